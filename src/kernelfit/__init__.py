@@ -1,0 +1,28 @@
+"""Kernel ridge and Gaussian process regression for people who measure things."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kernelfit import engines, kernels
+from kernelfit.errors import InputError
+from kernelfit.kernels import kernel
+
+if TYPE_CHECKING:
+    from kernelfit.api import Model, fit, load, read_table, solve
+
+__all__ = ["InputError", "Model", "fit", "kernel", "kernels", "load", "read_table", "solve"]
+
+kernels.Kernel.evaluator = engines.matrix
+
+
+def __getattr__(name: str) -> Any:
+    # SciPy takes half a second to import, which `kernelfit --help` should not wait for.
+    if name in __all__:
+        return getattr(import_module("kernelfit.api"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("kernelfit")
+    raise AttributeError(f"module 'kernelfit' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,153 @@
+"""The engine interface: blocks of K, products K v, and gradient contractions, tile by tile."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelfit import progress
+from kernelfit.arrays import Array, blocks
+from kernelfit.engines.evaluator import Evaluator
+from kernelfit.engines.expression import FamilyNode, Node, Pulled, Trace, bind
+from kernelfit.kernels import Kernel
+from kernelfit.threads import single_threaded_blas, spread
+
+# Below this many pairs, starting threads costs more than they save.
+_THREADED_PAIRS = 400_000
+# Up to this many pairs times families, the forward pass is kept for the gradient.
+_KEPT_PAIRS = 4_000_000
+
+
+class Gradient(NamedTuple):
+    """With respect to the kernel's log parameters, leaf after leaf, and to every input of every row."""
+
+    parameters: Array
+    inputs: Array
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Cuts a job into tiles that fit the cache, and hands bands of them to the cores."""
+
+    name: str
+    evaluator: type[Evaluator]
+    tile_rows: int
+    tile_columns: int
+
+    def block(self, kernel: Kernel, left: Array, right: Array) -> Array:
+        """The matrix of k(leftᵢ, rightⱼ)."""
+        matrix = np.empty((len(left), len(right)))
+        if matrix.size:
+            self.fill(bind(kernel, left, right, self.evaluator), matrix, lower=False)
+        return matrix
+
+    def product(self, kernel: Kernel, left: Array, right: Array, vectors: Array) -> Array:
+        """K(left, right) times a matrix of column vectors, without holding K."""
+        result = np.zeros((len(left), vectors.shape[1]))
+        # Binding a part of the rows at a time bounds the memory that their features take.
+        parts = list(blocks(len(left), max(2**19 // right.shape[1], self.tile_rows)))
+        for part in progress.track("predict", parts, len(parts)) if len(parts) > 1 else parts:
+            self._multiply(bind(kernel, left[part], right, self.evaluator), vectors, result[part])
+        return result
+
+    def gram(self, kernel: Kernel, inputs: Array) -> "Gram":
+        return Gram(self, kernel, inputs)
+
+    def fill(self, node: Node, matrix: Array, lower: bool) -> None:
+        def band(rows: slice) -> None:
+            for columns in blocks(rows.stop if lower else matrix.shape[1], self.tile_columns):
+                node.fill(rows, columns, 1.0, matrix)
+
+        # Wide bands keep two threads from faulting in the same huge page.
+        def bands(wide: slice) -> None:
+            for rows in blocks(wide.stop, self.band_rows(matrix.shape[1]), wide.start):
+                band(rows)
+
+        with single_threaded_blas():
+            wide = blocks(len(matrix), max(self.band_rows(matrix.shape[1]), len(matrix) // 32))
+            list(spread(bands, reversed(list(wide)), matrix.size > _THREADED_PAIRS))
+
+    def band_rows(self, n_columns: int) -> int:
+        return self.tile_rows * max(self.tile_columns // n_columns, 1)
+
+    def _multiply(self, node: Node, vectors: Array, result: Array) -> None:
+        def band(rows: slice) -> None:
+            for columns in blocks(len(vectors), self.tile_columns):
+                result[rows] += node.product(rows, columns, vectors)
+
+        with single_threaded_blas():
+            bands = blocks(len(result), self.band_rows(len(vectors)))
+            list(spread(band, bands, len(result) * len(vectors) > _THREADED_PAIRS))
+
+
+class Gram:
+    """The kernel among one set of points, by its lower triangle."""
+
+    def __init__(self, engine: Engine, kernel: Kernel, inputs: Array) -> None:
+        self._engine, self._inputs = engine, inputs
+        self._node = bind(kernel, inputs, inputs, engine.evaluator)
+        self._leaves = list(self._node.leaves())
+        self._traces: dict[tuple[int, int], Trace] = {}
+
+    def lower(self, for_gradient: bool = False) -> Array:
+        """A matrix whose lower triangle is K's. What lies above the diagonal means nothing."""
+        n_rows = len(self._inputs)
+        matrix = np.zeros((n_rows, n_rows))
+        if for_gradient and matrix.size * len(self._leaves) <= _KEPT_PAIRS:
+            for band in self._bands():
+                for columns in blocks(band.stop, self._engine.tile_columns):
+                    trace = self._traces[band.start, columns.start] = self._node.trace(band, columns)
+                    matrix[band, columns] = trace[0]
+        else:
+            self._engine.fill(self._node, matrix, lower=True)
+        return matrix
+
+    def contract(self, weights: Array) -> Gradient:
+        """The gradient of Σᵢⱼ Wᵢⱼ Kᵢⱼ / 2 for a symmetric W, of which only the lower triangle is read."""
+
+        def band(rows: slice) -> list[tuple[slice, slice, Pulled]]:
+            pulled = []
+            for columns in blocks(rows.stop, self._engine.tile_columns):
+                _, pull = self._traces.get((rows.start, columns.start)) or self._node.trace(rows, columns)
+                pulled.append((rows, columns, pull(_lower_part(weights, rows, columns))))
+            return pulled
+
+        totals = [
+            np.zeros(leaf.features.shape if isinstance(leaf, FamilyNode) else 1) for leaf in self._leaves
+        ]
+        with single_threaded_blas():
+            for tiles in spread(band, self._bands(), weights.size > _THREADED_PAIRS):
+                for rows, columns, pulled in tiles:
+                    for total, (by_rows, by_columns) in zip(totals, pulled, strict=True):
+                        if total.ndim == 1:
+                            total += by_rows
+                        else:
+                            total[rows] += by_rows
+                            total[columns] += by_columns
+        return self._gradient(totals)
+
+    def _bands(self) -> Iterator[slice]:
+        # Two bands of a small matrix skip a quarter of it; more would cost more in calls than they skip.
+        n_rows = len(self._inputs)
+        return blocks(n_rows, n_rows if n_rows <= 128 else min(128, (n_rows + 1) // 2))
+
+    def _gradient(self, totals: list[Array]) -> Gradient:
+        by_parameters, by_inputs = [], np.zeros(self._inputs.shape)
+        for leaf, total in zip(self._leaves, totals, strict=True):
+            if isinstance(leaf, FamilyNode):
+                total, by_seen = leaf.family.pull_back(leaf.seen, leaf.origin, leaf.features, total)
+                by_inputs[:, leaf.family.columns(self._inputs.shape[1])] += by_seen
+            by_parameters.append(total)
+        return Gradient(np.concatenate(by_parameters), by_inputs)
+
+
+def _lower_part(weights: Array, rows: slice, columns: slice) -> Array:
+    """A tile of the lower triangle. Each pair appears once, so the diagonal counts half."""
+    tile = weights[rows, columns]
+    if columns.stop <= rows.start:
+        return tile
+    tile = np.tril(tile, rows.start - columns.start)
+    diagonal = np.arange(max(rows.start, columns.start), columns.stop)
+    tile[diagonal - rows.start, diagonal - columns.start] /= 2
+    return tile

@@ -1,0 +1,135 @@
+"""The compiled loops: top-level functions of arrays, so that Numba caches them on disk.
+
+A `form` is (kind, rate, a, b, c): kind 0 reads `table`; kinds 1 and 2 are (a + b z + c z²) exp(-z), with
+z = rate · r2 or rate · √r2. The second operand comes transposed, so every inner loop runs along memory.
+"""
+
+import math
+
+import numpy as np
+
+from kernelfit.arrays import Array
+from kernelfit.engines.jit import bits_of, compiled, float_from_bits, inlined, summing
+from kernelfit.engines.table import BITS, SMALLEST_EXPONENT
+
+_RUN = 512
+_SHIFT = 52 - BITS
+_FIRST_PIECE = ((1023 + SMALLEST_EXPONENT) << BITS) - 2
+# ln 2 in two parts, the first short enough that its multiples are exact.
+_LN2_HIGH = 0.693147180369123816490
+_LN2_LOW = 1.90821492927058770002e-10
+# Adding this rounds to a whole number, and leaves that number, with the exponent's bias, in the low bits.
+_ROUNDER = 1.5 * 2.0**52 + 1023
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
+
+
+@inlined
+def _exp_minus(z: float) -> float:
+    """exp(-z) for z ≥ 0 in operations that vectorise, which math.exp does not. Zero where it would underflow."""
+    rounded = _ROUNDER - z * 1.4426950408889634
+    halvings = _ROUNDER - rounded
+    t = (halvings * _LN2_HIGH - z) + halvings * _LN2_LOW
+    c, t2 = _TAYLOR, t * t
+    t4 = t2 * t2
+    # Estrin's grouping shortens the chain of dependent operations.
+    low = (c[0] + c[1] * t) + t2 * (c[2] + c[3] * t)
+    middle = (c[4] + c[5] * t) + t2 * (c[6] + c[7] * t)
+    high = (c[8] + c[9] * t) + t2 * (c[10] + c[11] * t) + t4 * c[12]
+    scale = float_from_bits(bits_of(rounded) << 52)
+    return (low + t4 * (middle + t4 * high)) * scale if z < 708.0 else 0.0
+
+
+@compiled
+def _distances(point: Array, right: Array, start: int, r2: Array) -> None:
+    count = len(r2)
+    paired = len(point) - len(point) % 4
+    for j in range(count):
+        r2[j] = 0.0
+    # Four features at a time, to load and store the running sum less often.
+    for f in range(0, paired, 4):
+        pa, pb, pc, pd = point[f], point[f + 1], point[f + 2], point[f + 3]
+        a, b, c, d = right[f, start:], right[f + 1, start:], right[f + 2, start:], right[f + 3, start:]
+        for j in range(count):
+            r2[j] += ((a[j] - pa) ** 2 + (b[j] - pb) ** 2) + ((c[j] - pc) ** 2 + (d[j] - pd) ** 2)
+    for f in range(paired, len(point)):
+        pa, a = point[f], right[f, start:]
+        for j in range(count):
+            r2[j] += (a[j] - pa) ** 2
+
+
+@compiled
+def apply(r2: Array, form: Array, table: Array, scale: float, out: Array) -> bool:
+    """out = scale · function(r2). False if the table does not cover some entry."""
+    kind, rate, a, b, c = form[0], form[1], scale * form[2], scale * form[3], scale * form[4]
+    if kind == 1:
+        for j in range(len(r2)):
+            out[j] = a * _exp_minus(rate * r2[j])
+        return True
+    if kind == 2:
+        for j in range(len(r2)):
+            z = min(rate * math.sqrt(r2[j]), 1000.0)
+            out[j] = (a + z * (b + z * c)) * _exp_minus(z)
+        return True
+    bits, last, total = r2.view(np.int64), len(table) - 1, 0.0
+    for j in range(len(r2)):
+        piece = np.uint64(min(max((bits[j] >> _SHIFT) - _FIRST_PIECE, min(bits[j], 1)), last))
+        t = (bits[j] & ((1 << _SHIFT) - 1)) * (1.0 / (1 << _SHIFT)) - 0.5
+        t2 = t * t
+        low = (table[piece, 0] + table[piece, 1] * t) + t2 * (table[piece, 2] + table[piece, 3] * t)
+        high = (table[piece, 4] + table[piece, 5] * t) + t2 * (table[piece, 6] + table[piece, 7] * t)
+        value = low + t2 * t2 * high
+        out[j] = scale * value
+        total += value
+    return not math.isnan(total)
+
+
+@compiled
+def fill(
+    left: Array,
+    right: Array,
+    start: int,
+    stop: int,
+    form: Array,
+    table: Array,
+    scale: float,
+    out: Array,
+    first: int,
+) -> bool:
+    """Columns start..stop of the kernel matrix, written into `out` from its column `first`."""
+    r2, covered = np.empty(_RUN), True
+    for i in range(len(left)):
+        for begin in range(start, stop, _RUN):
+            run = r2[: min(_RUN, stop - begin)]
+            _distances(left[i], right, begin, run)
+            covered &= apply(run, form, table, scale, out[i, first + begin - start :])
+    return covered
+
+
+@compiled
+def distances(left: Array, right: Array, start: int, out: Array) -> None:
+    for i in range(len(left)):
+        _distances(left[i], right, start, out[i])
+
+
+@summing
+def _dot(values: Array, vector: Array) -> float:
+    total = 0.0
+    for j in range(len(values)):
+        total += values[j] * vector[j]
+    return total
+
+
+@compiled
+def multiply(
+    left: Array, right: Array, start: int, form: Array, table: Array, vectors: Array, out: Array
+) -> bool:
+    """Add the kernel's columns from `start` on, times `vectors` (one in each row), to `out`."""
+    r2, values, covered = np.empty(_RUN), np.empty(_RUN), True
+    for begin in range(0, vectors.shape[1], _RUN):
+        count = min(_RUN, vectors.shape[1] - begin)
+        for i in range(len(left)):
+            _distances(left[i], right, start + begin, r2[:count])
+            covered &= apply(r2[:count], form, table, 1.0, values)
+            for column in range(len(vectors)):
+                out[i, column] += _dot(values[:count], vectors[column, begin:])
+    return covered

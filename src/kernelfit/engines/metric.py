@@ -1,0 +1,42 @@
+"""Squared distances and dot products between two blocks of features."""
+
+import numpy as np
+
+from kernelfit.arrays import Array
+from kernelfit.kernels import Family, Radial
+
+# From this many features a matrix product beats taking differences.
+WIDE = 24
+
+
+def metric(family: Family, left: Array, right: Array) -> Array:
+    return squared_distances(left, right) if isinstance(family, Radial) else left @ right.T
+
+
+def squared_distances(left: Array, right: Array) -> Array:
+    if left.shape[1] == 1:
+        differences = left - right.T
+        return np.square(differences, out=differences)
+    if left.shape[1] < WIDE:
+        from scipy.spatial.distance import cdist
+
+        return np.asarray(cdist(left, right, "sqeuclidean"))
+    left_norms, right_norms = np.einsum("ij,ij->i", left, left), np.einsum("ij,ij->i", right, right)
+    r2: Array = (-2 * left) @ right.T
+    r2 += left_norms[:, None]
+    r2 += right_norms
+    # ‖a‖² + ‖b‖² - 2ab cancels for close pairs, so those are taken again as differences.
+    limits = 1e-3 * left_norms
+    for row in np.flatnonzero(r2.min(axis=1) < limits):
+        close = np.flatnonzero(r2[row] < limits[row])
+        r2[row, close] = np.square(right[close] - left[row]).sum(axis=1)
+    return r2
+
+
+def pull_back_metric(family: Family, left: Array, right: Array, weights: Array) -> tuple[Array, Array]:
+    """The gradients of Σᵢⱼ weightsᵢⱼ metricᵢⱼ with respect to the left and the right features."""
+    if not isinstance(family, Radial):
+        return weights @ right, weights.T @ left
+    by_left = (weights @ np.ones(len(right)))[:, None] * left - weights @ right
+    by_right = (np.ones(len(left)) @ weights)[:, None] * right - weights.T @ left
+    return 2 * by_left, 2 * by_right

@@ -1,0 +1,83 @@
+"""Kernels from text. Python's parser makes the syntax tree; nothing in it is ever run."""
+
+import ast
+import math
+import unicodedata
+from dataclasses import fields
+
+from kernelfit.errors import InputError, unknown_name
+from kernelfit.kernels.base import Constant, Kernel
+from kernelfit.kernels.family import FAMILIES, positive
+
+_SYNONYMS = {"rbf": "gaussian", "matérn": "matern"}
+_EXAMPLE = "2 * linear + periodic(period=12) * gaussian"
+_LONGEST_TEXT = 1_000_000
+
+
+def kernel(text: str | Kernel) -> Kernel:
+    """The kernel that `text` describes, such as "matern(nu=1.5, length_scale=[3, 0.1])"."""
+    if isinstance(text, Kernel):
+        return text
+    if not isinstance(text, str) or len(text) > _LONGEST_TEXT:
+        raise InputError(f"{text!r:.60} is not a kernel. Give a kernel or its text, such as '{_EXAMPLE}'.")
+    # A Japanese keyboard types full-width brackets and digits.
+    plain = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    try:
+        return _expression(ast.parse(plain, mode="eval").body)
+    except (SyntaxError, RecursionError, MemoryError, OverflowError):
+        raise InputError(f"Cannot read the kernel '{text:.200}'. Write it like '{_EXAMPLE}'.") from None
+
+
+def _expression(node: ast.expr) -> Kernel:
+    match node:
+        case ast.BinOp(left, ast.Add(), right):
+            return _expression(left) + _expression(right)
+        case ast.BinOp(left, ast.Mult(), right):
+            return _expression(left) * _expression(right)
+        case ast.Name(name):
+            return _family(name, [])
+        case ast.Call(ast.Name(name), [], keywords):
+            return _family(name, keywords)
+        case ast.Call(ast.Name(name)):
+            raise InputError(f"Name each parameter of {name}, as in {name}(length_scale=2).")
+    return Constant(_number(node))
+
+
+def _family(name: str, keywords: list[ast.keyword]) -> Kernel:
+    family = FAMILIES.get(_SYNONYMS.get(name, name))
+    if family is None:
+        raise unknown_name("kernel", name, FAMILIES)
+    own = {field.name.lower(): field.name for field in fields(family)}
+    arguments: dict[str, object] = {}
+    for keyword in keywords:
+        key, value = keyword.arg or "", _value(keyword.value)
+        if key in family.spellings:
+            positive(key, value)
+            convert = family.spellings[key]
+            key, value = (
+                "length_scale",
+                tuple(map(convert, value)) if isinstance(value, tuple) else convert(value),
+            )
+        if key not in own:
+            raise unknown_name(f"{name} parameter", key, [*own, *family.spellings])
+        if own[key] in arguments:
+            raise InputError(f"{name} is given its {key} twice. Keep one spelling of it.")
+        arguments[own[key]] = value
+    return family(**arguments)  # type: ignore[arg-type]
+
+
+def _value(node: ast.expr) -> float | tuple[float, ...]:
+    return tuple(map(_number, node.elts)) if isinstance(node, ast.List | ast.Tuple) else _number(node)
+
+
+def _number(node: ast.expr) -> float:
+    match node:
+        case ast.Constant(int() | float() as value):
+            return float(value)
+        case ast.Name("inf"):
+            return math.inf
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_number(operand)
+        case ast.BinOp(left, ast.Div(), right) if _number(right):
+            return _number(left) / _number(right)
+    raise SyntaxError
