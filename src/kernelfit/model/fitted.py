@@ -1,0 +1,140 @@
+"""The fitted model as users meet it: named columns in, their own units out."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, overload
+
+import numpy as np
+
+from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.kernels import Kernel
+from kernelfit.model import columns
+from kernelfit.model.blend import Blend
+from kernelfit.model.columns import Column
+from kernelfit.model.member import Member
+from kernelfit.model.plain import cross_validate
+from kernelfit.model.validation import Scores, Validation
+from kernelfit.solvers.interface import Diagnostics, Problem
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One line of the ranking. `rmse` is by leave-one-out with the parameters as learned from all rows."""
+
+    kernel: Kernel
+    transform: str
+    warped: bool
+    varying_noise: bool
+    rmse: float
+    rmse_error: float
+    log_density: float
+    log_density_error: float
+    weight: float
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """What `fit` found out on the way to its model."""
+
+    validation: Validation
+    coefficients: Array = field(repr=False)
+    log_likelihood: float
+    ranking: tuple[Candidate, ...]
+    suspects: Indices
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted:
+    inputs: tuple[Column, ...]
+    target: Column
+    named: bool  # Whether frames are matched by column name, as they are if the model was fitted on one.
+    blend: Blend
+    n_rows: int
+    points: Array  # The training inputs, encoded.
+    measured: Array
+    learned: Learned | None = None  # None for `solve`.
+
+    @overload
+    def predict(self, X: Any, return_std: Literal[False] = False, noise: bool = False) -> Array: ...
+    @overload
+    def predict(self, X: Any, return_std: Literal[True], noise: bool = False) -> tuple[Array, Array]: ...
+    def predict(self, X: Any, return_std: bool = False, noise: bool = False) -> Array | tuple[Array, Array]:
+        """The mean, and with `return_std` the standard deviation of the curve, or with `noise` of a measurement."""
+        if not return_std:
+            return self.blend.mean(self.encode(X))
+        forecast = self.blend.forecast(self.encode(X))
+        return forecast.mean, forecast.std(noise)
+
+    def interval(self, X: Any, level: float = 0.95, noise: bool = True) -> tuple[Array, Array]:
+        """(lower, upper) for a new measurement, or without `noise` for the curve."""
+        return self.blend.forecast(self.encode(X)).interval(level, noise)
+
+    def outside(self, X: Any) -> Mask:
+        """Which rows lie beyond the range of the data, or in a category that it lacks."""
+        return columns.outside(self.inputs, self.encode(X))
+
+    def sample(self, X: Any, n: int = 1, seed: int = 0) -> Array:
+        """`n` curves drawn from the posterior, one in each row."""
+        return self.blend.draws(self.encode(X), n, np.random.default_rng(seed))
+
+    def encode(self, X: Any) -> Array:
+        return columns.encode(self.inputs, X, self.named)
+
+    @property
+    def leader(self) -> Member:
+        """The member of the blend with the most weight."""
+        return self.blend.members[0]
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.leader.kernel
+
+    @property
+    def ridge(self) -> float:
+        """The noise variance over the kernel's variance."""
+        return self.leader.noise.ridge
+
+    @cached_property
+    def coefficients(self) -> Array:
+        """One for each row: the leader's curve is its level plus Σ cᵢ k(x, xᵢ)."""
+        if self.learned is not None:
+            return self.learned.coefficients
+        return self.leader.posterior.row_coefficients(self._problem())[:, 0]
+
+    @property
+    def log_likelihood(self) -> float:
+        if self.learned is not None:
+            return self.learned.log_likelihood
+        return self.leader.posterior.evidence().log_likelihood(self.n_rows)
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        return self.leader.posterior.diagnostics()
+
+    @cached_property
+    def validation(self) -> Validation:
+        """Each row's prediction from the other rows."""
+        if self.learned is not None:
+            return self.learned.validation
+        return cross_validate(self.leader, self._problem())
+
+    @property
+    def cv(self) -> Scores:
+        """Cross-validated `rmse`, `r2`, and `coverage` of the 95% intervals."""
+        return self.validation.scores
+
+    @property
+    def ranking(self) -> tuple[Candidate, ...]:
+        return () if self.learned is None else self.learned.ranking
+
+    @property
+    def suspects(self) -> list[int]:
+        """Rows, counted from 0, that look mistyped and were kept from bending the curve."""
+        return [] if self.learned is None else self.learned.suspects.tolist()
+
+    def _problem(self) -> Problem:
+        return Problem(self.kernel, self.points, self.measured[:, None], np.array([self.ridge]))
+
+    def __repr__(self) -> str:
+        names = ", ".join(column.name for column in self.inputs)
+        return f"<Model of {self.target.name} on {names}: {self.kernel:.4g}, ridge {self.ridge:.3g}>"

@@ -1,0 +1,1 @@
+"""What to fit: learning parameters, comparing kernels, and blending the best."""

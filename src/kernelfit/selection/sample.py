@@ -1,0 +1,105 @@
+"""The training data in a canonical order, with repeated readings gathered at their sites."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelfit.arrays import Array, Indices, Mask, number_rows
+from kernelfit.model.transform import Transform
+
+
+class Summary(NamedTuple):
+    """The readings at each site, on a transformed scale."""
+
+    readings: Array
+    means: Array
+    scatter: Array  # The sum of squares about the site's mean.
+    known: Array | None  # The variance of that mean by the errors that the user stated.
+    log_jacobian: float
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A site is one setting of the inputs, within one batch. It has one reading or several."""
+
+    sites: Array
+    batches: Indices | None  # Of each site.
+    measured: Array
+    site_of: Indices  # Of each reading, ascending.
+    rows: Indices  # Each reading's row in the user's table.
+    errors: Array | None
+    resolution: float  # A step in the target that is too small to matter.
+
+    @classmethod
+    def gather(
+        cls, points: Array, measured: Array, errors: Array | None, batches: Indices | None
+    ) -> "Sample":
+        """The order does not depend on the order of rows or columns, nor on units, and so neither do folds."""
+        site_of = number_rows(points if batches is None else np.column_stack([points, batches]))
+        sites = np.empty((site_of.max() + 1, points.shape[1]))
+        sites[site_of] = points
+        if points.shape[1] > 1:
+            lowest = np.full(len(sites), np.inf)
+            np.minimum.at(lowest, site_of, measured)
+            ranks = np.array([np.searchsorted(np.sort(column), column) for column in sites.T])
+            order = np.lexsort(((ranks**2).sum(axis=0), ranks.sum(axis=0), lowest))
+            sites, site_of = sites[order], np.argsort(order)[site_of]
+        rows = np.empty_like(site_of) if len(sites) == len(points) else np.lexsort((measured, site_of))
+        if len(sites) == len(points):
+            rows[site_of] = np.arange(len(points))
+        site_batches = None
+        if batches is not None:
+            site_batches = np.empty(len(sites), dtype=np.int64)
+            site_batches[site_of] = batches
+        low, high = np.percentile(measured, [10, 90])
+        resolution = 0.01 * float(high - low or np.ptp(measured) or abs(measured[0]) or 1.0)
+        ordered_errors = None if errors is None else errors[rows]
+        return cls(sites, site_batches, measured[rows], site_of[rows], rows, ordered_errors, resolution)
+
+    @property
+    def n_sites(self) -> int:
+        return len(self.sites)
+
+    @cached_property
+    def counts(self) -> Indices:
+        return np.bincount(self.site_of)
+
+    @cached_property
+    def has_replicates(self) -> bool:
+        """Rows that were merely copied say nothing about the noise."""
+        differs = (np.diff(self.site_of) == 0) & (np.diff(self.measured) != 0)
+        return self.errors is None and bool(differs.any())
+
+    @cached_property
+    def units(self) -> Indices:
+        """For each site, the unit that cross-validation leaves out whole, numbered in order of appearance."""
+        if self.batches is None:
+            return np.arange(self.n_sites)
+        _, first, places = np.unique(self.batches, return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(first))[places]
+
+    def keep_readings(self, kept: Mask) -> "Sample":
+        sites, site_of = np.unique(self.site_of[kept], return_inverse=True)
+        batches = None if self.batches is None else self.batches[sites]
+        errors = None if self.errors is None else self.errors[kept]
+        return Sample(
+            self.sites[sites], batches, self.measured[kept], site_of, self.rows[kept], errors, self.resolution
+        )
+
+    def keep_sites(self, kept: Mask) -> "Sample":
+        return self if kept.all() else self.keep_readings(kept[self.site_of])
+
+    def summarise(self, transform: Transform) -> Summary:
+        readings = transform.forward(self.measured)
+        steepness = transform.steepness(self.measured, self.resolution)
+        precision, known = np.ones(len(readings)), None
+        if self.errors is not None:
+            precision = 1 / (np.maximum(self.errors, 1e-9 * self.resolution) * steepness) ** 2
+            known = 1 / np.bincount(self.site_of, precision)
+        means = np.bincount(self.site_of, precision * readings) / np.bincount(self.site_of, precision)
+        scatter = np.bincount(self.site_of, (readings - means[self.site_of]) ** 2)
+        # Where replicates say nothing of their own, a site counts once.
+        shares = 1.0 if self.has_replicates else 1 / self.counts[self.site_of]
+        return Summary(readings, means, scatter, known, float((shares * np.log(steepness)).sum()))

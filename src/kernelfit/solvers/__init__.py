@@ -1,0 +1,1 @@
+"""Ways to solve (K + noise) c = y, and the planner that picks one."""

@@ -1,0 +1,229 @@
+"""The exact answer by Cholesky factorisation, in the memory of one matrix."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from scipy import linalg
+
+from kernelfit import engines, progress
+from kernelfit.arrays import EPSILON, Array, Indices, blocks, members_of
+from kernelfit.engines import Engine, Gram
+from kernelfit.errors import InputError
+from kernelfit.memory import require_memory
+from kernelfit.solvers import lapack
+from kernelfit.solvers.interface import (
+    Budget,
+    Cost,
+    Declined,
+    Diagnostics,
+    Evidence,
+    HeldOut,
+    Posterior,
+    Problem,
+    Sensitivity,
+    Solver,
+)
+from kernelfit.threads import single_threaded_blas
+
+_CHUNK_ENTRIES = 4_000_000
+
+
+class Dense(Solver):
+    name = "dense"
+
+    def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
+        n_rows = problem.n_rows
+        memory = 8 * n_rows**2
+        if memory > budget.memory:
+            return Declined(
+                f"{n_rows:,} rows need {memory / 1e9:,.1f} GB as a matrix, and {budget.memory / 1e9:,.1f} GB is free"
+            )
+        return Cost(flops=n_rows**3 / 3 + 100 * n_rows**2, memory=memory)
+
+    def condition(self, problem: Problem, budget: Budget) -> "DensePosterior":
+        root = square_root(problem)
+        coefficients = root.solve(problem.targets)
+        posterior = DensePosterior(problem, coefficients, root.log_determinant, root.rank)
+        posterior.__dict__["_root"] = root
+        return posterior
+
+    def evidence(self, problem: Problem, engine: Engine) -> Evidence:
+        """Raises LinAlgError if the system is singular."""
+        gram = engine.gram(problem.kernel, problem.inputs)
+        factor = lapack.factorise(system(problem, gram, for_gradient=True))
+        coefficients = lapack.solve(factor, problem.targets)
+
+        def gradient(mixing: Array) -> Sensitivity:
+            weights = lapack.add_outer_products(lapack.invert(factor), coefficients @ mixing, keep=-1.0)
+            by_batch = 0.0
+            if problem.batches is not None:
+                together = np.tril(problem.batches[:, None] == problem.batches)
+                by_batch = float(weights.sum(where=together) - weights.trace() / 2)
+            return Sensitivity(*gram.contract(weights), weights.diagonal() / 2, by_batch)
+
+        return Evidence(problem.targets.T @ coefficients, lapack.log_determinant(factor), gradient)
+
+
+def system(problem: Problem, gram: Gram | None = None, for_gradient: bool = False) -> Array:
+    """The lower triangle of A."""
+    gram = gram or engines.engine_for(problem.kernel, problem.n_rows**2).gram(problem.kernel, problem.inputs)
+    matrix = gram.lower(for_gradient)
+    matrix.ravel()[:: problem.n_rows + 1] += problem.noise
+    if problem.batches is not None:
+        np.add(matrix, problem.batch_noise, out=matrix, where=problem.batches[:, None] == problem.batches)
+    return matrix
+
+
+class Cholesky:
+    """A = L Lᵀ."""
+
+    def __init__(self, matrix: Array) -> None:
+        self.factor = lapack.factorise(matrix)
+        self.log_determinant: float | None = lapack.log_determinant(self.factor)
+        self.rank = len(matrix)
+
+    def solve(self, vectors: Array) -> Array:
+        return lapack.solve(self.factor, vectors)
+
+    def whiten(self, rows: Array) -> Array:
+        return lapack.whiten(self.factor, rows)
+
+    def precision(self) -> Array:
+        """The lower triangle of A⁻¹."""
+        require_memory(self.factor.nbytes, "Cross-validation", "Use fewer rows.")
+        return lapack.invert(self.factor.copy())
+
+
+class Spectral:
+    """A singular A by its eigenvectors, which give the minimum-norm answer."""
+
+    log_determinant = None
+
+    def __init__(self, matrix: Array) -> None:
+        require_memory(3 * matrix.nbytes, "This singular system", "Give a larger ridge.")
+        self.values, self.vectors = linalg.eigh(matrix.T, lower=False, overwrite_a=True, driver="evd")
+        self.cutoff = max(len(matrix) * EPSILON * self.values[-1], 1e-150)
+        if self.values[0] < -1e6 * self.cutoff:
+            raise InputError(
+                f"The kernel matrix has the eigenvalue {self.values[0]:.3g}, so this kernel is not positive "
+                "semi-definite on these inputs. Use another kernel."
+            )
+        kept = self.values > self.cutoff
+        self.rank = int(kept.sum())
+        self.half = self.vectors[:, kept] / np.sqrt(self.values[kept])
+
+    def solve(self, vectors: Array) -> Array:
+        return np.asarray(self.half @ (self.half.T @ vectors))
+
+    def whiten(self, rows: Array) -> Array:
+        return np.asarray(rows @ self.half)
+
+    def precision(self) -> Array:
+        """Leaving rows out of a minimum-norm fit is the limit of a vanishing ridge."""
+        return np.asarray((self.vectors / np.maximum(self.values, self.cutoff)) @ self.vectors.T)
+
+
+def square_root(problem: Problem) -> Cholesky | Spectral:
+    with np.errstate(over="ignore"):
+        trace = float(problem.kernel.diagonal(problem.inputs).sum())
+    if not math.isfinite(trace):
+        raise InputError(f"{problem.kernel} overflows on these inputs. Give it a larger length_scale.")
+    with single_threaded_blas(problem.n_rows < lapack.THREADED_ROWS):
+        try:
+            root = Cholesky(system(problem))
+            # Without a ridge the factorisation can succeed on rounding errors alone.
+            if problem.noise.min() > EPSILON * trace / problem.n_rows or (
+                lapack.reciprocal_condition(root.factor, trace) > EPSILON
+            ):
+                return root
+            del root
+        except np.linalg.LinAlgError:
+            pass
+        return Spectral(system(problem))
+
+
+@dataclass(frozen=True, eq=False)
+class DensePosterior(Posterior):
+    """f(x) = Σ cᵢ k(x, xᵢ). After loading, the factor is made again when a variance is first asked for."""
+
+    solver: ClassVar[str] = "dense"
+
+    problem: Problem = field(repr=False)
+    coefficients: Array = field(repr=False)
+    log_determinant: float | None
+    rank: int
+
+    @cached_property
+    def _root(self) -> Cholesky | Spectral:
+        require_memory(
+            8 * self.problem.n_rows**2, "This model's error bars", "Use a machine with more memory."
+        )
+        return square_root(self.problem)
+
+    def mean(self, points: Array) -> Array:
+        return engines.product(self.problem.kernel, points, self.problem.inputs, self.coefficients)
+
+    def variance(self, points: Array) -> Array:
+        prior = self.problem.kernel.diagonal(points)
+        explained = np.empty(len(points))
+        chunks = list(blocks(len(points), max(_CHUNK_ENTRIES // self.problem.n_rows, 256)))
+        for chunk in progress.track("predict", chunks, len(chunks)) if len(chunks) > 1 else chunks:
+            whitened = self._whitened(points[chunk], len(points))
+            explained[chunk] = np.einsum("ij,ij->i", whitened, whitened)
+        return np.maximum(prior - explained, 0.0)
+
+    def covariance(self, left: Array, right: Array) -> Array:
+        first = self._whitened(left, len(left))
+        second = first if right is left else self._whitened(right, len(right))
+        return np.asarray(engines.block(self.problem.kernel, left, right) - first @ second.T)
+
+    def _whitened(self, points: Array, n_points: int) -> Array:
+        kernel, n_rows = self.problem.kernel, self.problem.n_rows
+        across = engines.engine_for(kernel, n_points * n_rows).block(kernel, points, self.problem.inputs)
+        with single_threaded_blas(across.size * n_rows < lapack.THREADED_ROWS**3):
+            return self._root.whiten(across)
+
+    def evidence(self) -> Evidence:
+        log_determinant = math.nan if self.log_determinant is None else self.log_determinant
+        return Evidence(self.problem.targets.T @ self.coefficients, log_determinant)
+
+    def row_coefficients(self, problem: Problem) -> Array:
+        return self.coefficients
+
+    def diagnostics(self) -> Diagnostics:
+        problem, coefficients = self.problem, self.coefficients[:, 0]
+        applied = self.mean(problem.inputs)[:, 0] + problem.noise * coefficients
+        if problem.batches is not None:
+            applied += problem.batch_noise * np.bincount(problem.batches, coefficients)[problem.batches]
+        target = problem.targets[:, 0]
+        residual = float(np.linalg.norm(applied - target) / (np.linalg.norm(target) or 1.0))
+        if self.log_determinant is not None:
+            return Diagnostics(self.solver, residual)
+        note = (
+            f"The system is singular (numerical rank {self.rank} of {problem.n_rows}), so this is the "
+            "minimum-norm answer. A larger ridge gives a steadier curve."
+        )
+        return Diagnostics(self.solver, residual, likelihood="undefined", singular=True, notes=(note,))
+
+    def held_out(self, groups: Indices | None, free_constant: bool) -> HeldOut:
+        """Exactly what refitting without each group would predict for it, with the parameters kept.
+
+        With `free_constant`, the second column of the targets is ones, and its multiple is refitted too.
+        """
+        with single_threaded_blas(self.problem.n_rows < lapack.THREADED_ROWS):
+            precision, coefficients = self._root.precision(), self.coefficients[:, 0]
+            if free_constant:
+                ones = self.coefficients[:, 1]
+                coefficients = coefficients - ones * coefficients.sum() / ones.sum()
+                precision = lapack.add_outer_products(precision, ones[:, None], keep=-ones.sum())
+                precision /= -ones.sum()
+            variances = 1 / precision.diagonal()
+            residuals = coefficients * variances
+            for rows in [] if groups is None else members_of(groups, at_least=2):
+                lower = np.tril(precision[np.ix_(rows, rows)])
+                covariance = linalg.pinvh(lower, rtol=0.0)
+                residuals[rows], variances[rows] = covariance @ coefficients[rows], covariance.diagonal()
+        return HeldOut(residuals, np.abs(variances))

@@ -1,0 +1,110 @@
+"""The model file: a zip archive of one JSON document and NumPy arrays. Nothing in it is ever executed."""
+
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import cattrs
+import numpy as np
+
+from kernelfit.errors import InputError
+from kernelfit.kernels import Kernel, kernel
+from kernelfit.memory import require_memory
+from kernelfit.model.fitted import Fitted
+from kernelfit.solvers.interface import Posterior
+from kernelfit.solvers.planner import POSTERIORS
+
+FORMAT = "kernelfit model"
+VERSION = 1
+_DOCUMENT = "model.json"
+
+# What a damaged archive, document or array can raise.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    RuntimeError,
+    LookupError,
+    ValueError,
+    TypeError,
+)
+
+
+def _is_array(annotation: Any) -> bool:
+    origin = getattr(annotation, "__origin__", annotation)
+    return origin is np.ndarray or getattr(origin, "__name__", "") == "NDArray"
+
+
+def to_bytes(models: list[Fitted]) -> bytes:
+    content = io.BytesIO()
+    names: dict[int, tuple[str, Any]] = {}
+    with zipfile.ZipFile(content, "w") as archive:
+
+        def store(array: Any) -> str:
+            # Members share their training inputs. Holding the array keeps its id from being used again.
+            if id(array) not in names:
+                names[id(array)] = (f"arrays/{len(names)}.npy", array)
+                with archive.open(zipfile.ZipInfo(names[id(array)][0]), "w", force_zip64=True) as entry:
+                    np.lib.format.write_array(entry, array, allow_pickle=False)
+            return names[id(array)][0]
+
+        converter = cattrs.Converter(unstruct_collection_overrides={tuple: list})
+        converter.register_unstructure_hook_func(_is_array, store)
+        converter.register_unstructure_hook_func(lambda annotation: annotation is Kernel, str)
+        converter.register_unstructure_hook_func(
+            lambda annotation: annotation is Posterior,
+            lambda posterior: {"solver": posterior.solver, **converter.unstructure(posterior)},
+        )
+        document = {
+            "format": FORMAT,
+            "version": VERSION,
+            "models": converter.unstructure(models, list[Fitted]),
+        }
+        archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, indent=1, ensure_ascii=False))
+    return content.getvalue()
+
+
+def read(path: Path) -> list[Fitted]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            require_memory(
+                sum(entry.file_size for entry in archive.infolist()), str(path), "Free some memory."
+            )
+            document = json.loads(archive.read(_DOCUMENT))
+            if document["format"] != FORMAT:
+                raise ValueError
+            if document["version"] > VERSION:
+                raise InputError(
+                    f"{path} has format version {document['version']}, and this kernelfit reads up to {VERSION}. "
+                    "Upgrade kernelfit."
+                )
+            return _structure(archive, document["models"])
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except (*_DAMAGE, MemoryError):
+        raise InputError(
+            f"{path} is not a kernelfit model, or it is cut short or damaged. Give the model.kfit that a fit wrote."
+        ) from None
+
+
+def _structure(archive: zipfile.ZipFile, models: Any) -> list[Fitted]:
+    def array(name: str, _: Any) -> Any:
+        # Reading the entry whole has the archive check its checksum.
+        return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+
+    converter = cattrs.Converter(detailed_validation=False)
+    converter.register_structure_hook_func(_is_array, array)
+    converter.register_structure_hook_func(
+        lambda annotation: annotation is Kernel, lambda text, _: kernel(text)
+    )
+    converter.register_structure_hook_func(
+        lambda annotation: annotation is Posterior,
+        lambda fields, _: converter.structure(fields, POSTERIORS[fields["solver"]]),
+    )
+    return converter.structure(models, list[Fitted])
