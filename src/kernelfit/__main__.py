@@ -1,0 +1,3 @@
+from kernelfit.cli import main
+
+main()

@@ -1,0 +1,136 @@
+"""The teaching script: Gaussian kernel ridge regression with every number on show."""
+
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+import typer
+
+import kernelfit
+from kernelfit.arrays import Array
+from kernelfit.cli import terminal
+from kernelfit.files import refuse_to_overwrite, write_files
+
+if TYPE_CHECKING:
+    from kernelfit.api import Model
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+_SIZE = (11, 4.5)
+_PRINTED_ROWS, _EDGE = 12, 4
+
+
+# Unknown options pass as arguments, so that a negative number gets its own message.
+@app.command(context_settings={"ignore_unknown_options": True})
+def command(
+    input_excel_file: Annotated[Path, typer.Argument(help="A header row, then x and y.")] = Path(
+        "random-poly-Gauss.xlsx"
+    ),
+    gaussian_width: Annotated[
+        float | None, typer.Argument(help="0.1, or learned if that is unsound.")
+    ] = None,
+    ridge_lambda: Annotated[float | None, typer.Argument(help="0.0, or learned if that is unsound.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FIGURE", help="Write the figure: .png, .svg or .pdf.")
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print one JSON object and open no window.")] = False,
+) -> None:
+    """Solve (K + lambda I) c = y with the kernel exp(-((xi - xj) / width)^2), and plot the result."""
+    from kernelfit.model.columns import describe
+    from kernelfit.selection.classic import choose
+
+    refuse_to_overwrite([save] if save else [], [input_excel_file])
+    table = kernelfit.read_table(input_excel_file, x=[1], y=2)
+    x, y = describe(table.inputs)[1][:, 0], describe(table.targets)[1][:, 0]
+    choice = choose(x, y, gaussian_width, ridge_lambda)
+    model = kernelfit.solve(table.inputs, table.targets, choice.kernel, choice.ridge)
+    points = np.linspace(x.min(), x.max(), int(np.clip(4 * len(x), 400, 4000)) + 1)
+    curve = model.blend.mean(points[:, None])
+    if save:
+        _save(save, model, points, curve)
+    notes = [*choice.notes, *model.diagnostics.notes]
+    if json:
+        for text in notes:
+            terminal.note(text)
+        numbers = {"width": choice.width, "ridge": choice.ridge, "x": x.tolist(), "notes": notes}
+        drawn = {"x": points.tolist(), "y": curve.tolist()}
+        terminal.print_json({**numbers, "coefficients": model.coefficients.tolist(), "curve": drawn})
+        return
+    print("Start: kernel ridge regression with a Gaussian kernel\n")
+    print(
+        f"input_excel_file = {input_excel_file}\ngaussian_width = {choice.width}\nridge_lambda = {choice.ridge}"
+    )
+    print(*notes, _numbers(model), sep="\n")
+    if save:
+        print(f"The figure is in {save}.")
+    if not _show(model, points, curve) and not save:
+        print(
+            "No window was opened, for lack of a display or a terminal. To keep the figure, add --save figure.png."
+        )
+    print("End: kernel ridge regression with a Gaussian kernel")
+
+
+def _numbers(model: "Model") -> str:
+    n_rows, column = model.n_rows, model.inputs[0]
+    # Only the corners of a large matrix are printed, so only they are computed. The middle row stands for the rest.
+    rows = np.arange(n_rows) if n_rows <= _PRINTED_ROWS else np.r_[: _EDGE + 1, n_rows - _EDGE : n_rows]
+    matrix = model.kernel(model.points[rows]) + model.ridge * np.eye(len(rows))
+    with np.printoptions(precision=6, suppress=True, linewidth=160, edgeitems=_EDGE):
+        corners = np.array2string(matrix, threshold=0 if n_rows > _PRINTED_ROWS else matrix.size)
+    with np.printoptions(precision=6, linewidth=100, threshold=100):
+        lines = [f"\nSij = K + lambda I ({n_rows} x {n_rows})", corners, "\nSi = y", str(model.measured)]
+    lines.append(f"\n{'i':>5} {'x_i':>20} {'c_i':>20}")
+    pairs = enumerate(zip(model.points[:, 0], model.coefficients, strict=True), start=1)
+    return "\n".join([*lines, *(f"{i:>5} {column.show(x, 8):>20} {c:>20.10g}" for i, (x, c) in pairs), ""])
+
+
+def _save(path: Path, model: "Model", points: Array, curve: Array) -> None:
+    from matplotlib.figure import Figure
+
+    from kernelfit.report import figures, style
+
+    figure = Figure(figsize=_SIZE, layout="constrained")
+    figures.classic_figure(figure, model, points, curve)
+    write_files({path: style.render(figure, style.format_of(path))})
+
+
+def _show(model: "Model", points: Array, curve: Array) -> bool:
+    """Keep the window alive until Enter is pressed or it is closed. False if there can be no window."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    from matplotlib import pyplot
+
+    from kernelfit.report import figures
+
+    try:
+        figure = pyplot.figure("Kernel ridge regression", figsize=_SIZE, layout="constrained")
+    except ImportError:
+        return False
+    if figure.canvas.required_interactive_framework is None:
+        return False
+    figures.classic_figure(figure, model, points, curve)
+    done = threading.Event()
+
+    def wait_for_enter() -> None:
+        # Unbuffered, since a thread left inside sys.stdin would hold its lock as Python exits.
+        os.read(sys.stdin.fileno(), 4096)
+        done.set()
+
+    threading.Thread(target=wait_for_enter, daemon=True).start()
+    figure.canvas.mpl_connect("close_event", lambda _: done.set())
+    figure.canvas.mpl_connect(
+        "key_press_event", lambda event: getattr(event, "key", "") == "enter" and done.set()
+    )
+    print("Press Enter or close the window to finish.", flush=True)
+    figure.show()
+    while not done.wait(0.02):
+        figure.canvas.flush_events()
+    pyplot.close(figure)
+    return True
+
+
+def main() -> None:
+    terminal.run(app)

@@ -1,0 +1,1 @@
+"""Results for people: figures, words, the workbook and the report."""

@@ -1,0 +1,59 @@
+"""Whole figures, put together from panels."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from kernelfit.arrays import Array
+from kernelfit.kernels import Kernel
+from kernelfit.model.fitted import Fitted
+from kernelfit.report import panels
+from kernelfit.report.numbers import r_squared
+from kernelfit.report.style import BLUE, drawable, house_style, label_axis, plain
+from kernelfit.report.words import Words
+
+
+def fit_figure(model: Fitted, words: Words) -> Figure:
+    with house_style():
+        figure = Figure(figsize=(9, 6.4), layout="constrained")
+        if len(model.inputs) == 1:
+            axes = figure.subplot_mosaic("AA;BC", height_ratios=[2, 1])
+            panels.fit(axes["A"], model, words)
+        else:
+            axes = figure.subplot_mosaic("AB;AC", width_ratios=[3, 2])
+            panels.parity(axes["A"], model, words)
+        panels.residuals(axes["B"], model, words)
+        panels.coefficients(axes["C"], model, words)
+        scores = model.cv
+        figure.suptitle(
+            words("figure_scores", rmse=scores.rmse, r2=r_squared(scores.r2), coverage=scores.coverage)
+        )
+    return figure
+
+
+def classic_figure(figure: Figure, model: Fitted, points: Array, curve: Array) -> None:
+    """The teaching script's two plots."""
+    words, column = Words(), model.inputs[0]
+    with house_style():
+        left, right = figure.subplots(1, 2)
+        x = drawable(column, model.points[:, 0])
+        left.plot(x, model.measured, label=words("measured"), **panels.dots(model.n_rows))
+        left.plot(drawable(column, points), curve, color=BLUE, label=words("curve"))
+        label_axis(left.xaxis, column)
+        left.set_ylabel(plain(model.target.name))
+        left.legend()
+        panels.coefficients(right, model, words)
+
+
+def heat_map(matrix: Array, kernel: Kernel) -> Figure:
+    step = len(matrix) // 1500 + 1
+    with house_style():
+        figure = Figure(figsize=(6.4, 5.4), layout="constrained")
+        axes = figure.subplots()
+        edge = len(matrix) + 0.5
+        shown = np.asarray(matrix[::step, ::step])
+        figure.colorbar(
+            axes.imshow(shown, cmap="viridis", extent=(0.5, edge, edge, 0.5)), label="$k(x_i, x_j)$"
+        )
+        axes.locator_params(integer=True)
+        axes.set(title=plain(f"{kernel:.4g}"), xlabel="$j$", ylabel="$i$")
+    return figure

@@ -1,0 +1,134 @@
+"""One plot each, drawn on the axes that they are given."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from kernelfit.arrays import Array, Indices
+from kernelfit.model.fitted import Fitted
+from kernelfit.report.style import BLUE, INK, RED, SKY, drawable, label_axis, plain, spans_decades
+from kernelfit.report.words import Words
+
+# More points than this hide each other and slow the figure down.
+_MOST_POINTS = 5000
+
+
+def curve_points(model: Fitted) -> Array:
+    """Where to draw the curve of a one-input model: evenly, and more densely where the data is."""
+    column, values = model.inputs[0], model.points[:: len(model.points) // 20_000 + 1, 0]
+    if column.kind == "category":
+        return np.arange(len(column.levels), dtype=np.float64)[:, None]
+    count = int(np.clip(2 * len(values), 300, 1500))
+    spacing = np.geomspace if spans_decades(column, values) else np.linspace
+    crowded = np.quantile(values, np.linspace(0, 1, count // 2))
+    return np.unique(np.concatenate([spacing(column.low, column.high, count), crowded]))[:, None]
+
+
+def shown_rows(model: Fitted, among: Indices | None = None) -> Indices:
+    rows = np.arange(len(model.measured)) if among is None else among
+    if len(rows) <= _MOST_POINTS:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, _MOST_POINTS, replace=False))
+
+
+def dots(count: int, colour: str = INK) -> dict[str, Any]:
+    size = float(np.clip(45 / np.sqrt(count + 1), 1.3, 4.5))
+    return {
+        "linestyle": "",
+        "marker": "o",
+        "markersize": size,
+        "markeredgewidth": 0,
+        "color": colour,
+        "alpha": 0.8,
+    }
+
+
+def fit(axes: Axes, model: Fitted, words: Words) -> None:
+    column, points, rows = model.inputs[0], curve_points(model), shown_rows(model)
+    forecast, x = model.blend.forecast(points), drawable(column, points[:, 0])
+    label = (
+        words("measured")
+        if len(rows) == model.n_rows
+        else words("shown_rows", shown=len(rows), rows=model.n_rows)
+    )
+    axes.plot(drawable(column, model.points[rows, 0]), model.measured[rows], label=label, **dots(len(rows)))
+    if column.kind == "category":
+        axes.plot(x + 0.15, forecast.mean, "D", color=BLUE, label=words("curve"))
+        axes.vlines(x + 0.15, *forecast.interval(0.95), color=SKY, zorder=1, label=words("band"))
+    else:
+        axes.plot(x, forecast.mean, color=BLUE, linewidth=1.3, label=words("curve"))
+        band: dict[str, Any] = {"color": SKY, "linewidth": 0, "zorder": 1}
+        axes.fill_between(x, *forecast.interval(0.95), alpha=0.25, label=words("band"), **band)
+        axes.fill_between(
+            x, *forecast.interval(0.95, noise=False), alpha=0.55, label=words("curve_band"), **band
+        )
+    _mark_suspects(axes, model, drawable(column, model.points[:, 0]), model.measured, words)
+    _label_input(axes, model)
+    axes.set_ylabel(plain(model.target.name))
+    axes.legend(
+        loc="lower left", bbox_to_anchor=(0, 1), ncols=5, fontsize=8.5, borderaxespad=0.2, columnspacing=1.2
+    )
+
+
+def parity(axes: Axes, model: Fitted, words: Words) -> None:
+    held_out, rows = model.validation, _validated_rows(model)
+    if len(rows) <= 300:
+        axes.vlines(
+            model.measured[rows],
+            held_out.lower[rows],
+            held_out.upper[rows],
+            color=SKY,
+            alpha=0.45,
+            linewidth=0.8,
+        )
+    axes.plot(model.measured[rows], held_out.mean[rows], **dots(len(rows)))
+    middle = float(np.median(model.measured))
+    axes.axline((middle, middle), slope=1, color=BLUE, linewidth=1)
+    _mark_suspects(axes, model, model.measured, held_out.mean, words)
+    if model.suspects:
+        axes.legend()
+    name = plain(model.target.name, 36)
+    axes.set(
+        title=words("parity"), xlabel=words("measured_of", name=name), ylabel=words("predicted_of", name=name)
+    )
+
+
+def residuals(axes: Axes, model: Fitted, words: Words) -> None:
+    rows, errors = _validated_rows(model), model.measured - model.validation.mean
+    if len(model.inputs) == 1:
+        axes.plot(drawable(model.inputs[0], model.points[rows, 0]), errors[rows], **dots(len(rows)))
+        _label_input(axes, model)
+    else:
+        axes.plot(model.validation.mean[rows], errors[rows], **dots(len(rows)))
+        axes.set_xlabel(words("predicted_of", name=plain(model.target.name, 36)))
+    axes.axhline(0, color=BLUE, linewidth=1)
+    axes.set(title=words("residuals"), ylabel=words("residual"))
+
+
+def coefficients(axes: Axes, model: Fitted, words: Words) -> None:
+    rows = shown_rows(model)
+    values = model.coefficients[rows]
+    if len(rows) <= 300:
+        axes.vlines(rows + 1, 0, values, color=SKY, linewidth=0.8)
+    axes.plot(rows + 1, values, **dots(len(rows), BLUE))
+    axes.axhline(0, color=INK, linewidth=0.6)
+    axes.xaxis.get_major_locator().set_params(integer=True, nbins=6)  # type: ignore[call-arg]
+    axes.set(title=words("coefficients"), xlabel=words("index") + " $i$", ylabel="$c_i$")
+
+
+def _validated_rows(model: Fitted) -> Indices:
+    counted = np.isfinite(model.validation.mean)
+    counted[model.suspects] = False
+    return shown_rows(model, np.flatnonzero(counted))
+
+
+def _mark_suspects(axes: Axes, model: Fitted, x: Any, y: Array, words: Words) -> None:
+    if rows := model.suspects:
+        axes.plot(x[rows], y[rows], "x", color=RED, markersize=7, markeredgewidth=1.8, label=words("suspect"))
+
+
+def _label_input(axes: Axes, model: Fitted) -> None:
+    if spans_decades(model.inputs[0], model.points[:, 0]):
+        axes.set_xscale("log")
+    label_axis(axes.xaxis, model.inputs[0])

@@ -1,0 +1,113 @@
+"""The look of every figure, kept away from the user's own matplotlib settings."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import dates, font_manager, ticker
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from kernelfit.arrays import Array
+from kernelfit.errors import InputError
+from kernelfit.model.columns import Column
+
+# Okabe and Ito's colours, which people with any kind of colour blindness can tell apart.
+BLUE, SKY, ORANGE, RED, GREEN, INK = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#009E73", "#222222"
+FORMATS = ("png", "svg", "pdf")
+
+# IPAexGothic has the Japanese glyphs but lacks some Latin ones, such as µ.
+_FONTS = ["DejaVu Sans", "IPAexGothic"]
+_STYLE: dict[Any, Any] = {
+    "font.family": _FONTS,
+    "font.size": 9.5,
+    "axes.titlesize": 10.5,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.limits": (-4, 7),
+    "axes.formatter.offset_threshold": 6,
+    "legend.frameon": False,
+    "text.usetex": False,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "kernelfit",
+}
+# matplotlib's settings are global, and the page draws from several threads.
+_LOCK = RLock()
+
+
+@cache
+def _add_japanese_font() -> None:
+    # Importing the package would change the font of the user's own figures.
+    spec = find_spec("matplotlib_fontja")
+    assert spec is not None and spec.origin is not None
+    font_manager.fontManager.addfont(Path(spec.origin).parent / "fonts" / "ipaexg.ttf")
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with _LOCK, mpl.rc_context(_STYLE):
+        _add_japanese_font()
+        yield
+
+
+def plain(text: str, longest: int = 60) -> str:
+    """The user's text, safe from being read as mathematics and short enough for a label."""
+    text = " ".join(text.split())
+    return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
+
+
+def drawable(column: Column, encoded: Array) -> NDArray[Any]:
+    return column.decode(encoded) if column.kind == "date" else encoded
+
+
+def spans_decades(column: Column, values: Array) -> bool:
+    crowded = np.median(values) < column.low + 0.05 * column.span
+    return bool(column.kind == "number" and 0 < 300 * column.low < column.high and crowded)
+
+
+def label_axis(axis: Axis, column: Column, label: str | None = None) -> None:
+    """Name the axis after the column, and write its ticks as the column's values are written."""
+    axis.set_label_text(plain(column.name) if label is None else label)
+    axis.set_tick_params(labelfontfamily=_FONTS)
+    if column.kind == "date":
+        locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        axis.set_major_locator(locator)
+        forms = ["%Y", "%Y-%m", "%m-%d", "%H:%M", "%H:%M", "%S.%f"]
+        zeros = ["", "%Y-%m", "%m-%d", "%m-%d", "%H:%M", "%H:%M"]
+        offsets = ["", "", "%Y", "%Y-%m-%d", "%Y-%m-%d", "%Y-%m-%d %H:%M"]
+        axis.set_major_formatter(dates.ConciseDateFormatter(locator, None, forms, offsets, zeros))  # type: ignore[no-untyped-call]
+    elif column.kind == "time":
+        step = next(
+            (step for step in (1, 10, 60, 600, 1800, 3600, 10800, 21600) if column.span < 7 * step), 86400
+        )
+        axis.set_major_locator(ticker.MultipleLocator(step * max(1, int(column.span / step / 6))))
+        axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: column.show(value)))
+    elif column.kind == "category":
+        shown = range(0, len(column.levels), len(column.levels) // 25 + 1)
+        axis.set_ticks(shown, [plain(column.levels[code], 14) for code in shown])
+        if axis.axis_name == "x" and sum(map(len, column.levels)) > 24:  # type: ignore[attr-defined]
+            axis.set_tick_params(labelrotation=90, labelsize=8)
+
+
+def format_of(path: Path) -> str:
+    if (suffix := path.suffix.lower().lstrip(".")) not in FORMATS:
+        raise InputError(f"Cannot save a figure as '{path.name}'. End the name with .png, .svg or .pdf.")
+    return suffix
+
+
+def render(figure: Figure, file_format: str, dpi: int = 200) -> bytes:
+    content = io.BytesIO()
+    # Speed matters more than a tenth of the size.
+    options: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if file_format == "png" else {}
+    with house_style():
+        figure.savefig(content, format=file_format, dpi=dpi, **options)
+    return content.getvalue()

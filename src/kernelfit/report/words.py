@@ -1,0 +1,41 @@
+"""The catalogue of everything that reports, figures and the page say, in English and Japanese."""
+
+import locale
+import os
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from kernelfit.errors import unknown_name
+
+LANGUAGES = ("en", "ja")
+
+
+@cache
+def catalogue() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text(encoding="utf-8"))
+
+
+@dataclass(frozen=True)
+class Words:
+    language: str = "en"
+
+    @classmethod
+    def of(cls, language: str | None) -> "Words":
+        """In the given language, or else in that of the locale."""
+        if language is None:
+            # The variables count even where the locale that they name is not installed.
+            stated = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
+            name = next(filter(None, stated), None) or locale.getlocale()[0] or ""
+            return cls("ja" if name.lower().startswith("ja") else "en")
+        if language not in LANGUAGES:
+            raise unknown_name("language", language, LANGUAGES)
+        return cls(language)
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        return str(catalogue()[key][self.language].format(**values))
+
+    def join(self, items: list[str]) -> str:
+        return self("list_separator").join(items)

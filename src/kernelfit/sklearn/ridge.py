@@ -1,0 +1,217 @@
+"""Kernel ridge regression with scikit-learn's arguments, defaults and results."""
+
+import warnings
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.kernel_ridge import KernelRidge as Original
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from kernelfit import engines
+from kernelfit.arrays import Array, blocks
+from kernelfit.errors import InputError
+from kernelfit.kernels import Gaussian, Kernel
+from kernelfit.memory import require_memory
+from kernelfit.solvers.ridge_path import leave_one_out_errors, solve_ridge
+from kernelfit.threads import spread
+
+_CHUNK_ENTRIES = 4_000_000
+
+
+class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """What the two estimators share: scikit-learn's kernel arguments, fitting at given values, and prediction."""
+
+    kernel: Any
+    degree: float
+    coef0: float
+    kernel_params: dict[str, Any] | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def predict(self, X: Any) -> Array:
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse=("csr", "csc"), reset=False)
+        if (kernel := self._own_kernel(self._gamma, X, self.X_fit_)) is None:
+            chunks = blocks(X.shape[0], _CHUNK_ENTRIES // self.X_fit_.shape[0])
+            return np.concatenate(
+                [self._matrix(self._gamma, X[rows], self.X_fit_) @ self.dual_coef_ for rows in chunks]
+            )
+        vectors = self.dual_coef_.reshape(len(self.X_fit_), -1).astype(np.float64)
+        result = engines.product(
+            kernel, X.astype(np.float64, copy=False), self.X_fit_.astype(np.float64), vectors
+        )
+        return result.reshape(len(X), *self.dual_coef_.shape[1:]).astype(
+            np.result_type(X, self.dual_coef_), copy=False
+        )
+
+    def _validated(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Array, Array | None]:
+        self._validate_params()
+        X, y = validate_data(self, X, y, accept_sparse=("csr", "csc"), multi_output=True, y_numeric=True)
+        require_memory(
+            8 * X.shape[0] ** 2, f"A matrix of {X.shape[0]:,} rows", "Use kernelfit.solve instead."
+        )
+        return X, y, None if sample_weight is None else _check_sample_weight(sample_weight, X)
+
+    def _own_kernel(self, gamma: float | None, X: Any, Z: Any) -> Kernel | None:
+        """The kernel as one of ours, where that is the faster way to evaluate it."""
+        if sparse.issparse(X) or sparse.issparse(Z):
+            return None
+        if isinstance(self.kernel, Kernel):
+            return self.kernel
+        if self.kernel == "rbf" and gamma != 0:
+            return Gaussian(length_scale=(2 * (gamma or 1 / X.shape[1])) ** -0.5)
+        return None
+
+    def _matrix(self, gamma: float | None, X: Any, Z: Any = None) -> Array:
+        if isinstance(self.kernel, Kernel):
+            return self.kernel(*(part.toarray() if sparse.issparse(part) else part for part in (X, Z)))
+        named = {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}
+        if self.kernel == "chi2" and gamma is None:
+            del named["gamma"]
+        parameters = (self.kernel_params or {}) if callable(self.kernel) else named
+        matrix = pairwise_kernels(X, Z, metric=self.kernel, filter_params=True, **parameters)
+        return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+    def _weighted_matrix(
+        self, gamma: float | None, X: Any, roots: Array | None, whole: bool = False
+    ) -> Array:
+        """A new matrix, of which at least the lower triangle is set."""
+        if not whole and (kernel := self._own_kernel(gamma, X, X)) is not None:
+            engine = engines.engine_for(kernel, len(X) ** 2)
+            matrix = engine.gram(kernel, X.astype(np.float64, copy=False)).lower()
+        else:
+            copy = True if self.kernel == "precomputed" else None
+            matrix = np.array(self._matrix(gamma, X), dtype=np.float64, order="C", copy=copy)
+        if roots is not None:
+            matrix *= roots
+            matrix *= roots[:, None]
+        return matrix
+
+    def _fit_at(self, X: Any, y: Array, weights: Array | None, alpha: Any, gamma: float | None) -> Self:
+        roots = None if weights is None else np.sqrt(weights)
+        targets = y.reshape(len(y), -1) * (1.0 if roots is None else roots[:, None])
+        alphas = np.ravel(alpha).astype(np.float64)
+        if len(alphas) not in (1, targets.shape[1]):
+            raise InputError(
+                f"There are {len(alphas)} alphas for {targets.shape[1]} targets. Give one, or one each."
+            )
+        coefficients = np.empty(targets.shape)
+        for value in np.unique(alphas):
+            chosen = np.broadcast_to(alphas == value, targets.shape[1])
+            try:
+                coefficients[:, chosen] = solve_ridge(
+                    self._weighted_matrix(gamma, X, roots), targets[:, chosen], value
+                )
+            except np.linalg.LinAlgError:
+                warnings.warn(
+                    "Singular matrix in solving dual problem. Using least-squares solution instead.",
+                    stacklevel=3,
+                )
+                matrix = self._weighted_matrix(gamma, X, roots, whole=True)
+                matrix.ravel()[:: len(matrix) + 1] += value
+                coefficients[:, chosen] = linalg.lstsq(matrix, targets[:, chosen], overwrite_a=True)[0]
+        coefficients *= 1.0 if roots is None else roots[:, None]
+        single = X.dtype == np.float32 and y.dtype == np.float32
+        self.dual_coef_ = coefficients.reshape(y.shape).astype(
+            np.float32 if single else np.float64, copy=False
+        )
+        self.X_fit_, self._gamma = X, gamma
+        return self
+
+
+class KernelRidge(_KernelModel):
+    """A drop-in for `sklearn.kernel_ridge.KernelRidge`. `kernel` may also be a kernelfit kernel."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = Original._parameter_constraints
+
+    def __init__(
+        self,
+        alpha: Any = 1,
+        *,
+        kernel: Any = "linear",
+        gamma: float | None = None,
+        degree: float = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+    ) -> None:
+        self.alpha, self.kernel, self.gamma = alpha, kernel, gamma
+        self.degree, self.coef0, self.kernel_params = degree, coef0, kernel_params
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit_at(*self._validated(X, y, sample_weight), self.alpha, self.gamma)
+
+
+class KernelRidgeCV(_KernelModel):
+    """`KernelRidge` with the `alphas` and `gammas` that give the least exact leave-one-out error.
+
+    Left out, they are ranges that suit the data. Sets `alpha_`, `gamma_`, `best_score_` (minus the mean squared
+    error), and `loo_errors_`, which has that error for each gamma and alpha.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **{
+            name: rule
+            for name, rule in Original._parameter_constraints.items()
+            if name not in ("alpha", "gamma")
+        },
+        "alphas": ["array-like", Real, None],
+        "gammas": ["array-like", Real, None],
+    }
+
+    def __init__(
+        self,
+        alphas: Any = None,
+        gammas: Any = None,
+        *,
+        kernel: Any = "rbf",
+        degree: float = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+    ) -> None:
+        self.alphas, self.gammas, self.kernel = alphas, gammas, kernel
+        self.degree, self.coef0, self.kernel_params = degree, coef0, kernel_params
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y, weights = self._validated(X, y, sample_weight)
+        shares = np.ones(len(y)) if weights is None else weights
+        alphas = np.logspace(-8, 2, 21) if self.alphas is None else np.ravel(self.alphas).astype(np.float64)
+        gammas = self._default_gammas(X, shares) if self.gammas is None else np.ravel(self.gammas).tolist()
+        if (
+            not len(alphas)
+            or not gammas
+            or not all(0 <= value < np.inf for value in [*alphas, *filter(None, gammas)])
+        ):
+            raise InputError(
+                f"alphas and gammas must be lists of numbers from zero up, not {alphas} and {gammas}."
+            )
+        roots = None if weights is None else np.sqrt(weights)
+        targets = y.reshape(len(y), -1) * np.sqrt(shares)[:, None]
+
+        def errors(gamma: float | None) -> Array:
+            residuals = leave_one_out_errors(self._weighted_matrix(gamma, X, roots), targets, alphas)
+            return np.asarray(np.square(residuals).mean(axis=2).sum(axis=1) / shares.sum())
+
+        require_memory(24 * len(y) ** 2, f"Tuning on {len(y):,} rows", "Use kernelfit.fit instead.")
+        # Each decomposition holds three matrices, so only modest ones run side by side.
+        self.loo_errors_ = np.array(list(spread(errors, gammas, len(gammas) > 1 and 100 < len(y) <= 4000)))
+        best_gamma, best_alpha = np.unravel_index(np.nanargmin(self.loo_errors_), self.loo_errors_.shape)
+        self.alpha_, self.gamma_ = float(alphas[best_alpha]), gammas[best_gamma]
+        self.best_score_ = -float(self.loo_errors_[best_gamma, best_alpha])
+        return self._fit_at(X, y, weights, self.alpha_, self.gamma_)
+
+    def _default_gammas(self, X: Any, shares: Array) -> list[Any]:
+        if self.kernel not in ("rbf", "laplacian"):
+            return [None]
+        squares = X.multiply(X) if sparse.issparse(X) else np.square(X - X[0], dtype=np.float64)
+        plain = X if sparse.issparse(X) else X - X[0]
+        variances = squares.T @ shares / shares.sum() - (plain.T @ shares / shares.sum()) ** 2
+        spread_ = variances.sum() if self.kernel == "rbf" else np.sqrt(variances.clip(0)).sum()
+        return list((np.logspace(-2, 2, 9) / (spread_ or 1.0)).tolist())
