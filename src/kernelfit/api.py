@@ -76,5 +76,5 @@ def _target(y: Any, n_rows: int) -> tuple[Column, Array]:
     ((name, values),) = columns.as_frame(y, "y").items()
     if len(values) != n_rows:
         raise InputError(f"X has {n_rows} rows and y has {len(values)}. Give one y for each row.")
-    measured = Column(name, "number", 0.0, 0.0).encode(values)
+    measured = Column(name, "number", 0.0, 0.0).encode(values).copy()
     return Column.of(name, measured), measured

@@ -88,6 +88,8 @@ class Gram:
         self._engine, self._inputs = engine, inputs
         self._node = bind(kernel, inputs, inputs, engine.evaluator)
         self._leaves = list(self._node.leaves())
+        # A gradient holds several arrays for each tile, and together they must fit the cache.
+        self._width = min(engine.tile_columns, 256)
         self._traces: dict[tuple[int, int], Trace] = {}
 
     def lower(self, for_gradient: bool = False) -> Array:
@@ -96,7 +98,7 @@ class Gram:
         matrix = np.zeros((n_rows, n_rows))
         if for_gradient and matrix.size * len(self._leaves) <= _KEPT_PAIRS:
             for band in self._bands():
-                for columns in blocks(band.stop, self._engine.tile_columns):
+                for columns in blocks(band.stop, self._width):
                     trace = self._traces[band.start, columns.start] = self._node.trace(band, columns)
                     matrix[band, columns] = trace[0]
         else:
@@ -108,7 +110,7 @@ class Gram:
 
         def band(rows: slice) -> list[tuple[slice, slice, Pulled]]:
             pulled = []
-            for columns in blocks(rows.stop, self._engine.tile_columns):
+            for columns in blocks(rows.stop, self._width):
                 _, pull = self._traces.get((rows.start, columns.start)) or self._node.trace(rows, columns)
                 pulled.append((rows, columns, pull(_lower_part(weights, rows, columns))))
             return pulled

@@ -134,7 +134,7 @@ def describe(X: Any) -> tuple[tuple[Column, ...], Array]:
     if not len(next(iter(frame.values()))):
         raise InputError("X has no rows. Give at least one.")
     columns = tuple(Column.of(name, values) for name, values in frame.items())
-    return columns, _stack(columns, list(frame.values()), X)
+    return columns, _stack(columns, list(frame.values()))
 
 
 def encode(columns: Sequence[Column], X: Any, by_name: bool) -> Array:
@@ -146,7 +146,15 @@ def encode(columns: Sequence[Column], X: Any, by_name: bool) -> Array:
     if len(values) != len(columns):
         names = ", ".join(column.name for column in columns)
         raise InputError(f"X has {len(values)} inputs, but the model has {len(columns)}: {names}.")
-    return _stack(columns, values, X)
+    if (
+        isinstance(X, np.ndarray)
+        and X.dtype.kind == "f"
+        and X.shape[1:] == (len(columns),)
+        and _plain(columns)
+    ):
+        # New points are not kept, so they need no copy.
+        return as_matrix(X, "X")
+    return _stack(columns, values)
 
 
 def outside(columns: Sequence[Column], points: Array) -> Mask:
@@ -156,10 +164,11 @@ def outside(columns: Sequence[Column], points: Array) -> Mask:
     return np.asarray(((points < lows - slack) | (points > highs + slack)).any(axis=1))
 
 
-def _stack(columns: Sequence[Column], values: list[NDArray[Any]], X: Any) -> Array:
-    plain = all(column.kind == "number" for column in columns)
-    if plain and isinstance(X, np.ndarray) and X.dtype.kind == "f" and X.shape[1:] == (len(columns),):
-        return as_matrix(X, "X")
+def _plain(columns: Sequence[Column]) -> bool:
+    return all(column.kind == "number" for column in columns)
+
+
+def _stack(columns: Sequence[Column], values: list[NDArray[Any]]) -> Array:
     return np.column_stack([column.encode(part) for column, part in zip(columns, values, strict=True)])
 
 

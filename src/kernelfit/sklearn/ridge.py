@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from kernelfit import engines
-from kernelfit.arrays import Array, blocks
+from kernelfit.arrays import Array, blocks, number_rows
 from kernelfit.errors import InputError
 from kernelfit.kernels import Gaussian, Kernel
 from kernelfit.memory import require_memory
@@ -192,11 +192,10 @@ class KernelRidgeCV(_KernelModel):
             raise InputError(
                 f"alphas and gammas must be lists of numbers from zero up, not {alphas} and {gammas}."
             )
-        roots = None if weights is None else np.sqrt(weights)
-        targets = y.reshape(len(y), -1) * np.sqrt(shares)[:, None]
+        distinct, targets, roots = self._without_copies(X, y.reshape(len(y), -1), shares)
 
         def errors(gamma: float | None) -> Array:
-            residuals = leave_one_out_errors(self._weighted_matrix(gamma, X, roots), targets, alphas)
+            residuals = leave_one_out_errors(self._weighted_matrix(gamma, distinct, roots), targets, alphas)
             return np.asarray(np.square(residuals).mean(axis=2).sum(axis=1) / shares.sum())
 
         require_memory(24 * len(y) ** 2, f"Tuning on {len(y):,} rows", "Use kernelfit.fit instead.")
@@ -207,11 +206,19 @@ class KernelRidgeCV(_KernelModel):
         self.best_score_ = -float(self.loo_errors_[best_gamma, best_alpha])
         return self._fit_at(X, y, weights, self.alpha_, self.gamma_)
 
+    def _without_copies(self, X: Any, y: Array, shares: Array) -> tuple[Any, Array, Array]:
+        """A copy would give away the row that is left out, so copies become one row with their joint weight."""
+        keys = X @ np.random.default_rng(0).normal(size=(X.shape[1], 2)) if sparse.issparse(X) else X
+        numbers = number_rows(np.column_stack([keys, y]))
+        first, roots = np.unique(numbers, return_index=True)[1], np.sqrt(np.bincount(numbers, shares))
+        distinct = X[first][:, first] if self.kernel == "precomputed" else X[first]
+        return distinct, y[first] * roots[:, None], roots
+
     def _default_gammas(self, X: Any, shares: Array) -> list[Any]:
         if self.kernel not in ("rbf", "laplacian"):
             return [None]
         squares = X.multiply(X) if sparse.issparse(X) else np.square(X - X[0], dtype=np.float64)
         plain = X if sparse.issparse(X) else X - X[0]
         variances = squares.T @ shares / shares.sum() - (plain.T @ shares / shares.sum()) ** 2
-        spread_ = variances.sum() if self.kernel == "rbf" else np.sqrt(variances.clip(0)).sum()
-        return list((np.logspace(-2, 2, 9) / (spread_ or 1.0)).tolist())
+        scale = variances.sum() if self.kernel == "rbf" else np.sqrt(variances.clip(0)).sum()
+        return list((np.logspace(-2, 2, 9) / (scale or 1.0)).tolist())

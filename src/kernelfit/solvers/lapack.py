@@ -1,14 +1,14 @@
 """Cholesky routines that work in place on the lower triangle of a row-major matrix.
 
 SciPy's Python wrappers hold the interpreter lock, which would stop independent fits from sharing the cores,
-so the two costly routines are called through SciPy's table of C entry points.
+so the costly routines are called through SciPy's table of C entry points.
 """
 
 import ctypes
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, cython_lapack, lapack
+from scipy.linalg import blas, cython_blas, cython_lapack, lapack
 
 from kernelfit.arrays import Array
 
@@ -21,33 +21,56 @@ _pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
 )
 
 
-def _routine(name: str) -> Any:
-    capsule = cython_lapack.__pyx_capi__[name]
-    return ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[ctypes.c_void_p] * 4)(_pointer(capsule, _name(capsule)))
+def _routine(module: Any, name: str, n_arguments: int) -> Any:
+    capsule = module.__pyx_capi__[name]
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(_pointer(capsule, _name(capsule)))
 
 
-_POTRF, _POTRI = _routine("dpotrf"), _routine("dpotri")
+_POTRF, _LAUUM = _routine(cython_lapack, "dpotrf", 5), _routine(cython_lapack, "dlauum", 5)
+_TRTRI, _TRMM = _routine(cython_lapack, "dtrtri", 6), _routine(cython_blas, "dtrmm", 11)
+_PLUS, _MINUS = ctypes.byref(ctypes.c_double(1.0)), ctypes.byref(ctypes.c_double(-1.0))
 
 
-def _call(routine: Any, matrix: Array) -> None:
+def _whole(value: int) -> Any:
+    return ctypes.byref(ctypes.c_int64(value))
+
+
+def _address(matrix: Array) -> int:
     assert matrix.flags.c_contiguous and matrix.dtype == np.float64 and matrix.shape == (len(matrix),) * 2
-    size, status = ctypes.c_int64(len(matrix)), ctypes.c_int64(0)
-    # Fortran reads the matrix transposed, so our lower triangle is its upper one.
-    routine(b"U", ctypes.byref(size), matrix.ctypes.data, ctypes.byref(size), ctypes.byref(status))
-    if status.value or not np.isfinite(matrix.diagonal().sum()):
-        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return matrix.ctypes.data
 
 
 def factorise(matrix: Array) -> Array:
     """Overwrite A with L, where A = L Lᵀ."""
-    _call(_POTRF, matrix)
+    size, status = _whole(len(matrix)), ctypes.c_int64(0)
+    # Fortran reads the matrix transposed, so our lower triangle is its upper one.
+    _POTRF(b"U", size, _address(matrix), size, ctypes.byref(status))
+    if status.value or not np.isfinite(matrix.diagonal().sum()):
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
     return matrix
 
 
 def invert(factor: Array) -> Array:
     """Overwrite L with A⁻¹. For gradients and leave-one-out, which need its entries; never to solve."""
-    _call(_POTRI, factor)
+    size = _whole(len(factor))
+    _invert_triangle(_address(factor), len(factor), len(factor))
+    _LAUUM(b"U", size, _address(factor), size, _whole(0))
     return factor
+
+
+def _invert_triangle(corner: int, size: int, stride: int) -> None:
+    """By halves, which puts the work into matrix products. OpenBLAS's own is half as fast at 200 rows."""
+    leading = _whole(stride)
+    if size <= 56:
+        _TRTRI(b"U", b"N", _whole(size), corner, leading, _whole(0))
+        return
+    half = size // 2
+    side, far = corner + 8 * half * stride, corner + 8 * half * (stride + 1)
+    _invert_triangle(corner, half, stride)
+    _invert_triangle(far, size - half, stride)
+    rows, columns = _whole(half), _whole(size - half)
+    _TRMM(b"L", b"U", b"N", b"N", rows, columns, _MINUS, corner, leading, side, leading)
+    _TRMM(b"R", b"U", b"N", b"N", rows, columns, _PLUS, far, leading, side, leading)
 
 
 def solve(factor: Array, vectors: Array) -> Array:

@@ -1,0 +1,54 @@
+import json
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from kernelfit import cli
+from kernelfit.cli import classic
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    return tmp_path
+
+
+def _command(main, monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["kernelfit", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return Outcome(ending.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def run(folder, monkeypatch, capsys):
+    """The `kernelfit` command, in an empty folder."""
+    return _command(cli.main, monkeypatch, capsys)
+
+
+@pytest.fixture
+def run_classic(folder, monkeypatch, capsys):
+    return _command(classic.main, monkeypatch, capsys)

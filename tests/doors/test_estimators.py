@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.kernel_ridge import KernelRidge as Original
+from sklearn.metrics.pairwise import PAIRWISE_KERNEL_FUNCTIONS
+from sklearn.model_selection import GridSearchCV, LeaveOneOut
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from kernelfit.kernels import Matern
+from kernelfit.sklearn import KernelRidge, KernelRidgeCV
+
+pytestmark = pytest.mark.filterwarnings("ignore:Singular matrix")
+
+
+@parametrize_with_checks([KernelRidge(), KernelRidge(kernel="rbf"), KernelRidgeCV()])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def overlap(a, b, scale):
+    return scale * np.minimum(a, b).sum()
+
+
+@pytest.mark.parametrize("alpha", [0.3, [0.1, 2.0]])
+@pytest.mark.parametrize("kernel", [*PAIRWISE_KERNEL_FUNCTIONS, "precomputed", overlap, "sparse"])
+def test_kernel_ridge_is_a_drop_in(rng, kernel, alpha):
+    X, y, new, weights = rng.random((30, 3)), rng.random((30, 2)), rng.random((5, 3)), rng.random(30)
+    if kernel == "additive_chi2":
+        # It is not positive definite, and with several alphas scikit-learn gives up.
+        alpha = 0.3
+    if kernel == "precomputed":
+        X, new = X @ X.T, new @ X.T
+    if kernel == "sparse":
+        X, new, kernel = sparse.csr_matrix(X), sparse.csr_matrix(new), "rbf"
+    arguments = {"kernel": kernel, "gamma": 0.7, "degree": 2, "kernel_params": {"scale": 2}}
+    ours, theirs = (kind(alpha, **arguments).fit(X.copy(), y, weights) for kind in (KernelRidge, Original))
+    assert_allclose(ours.dual_coef_, theirs.dual_coef_, rtol=1e-7, atol=1e-9)
+    assert_allclose(ours.predict(new), theirs.predict(new), rtol=1e-7)
+
+
+def test_defaults_and_types_are_scikit_learns(rng):
+    assert KernelRidge().get_params() == Original().get_params()
+    X, y = rng.random((20, 4), dtype=np.float32), rng.random(20, dtype=np.float32)
+    ours, theirs = (kind(kernel="rbf").fit(X, y).predict(X) for kind in (KernelRidge, Original))
+    assert_allclose(ours, theirs, rtol=1e-4, strict=True)
+
+
+def test_our_own_kernels_serve_too(rng):
+    X, y = rng.random((20, 2)), rng.random(20)
+    expected = Original(kernel="precomputed").fit(Matern()(X), y).predict(Matern()(X))
+    assert_allclose(KernelRidge(kernel=Matern()).fit(X, y).predict(X), expected, rtol=1e-10)
+
+
+def test_tuning_equals_a_leave_one_out_search(rng):
+    X = rng.random((20, 2))
+    y, alphas, gammas = np.sin(4 * X[:, 0]) + rng.normal(0, 0.1, 20), [1e-3, 0.03, 1], [0.1, 2, 30]
+    ours = KernelRidgeCV(alphas=alphas, gammas=gammas).fit(X, y)
+    grid = {"alpha": alphas, "gamma": gammas}
+    theirs = GridSearchCV(
+        Original(kernel="rbf"), grid, cv=LeaveOneOut(), scoring="neg_mean_squared_error"
+    ).fit(X, y)
+    assert {"alpha": ours.alpha_, "gamma": ours.gamma_} == theirs.best_params_
+    assert ours.best_score_ == pytest.approx(theirs.best_score_)
+    assert_allclose(ours.predict(X), theirs.predict(X), rtol=1e-8)

@@ -1,0 +1,48 @@
+"""Independent answers, and small files, for tests."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+
+from kernelfit.kernels import Radial
+
+ROOT = Path(__file__).parent.parent
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cauchy(Radial):
+    """A user's own kernel."""
+
+    def profile(self, r2):
+        return 1 / (1 + r2)
+
+
+def textbook(kernel, X, y, noise, new):
+    """The mean, covariance and log likelihood by the plainest formulas."""
+    system = kernel(X) + np.diag(np.broadcast_to(noise, len(y)))
+    across, coefficients = kernel(new, X), np.linalg.solve(system, y)
+    covariance = kernel(new) - across @ np.linalg.solve(system, across.T)
+    likelihood = -(y @ coefficients + np.linalg.slogdet(system)[1] + len(y) * np.log(2 * np.pi)) / 2
+    return across @ coefficients, covariance, likelihood
+
+
+def rmse(predicted, truth):
+    return float(np.sqrt(np.mean((predicted - truth) ** 2)))
+
+
+def write_workbook(path, rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(list(row))
+    book.save(path)
+    return path
+
+
+def write_columns(path, **columns):
+    rows = [list(columns), *zip(*(np.asarray(values).tolist() for values in columns.values()), strict=True)]
+    if Path(path).suffix == ".xlsx":
+        return write_workbook(path, rows)
+    Path(path).write_text("".join(",".join(map(str, row)) + "\n" for row in rows), encoding="utf-8")
+    return path
