@@ -8,9 +8,9 @@ from kernelfit.errors import InputError
 from kernelfit.kernels import kernel
 
 if TYPE_CHECKING:
-    from kernelfit.api import Model, fit, load, read_table, solve
+    from kernelfit.api import Model, Models, fit, load, read_table, solve
 
-__all__ = ["InputError", "Model", "fit", "kernel", "kernels", "load", "read_table", "solve"]
+__all__ = ["InputError", "Model", "Models", "fit", "kernel", "kernels", "load", "read_table", "solve"]
 
 kernels.Kernel.evaluator = engines.matrix
 

@@ -5,15 +5,17 @@ from scipy import sparse
 from sklearn.kernel_ridge import KernelRidge as Original
 from sklearn.metrics.pairwise import PAIRWISE_KERNEL_FUNCTIONS
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kernelfit.kernels import Matern
-from kernelfit.sklearn import KernelRidge, KernelRidgeCV
+from kernelfit.sklearn import KernelRegressor, KernelRidge, KernelRidgeCV
 
 pytestmark = pytest.mark.filterwarnings("ignore:Singular matrix")
 
 
-@parametrize_with_checks([KernelRidge(), KernelRidge(kernel="rbf"), KernelRidgeCV()])
+@parametrize_with_checks([KernelRidge(), KernelRidge(kernel="rbf"), KernelRidgeCV(), KernelRegressor()])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -63,3 +65,10 @@ def test_tuning_equals_a_leave_one_out_search(rng):
     assert {"alpha": ours.alpha_, "gamma": ours.gamma_} == theirs.best_params_
     assert ours.best_score_ == pytest.approx(theirs.best_score_)
     assert_allclose(ours.predict(X), theirs.predict(X), rtol=1e-8)
+
+
+def test_the_regressor_gives_error_bars_in_a_pipeline(rng):
+    X = rng.random((40, 2))
+    pipeline = make_pipeline(StandardScaler(), KernelRegressor()).fit(X, X[:, 0] + rng.normal(0, 0.02, 40))
+    mean, sd = pipeline.predict([[0.5, 0.5]], return_std=True)
+    assert abs(mean - 0.5) < 3 * sd < 0.05

@@ -38,15 +38,15 @@ def prepare(rng, text="matern(nu=2.5) + periodic", errors=False, batches=False, 
 def test_the_gradient_matches_finite_differences(rng, options):
     objective, vector = prepare(rng, **options)
     expected = [
-        (objective(vector + h)[0] - objective(vector - h)[0]) / 2e-6 for h in 1e-6 * np.eye(len(vector))
+        (objective(vector + h).value - objective(vector - h).value) / 2e-6 for h in 1e-6 * np.eye(len(vector))
     ]
-    assert_allclose(objective(vector)[1], expected, rtol=1e-4, atol=1e-4)
+    assert_allclose(objective(vector).gradient, expected, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize("batches", [False, True])
 def test_gathered_replicates_give_the_likelihood_and_folds_of_all_the_readings(rng, batches):
     objective, vector = prepare(rng, batches=batches)
-    trial = Trial(objective.space, objective.likelihood, vector, 0.0)
+    trial = Trial(objective.space, objective.likelihood, vector, 0.0, objective(vector).amplitude)
     member, sample = trial.member(), trial.sample
     sites, units, noise = sample.site_of, sample.units[sample.site_of], member.noise
     shared = noise.specimen * (sites[:, None] == sites) + noise.batch * (units[:, None] == units)

@@ -32,6 +32,11 @@ _COMPILED_PAIRS = 12_000_000
 _TABULATED_COST = 20
 
 
+# Freeing one large block tells glibc to keep blocks of that size from then on. Otherwise it hands every
+# tile back to the system, and faulting the pages in again takes a third of a small fit's time.
+np.empty(3_000_000)
+
+
 @cache
 def compiled_engine() -> Engine:
     from kernelfit.engines.compiled import CompiledEvaluator

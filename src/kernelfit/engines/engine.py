@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -93,7 +94,7 @@ class Gram:
         self._traces: dict[tuple[int, int], Trace] = {}
 
     def lower(self, for_gradient: bool = False) -> Array:
-        """A matrix whose lower triangle is K's. What lies above the diagonal means nothing."""
+        """A matrix whose lower triangle is K's. What lies above the diagonal is finite, and means nothing."""
         n_rows = len(self._inputs)
         matrix = np.zeros((n_rows, n_rows))
         if for_gradient and matrix.size * len(self._leaves) <= _KEPT_PAIRS:
@@ -149,7 +150,9 @@ def _lower_part(weights: Array, rows: slice, columns: slice) -> Array:
     tile = weights[rows, columns]
     if columns.stop <= rows.start:
         return tile
-    tile = np.tril(tile, rows.start - columns.start)
-    diagonal = np.arange(max(rows.start, columns.start), columns.stop)
-    tile[diagonal - rows.start, diagonal - columns.start] /= 2
-    return tile
+    return tile * _triangle(*tile.shape, rows.start - columns.start)
+
+
+@lru_cache(maxsize=32)
+def _triangle(n_rows: int, n_columns: int, offset: int) -> Array:
+    return np.tri(n_rows, n_columns, offset) - np.eye(n_rows, n_columns, offset) / 2

@@ -52,12 +52,18 @@ class Whittle(Radial, abstract=True):
     def profile_and_slope(self, r2: Array) -> tuple[Array, Array]:
         if self.order not in (1.5, 2.5):
             return super().profile_and_slope(r2)
-        z = np.sqrt(2 * self.order * r2)
-        decay = np.exp(-z)
-        first = (z + 1) * decay
+        # Small fits spend most of their time here, hence the work in place.
+        first = np.sqrt(r2)
+        first *= -math.sqrt(2 * self.order)
+        decay = np.exp(first)
+        np.subtract(1, first, out=first)
+        first *= decay
         if self.order == 1.5:
-            return first, decay * -1.5
-        return first + r2 * decay * (5 / 3), first * (-5 / 6)
+            return first, np.multiply(decay, -1.5, out=decay)
+        decay *= r2
+        decay *= 5 / 3
+        decay += first
+        return decay, np.multiply(first, -5 / 6, out=first)
 
 
 @dataclass(frozen=True, kw_only=True)

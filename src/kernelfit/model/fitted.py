@@ -8,7 +8,7 @@ import numpy as np
 
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.kernels import Kernel
-from kernelfit.model import columns
+from kernelfit.model import columns, insight
 from kernelfit.model.blend import Blend
 from kernelfit.model.columns import Column
 from kernelfit.model.member import Member
@@ -41,6 +41,7 @@ class Learned:
     log_likelihood: float
     ranking: tuple[Candidate, ...]
     suspects: Indices
+    kept_positive: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,6 +77,25 @@ class Fitted:
     def sample(self, X: Any, n: int = 1, seed: int = 0) -> Array:
         """`n` curves drawn from the posterior, one in each row."""
         return self.blend.draws(self.encode(X), n, np.random.default_rng(seed))
+
+    def derivative(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """The slope of the mean: a vector for one input, or else a column for each. Per day for a date."""
+        found = insight.slopes(self.blend, self.inputs, self.encode(X), return_std)
+        mean, std = (part[:, 0] if len(self.inputs) == 1 else part for part in found)
+        return (mean, std) if return_std else mean
+
+    def maximum(self, seed: int = 0) -> insight.Optimum:
+        """Where the curve is highest within the range of the data, and how sure that position is."""
+        return insight.optimum(self.blend, self.inputs, self.points, 1.0, seed)
+
+    def minimum(self, seed: int = 0) -> insight.Optimum:
+        return insight.optimum(self.blend, self.inputs, self.points, -1.0, seed)
+
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        """Each input's share in the variation of the curve, largest first."""
+        shares = insight.importance(self.blend, self.points)
+        return {self.inputs[j].name: float(shares[j]) for j in np.argsort(-shares, kind="stable")}
 
     def encode(self, X: Any) -> Array:
         return columns.encode(self.inputs, X, self.named)

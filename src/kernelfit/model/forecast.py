@@ -1,13 +1,13 @@
 """The predictive distribution at some points: a mixture over the members of a blend."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
-from kernelfit.arrays import Array
+from kernelfit.arrays import Array, Mask
 from kernelfit.errors import InputError
 from kernelfit.model.member import Latent
 from kernelfit.model.transform import Transform
@@ -30,9 +30,16 @@ class Forecast:
         pairs = zip(self.transforms, self.latents, strict=True)
         return np.array([transform.moments(latent.mean, latent.variance) for transform, latent in pairs])
 
+    def at(self, chosen: Mask) -> "Forecast":
+        return replace(self, latents=[Latent(*(part[chosen] for part in latent)) for latent in self.latents])
+
+    @property
+    def member_means(self) -> Array:
+        return self._moments[:, 0]
+
     @cached_property
     def mean(self) -> Array:
-        means = self._moments[:, 0]
+        means = self.member_means
         # Mixing departures from the leader keeps the digits of a target far from zero.
         return np.asarray(means[0] + self.weights @ (means - means[0]))
 
@@ -44,7 +51,7 @@ class Forecast:
             variances = np.array(
                 [scale.moments(latent.mean, latent.curve_variance)[1] for scale, latent in pairs]
             )
-        return np.asarray(np.sqrt(self.weights @ (variances + (self._moments[:, 0] - self.mean) ** 2)))
+        return np.asarray(np.sqrt(self.weights @ (variances + (self.member_means - self.mean) ** 2)))
 
     def interval(self, level: float, noise: bool = True) -> tuple[Array, Array]:
         if not 0 < level < 1:

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from kernelfit import engines
 from kernelfit.arrays import Array
-from kernelfit.model.columns import Column
 from kernelfit.model.member import Latent, Member
 from kernelfit.selection.likelihood import Likelihood
 from kernelfit.selection.priors import Space
@@ -23,32 +23,39 @@ from kernelfit.threads import checkpoint, single_threaded_blas
 
 # Evaluations that a fit is expected to take, for the choice of engine.
 _EVALUATIONS = 100
+# A gain in log posterior over two steps that is too small to go on for.
+_FLAT = 0.03
 _SCANNED_RIDGES = (1e-4, 0.01, 0.3)
 
 
-class Objective:
-    """Minus the log posterior of a recipe's free parameters."""
+class Point(NamedTuple):
+    """`value` is minus the log posterior."""
 
+    vector: Array
+    value: float
+    gradient: Array
+    amplitude: float
+
+
+class Objective:
     def __init__(self, space: Space, sample: Sample) -> None:
         self.space, self.likelihood = space, Likelihood(sample, space.recipe)
         self._engine = engines.engine_for(space.recipe.kernel, _EVALUATIONS * sample.n_sites**2)
         self._noise_basis = space.noise_basis(sample.sites)
 
-    def __call__(self, vector: Array, with_gradient: bool = True) -> tuple[float, Array]:
+    def __call__(self, vector: Array, with_gradient: bool = True) -> Point:
         checkpoint()
         pull = self.space.precision @ (vector - self.space.centre)
         stated = self.likelihood.state(self.space.settings(vector))
         try:
             evidence = Dense().evidence(stated.problem, self._engine)
         except np.linalg.LinAlgError:
-            return math.inf, pull
-        value = (
-            pull @ (vector - self.space.centre) / 2
-            - self.likelihood.estimate(stated, evidence).log_likelihood
-        )
+            return Point(vector, math.inf, pull, 1.0)
+        estimate = self.likelihood.estimate(stated, evidence)
+        value = float(pull @ (vector - self.space.centre) / 2 - estimate.log_likelihood)
         if with_gradient:
             pull -= self.likelihood.gradient(self.space, stated, evidence, self._noise_basis)
-        return float(value), pull
+        return Point(vector, value, pull, estimate.amplitude)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +66,7 @@ class Trial:
     likelihood: Likelihood
     vector: Array
     score: float
+    amplitude: float
 
     @property
     def recipe(self) -> Recipe:
@@ -68,9 +76,10 @@ class Trial:
     def sample(self) -> Sample:
         return self.likelihood.sample
 
-    def on(self, sample: Sample) -> "Trial":
-        """The same parameters, conditioned on other data."""
-        return Trial(self.space, Likelihood(sample, self.recipe), self.vector, math.nan)
+    @property
+    def evidence(self) -> float:
+        """The score, less what each free parameter gains by chance."""
+        return self.score - len(self.vector) / 2 if math.isfinite(self.score) else -1e300
 
     def member(self, solver: str = "dense") -> Member:
         stated = self.likelihood.state(self.space.settings(self.vector))
@@ -78,20 +87,40 @@ class Trial:
 
     @cached_property
     def held_out(self) -> Latent:
-        """For each reading, its prediction from the other sites, or from the other batches."""
-        sample, member = self.sample, self.member()
-        assert isinstance(member.posterior, DensePosterior)
-        residuals, variances = member.posterior.held_out(sample.batches, free_constant=True)
+        return self.predict_each(self.sample)
+
+    def predict_each(self, sample: Sample) -> Latent:
+        """With these parameters, each reading of any sample from its other sites, or from its other batches."""
+        likelihood = self.likelihood if sample is self.sample else Likelihood(sample, self.recipe)
+        settings = self.space.settings(self.vector)
+        stated = likelihood.state(replace(settings, amplitude=self.amplitude))
+        posterior = planner.condition(stated.problem, "dense")
+        assert isinstance(posterior, DensePosterior)
+        residuals, variances = posterior.held_out(sample.batches, free_constant=True)
         # That variance is of the site's mean, and a single reading scatters more.
-        noise = member.noise.of_new_measurement(sample.sites)[sample.site_of]
-        if sample.errors is not None:
-            steepness = member.transform.steepness(sample.measured, sample.resolution)
-            noise += (sample.errors * steepness) ** 2 / member.amplitude - member.noise.known
-        curve = np.maximum(variances - member.posterior.problem.noise - member.noise.batch, 0.0)
-        mean = self.likelihood.summary.means - residuals
-        return Latent(
-            mean[sample.site_of], member.amplitude * curve[sample.site_of], member.amplitude * noise
+        curve = self.amplitude * np.maximum(variances - stated.problem.noise - settings.noise.batch, 0.0)
+        noise = (
+            self.amplitude * (settings.noise.of_new_measurement(sample.sites) + stated.floor)[sample.site_of]
         )
+        if sample.errors is not None:
+            noise += (
+                sample.errors * self.recipe.transform.steepness(sample.measured, sample.resolution)
+            ) ** 2
+        return Latent((likelihood.summary.means - residuals)[sample.site_of], curve[sample.site_of], noise)
+
+    def explain(self, member: Member, n_rows: int) -> tuple[Array, float]:
+        """A coefficient for each row of the table, zero for one set aside, and the log likelihood."""
+        sample, summary = self.sample, self.likelihood.summary
+        stated = self.likelihood.state(self.space.settings(self.vector))
+        by_site = member.posterior.row_coefficients(stated.problem) @ [1.0, member.offset - member.level]
+        shares = (by_site / sample.counts)[sample.site_of]
+        if sample.has_replicates and member.noise.reading:
+            # These add up to zero at each site, and make (K + noise) c = y hold row by row.
+            within = (stated.variation * member.noise.reading)[sample.site_of]
+            shares += (summary.readings - summary.means[sample.site_of]) / within
+        coefficients = np.zeros(n_rows)
+        coefficients[sample.rows] = shares
+        return coefficients, self.likelihood.estimate(stated, member.posterior.evidence()).log_likelihood
 
 
 def learn(space: Space, sample: Sample, starts: Sequence[Array] = (), steps: int = 60) -> Trial:
@@ -99,13 +128,14 @@ def learn(space: Space, sample: Sample, starts: Sequence[Array] = (), steps: int
     objective = Objective(space, sample)
     with single_threaded_blas(sample.n_sites < THREADED_ROWS):
         starts = [start.clip(space.lower, space.upper) for start in starts or scan(space, sample)]
-        start = starts[0] if len(starts) == 1 else min(starts, key=lambda vector: objective(vector, False)[0])
-        vector, value = _descend(objective, start, steps)
-    return Trial(space, objective.likelihood, vector, -value)
-
-
-def learn_recipe(recipe: Recipe, columns: Sequence[Column], sample: Sample) -> Trial:
-    return learn(Space(recipe, columns, sample), sample)
+        if len(starts) > 1 or not steps:
+            best = min(
+                (objective(start, with_gradient=False) for start in starts), key=lambda point: point.value
+            )
+            starts = [best.vector]
+        if steps:
+            best = _descend(objective, objective(starts[0]), steps)
+    return Trial(space, objective.likelihood, best.vector, -best.value, best.amplitude)
 
 
 def scan(space: Space, sample: Sample) -> list[Array]:
@@ -125,48 +155,39 @@ def scan(space: Space, sample: Sample) -> list[Array]:
     return starts
 
 
-def _descend(objective: Objective, start: Array, steps: int) -> tuple[Array, float]:
-    space = objective.space
-    if not len(start) or not steps:
-        return start, objective(start, False)[0]
-    best_vector, (first, first_gradient) = start, objective(start)
-    best = first
-    if not math.isfinite(first):
-        return start, first
+def _descend(objective: Objective, first: Point, steps: int) -> Point:
+    space, best, history = objective.space, first, [first.value]
+    if not len(first.vector) or not math.isfinite(first.value):
+        return first
     # L-BFGS-B's first step is the gradient itself, which for many rows would leap to a corner of the bounds.
-    scale = max(float(np.linalg.norm(first_gradient * space.steps)), 1.0)
-    history = [first]
+    scale = max(float(np.linalg.norm(first.gradient * space.steps)), 1.0)
 
     def scaled(position: Array) -> tuple[float, Array]:
-        nonlocal best, best_vector
-        vector = start + position * space.steps
-        value, gradient = objective(vector) if position.any() else (first, first_gradient)
-        if value < best:
-            best, best_vector = value, vector
+        nonlocal best
+        point = objective(first.vector + position * space.steps) if position.any() else first
+        best = point if point.value < best.value else best
         # Measured from the start, so that the target's units do not reach the optimiser.
-        return min(value - first, 1e6) / scale, gradient * space.steps / scale
+        return min(point.value - first.value, 1e6) / scale, point.gradient * space.steps / scale
 
     def stop_when_flat(intermediate_result: object) -> None:
-        history.append(best)
-        if len(history) > 3 and history[-4] - best < 0.02:
+        history.append(best.value)
+        if len(history) > 2 and history[-3] - best.value < _FLAT:
             raise StopIteration
 
-    bounds = np.column_stack([space.lower - start, space.upper - start]) / space.steps[:, None]
-    options = {
-        "maxiter": steps,
-        "maxfun": steps + 10,
-        "maxls": 8,
-        "maxcor": 20,
-        "ftol": 0.0,
-        "gtol": 0.01 / scale,
-    }
     minimize(
         scaled,
-        np.zeros(len(start)),
+        np.zeros(len(first.vector)),
         jac=True,
         method="L-BFGS-B",
-        bounds=bounds,
+        bounds=Bounds((space.lower - first.vector) / space.steps, (space.upper - first.vector) / space.steps),
         callback=stop_when_flat,
-        options=options,
+        options={
+            "maxiter": steps,
+            "maxfun": steps + 6,
+            "maxls": 6,
+            "maxcor": 20,
+            "ftol": 0.0,
+            "gtol": 0.05 / scale,
+        },
     )
-    return best_vector, best
+    return best

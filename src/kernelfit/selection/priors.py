@@ -16,7 +16,7 @@ from kernelfit.selection.sample import Sample
 
 # Standard deviations of log values: the part shared by a list of values, and each value's own part.
 _AMPLITUDE = (2.5, 0.0)
-_LENGTH_SCALE = (1.2, 1.2)
+_LENGTH_SCALE = (1.2, 1.0)
 _UNIT_FREE_SCALE = (1.0, 0.5)
 _PERIOD = (0.0, 0.1)
 _RIDGE_CENTRE, _RIDGE_SPREAD = math.log(0.02), 4.0
@@ -83,6 +83,20 @@ class Space:
             )
         amplitude = 1.0 if self.recipe.absolute else scalars.get("amplitude")
         return Settings(with_values(self.recipe.kernel, values), noise, warp, amplitude)
+
+    def inherit(self, other: "Space", vector: Array) -> Array:
+        """A start that takes over what a related fit learned: its noise, warps and main length scales."""
+        start, same = self.centre.copy(), self.recipe.kernel == other.recipe.kernel
+        for name in self.parts.keys() & other.parts.keys():
+            mine, theirs = self.parts[name], other.parts[name]
+            on_kernel = name[0].isdigit()
+            if mine.stop - mine.start != theirs.stop - theirs.start:
+                continue
+            if same or not on_kernel:
+                start[mine] += vector[theirs] - other.centre[theirs]
+            elif name == "0 length_scale" and self.is_scale[0]:
+                start[mine] = vector[theirs]
+        return start
 
     def noise_basis(self, sites: Array) -> dict[str, Array]:
         """For each part of the vector that shapes the noise, its effect on the log noise at each site."""

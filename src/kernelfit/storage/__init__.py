@@ -75,7 +75,7 @@ def read(path: Path) -> list[Fitted]:
                 sum(entry.file_size for entry in archive.infolist()), str(path), "Free some memory."
             )
             document = json.loads(archive.read(_DOCUMENT))
-            if document["format"] != FORMAT:
+            if document["format"] != FORMAT or not document["models"]:
                 raise ValueError
             if document["version"] > VERSION:
                 raise InputError(

@@ -1,0 +1,41 @@
+"""The automatic model as an estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from kernelfit import api
+from kernelfit.model.columns import has_names
+
+
+class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """`kernelfit.fit`, whose arguments it takes. The fitted model is `model_`.
+
+    Frames pass through whole, so their text columns are categories.
+    """
+
+    def __init__(
+        self,
+        kernel: Any = "auto",
+        ridge: float | None = None,
+        solver: str = "auto",
+        seed: int = 0,
+        bounds: tuple[float | None, float | None] | None = None,
+    ) -> None:
+        self.kernel, self.ridge, self.solver, self.seed, self.bounds = kernel, ridge, solver, seed, bounds
+
+    def fit(self, X: Any, y: Any, groups: Any = None, errors: Any = None) -> Self:
+        if has_names(X):
+            validate_data(self, X, y, skip_check_array=True)
+            y = column_or_1d(y, warn=True)
+        else:
+            X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=3)
+        self.model_ = api.fit(X, np.asarray(y), **self.get_params(), groups=groups, errors=errors)
+        return self
+
+    def predict(self, X: Any, return_std: bool = False, noise: bool = False) -> Any:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, skip_check_array=has_names(X))
+        return self.model_.predict(X, True, noise) if return_std else self.model_.predict(X)
