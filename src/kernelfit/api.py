@@ -122,7 +122,9 @@ def fit(
     def one(target: Column, measured: Array, known: Array | None) -> Model:
         limits = None if bounds is None else scales.Bounds.checked(*bounds, measured)
         request = search.Request(inputs, chosen, ridge, limits, solver, seed)
-        blend, learned = fitting.fit(request, sample.Sample.gather(points, measured, known, batches))
+        # With one category as the only input, leaving its replicates out together would leave nothing to go by.
+        merge = [column.kind for column in inputs] != ["category"]
+        blend, learned = fitting.fit(request, sample.Sample.gather(points, measured, known, batches, merge))
         return Model(inputs, target, columns.has_names(X), blend, len(points), points, measured, learned)
 
     stated = _errors(errors, len(points), len(targets))

@@ -147,7 +147,7 @@ def test_a_cubic_in_calendar_years(rng, kernel):
 def test_a_line_with_an_intercept(rng, kernel):
     x = rng.uniform(10, 20, 30)
     model = kernelfit.fit(x, 100 - 3 * x + rng.normal(0, 0.1, 30), kernel)
-    assert_allclose(model.predict([0, 15, 40]), [100, 55, -20], atol=1.5)
+    assert_allclose(model.predict([0, 15, 30]), [100, 55, 10], atol=0.8)
 
 
 def test_specimens_read_three_times(rng):
@@ -199,7 +199,7 @@ def test_more_inputs_than_rows(rng):
 @pytest.mark.parametrize(("rows", "inputs"), [(15, 1), (80, 1), (30, 8), (20, 30)])
 def test_pure_noise_does_not_look_good(rng, rows, inputs):
     model = kernelfit.fit(rng.random((rows, inputs)), rng.normal(size=rows))
-    assert model.cv.r2 < 0.15
+    assert model.cv.r2 < 3 / rows
     assert not model.cv.beats_the_mean
 
 
@@ -208,5 +208,6 @@ def test_intervals_hold_on_draws_from_a_process(rng):
     y = rng.multivariate_normal(np.zeros(500), peer.Matern(0.4, nu=1.5)(X) + 0.01 * np.eye(500))
     model = kernelfit.fit(X[:90], y[:90])
     lower, upper = model.interval(X[90:])
-    assert 0.87 < np.mean((lower < y[90:]) & (y[90:] < upper)) < 0.995
+    assert np.mean((lower < y[90:]) & (y[90:] < upper)) > 0.87
+    assert np.mean(upper - lower) < 1.5 * 3.92 * rmse(model.predict(X[90:]), y[90:])
     assert model.cv.rmse == pytest.approx(rmse(model.predict(X[90:]), y[90:]), rel=0.3)

@@ -20,7 +20,7 @@ class Scores:
 
     @property
     def beats_the_mean(self) -> bool:
-        return self.r2 > max(self.r2_error, 0.02)
+        return self.r2 > max(1.65 * self.r2_error, 0.01)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from kernelfit import progress
+from kernelfit.arrays import Mask
 from kernelfit.errors import InputError
+from kernelfit.kernels import Dot, Periodic
 from kernelfit.model.blend import Blend
 from kernelfit.model.fitted import Candidate, Learned
 from kernelfit.model.member import Member
@@ -94,11 +96,33 @@ def _finalists(trials: list[Trial], screened: Held) -> list[Trial]:
     weights = screened.weights(
         np.array([trial.evidence for trial in trials]), np.ones(len(screened.shares), dtype=bool)
     )
+    weights *= _shares_structure(trials)
     n_sites = screened.sample.n_sites
     count = 8 if n_sites <= 60 else 6 if n_sites <= 120 else 4 if n_sites < _SEARCH_SITES else 3
-    finalists = [trials[place] for place in np.argsort(-weights, kind="stable")[:count] if weights[place]]
+    finalists = [
+        trials[place] for place in np.argsort(-weights, kind="stable")[:count] if weights[place]
+    ] or trials[:1]
     flat = next(trial for trial in trials if trial.recipe.kernel is FLAT.kernel)
     return [*finalists, flat] if flat not in finalists and flat.score > trials[0].score - 15 else finalists
+
+
+def _shares_structure(trials: list[Trial]) -> Mask:
+    """Cycles, and a polynomial that explains nearly everything, carry on beyond the data.
+
+    Models that lack the leader's may fit the rows as well, but in a blend they would spoil its forecast.
+    """
+
+    def count(family: type, trial: Trial) -> int:
+        return sum(isinstance(leaf, family) for leaf in trial.recipe.kernel.leaves())
+
+    leader = trials[0]
+    readings = leader.likelihood.summary.readings
+    textbook = (
+        isinstance(leader.recipe.kernel, Dot)
+        and np.var(readings - leader.held_out.mean) < 0.03 * readings.var()
+    )
+    family = Dot if textbook else Periodic
+    return np.array([count(family, trial) >= count(family, leader) for trial in trials])
 
 
 def _floored(transform: Transform, floor: float | None) -> Transform:

@@ -146,7 +146,7 @@ def scan(space: Space, sample: Sample) -> list[Array]:
     scales = np.flatnonzero(space.is_scale[space.free])
     starts = []
     for shift in shifts if len(scales) else [0.0]:
-        for ridge in _SCANNED_RIDGES if "specimen" in space.parts else _SCANNED_RIDGES[:1]:
+        for ridge in _SCANNED_RIDGES if space.recipe.ridge is None else _SCANNED_RIDGES[:1]:
             start = space.centre.copy()
             start[scales] += shift
             for name in {"specimen", "reading"} & space.parts.keys():

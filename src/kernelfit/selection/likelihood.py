@@ -77,7 +77,9 @@ class Likelihood:
             log_determinant += float(self._repeats @ np.log(within) + np.log(self._counts).sum())
         amplitude = stated.settings.amplitude or quadratic / max(self.freedom, 1) or 1.0
         misfit = quadratic / amplitude + self.freedom * math.log(2 * math.pi * amplitude) + log_determinant
-        return Estimate(self.summary.log_jacobian - misfit / 2, level, precision, amplitude, quadratic)
+        # The level takes one reading's share of the density, and so of the change of scale.
+        jacobian = self.summary.log_jacobian * self.freedom / (self.freedom + 1)
+        return Estimate(jacobian - misfit / 2, level, precision, amplitude, quadratic)
 
     def gradient(
         self, space: Space, stated: Stated, evidence: Evidence, noise_basis: dict[str, Array]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.kernels import Category, Dot, Kernel, Periodic
+from kernelfit.kernels import Category, Constant, Dot, Kernel, Periodic
 from kernelfit.model.columns import Column
 from kernelfit.model.noise import Noise, NoiseProfile
 from kernelfit.model.warp import Warp
@@ -129,10 +129,17 @@ class Space:
                 self._add(f"{number} {name}", np.log(values), covariance, _REACH * math.hypot(shared, own))
 
     def _add_noise(self, sample: Sample) -> None:
-        names = ["specimen"] + ["reading"] * sample.has_replicates + ["batch"] * (sample.batches is not None)
+        centres = {"specimen": _RIDGE_CENTRE, "batch": _RIDGE_CENTRE}
+        if sample.batches is None:
+            del centres["batch"]
+        if sample.has_replicates:
+            # What replicates share is put down to the curve, unless the data shows that specimens differ.
+            centres |= {"reading": _RIDGE_CENTRE, "specimen": _RIDGE_CENTRE - 3}
+            if all(isinstance(leaf, Category | Constant) for leaf in self.recipe.kernel.leaves()):
+                del centres["specimen"]
         scale = float(self.recipe.kernel.diagonal(sample.sites).mean()) if self.recipe.absolute else 1.0
-        for name in names if self.recipe.ridge is None else []:
-            self._add(name, _RIDGE_CENTRE + math.log(scale), _RIDGE_SPREAD**2, 32.0)
+        for name, centre in centres.items() if self.recipe.ridge is None else []:
+            self._add(name, centre + math.log(scale), _RIDGE_SPREAD**2, 32.0)
         if sample.errors is not None and not self.recipe.absolute:
             # Stated errors fix the noise in the user's units, so the amplitude has no closed form.
             spread = float(self.recipe.transform.forward(sample.measured).var()) or 1.0

@@ -34,10 +34,11 @@ class Sample:
 
     @classmethod
     def gather(
-        cls, points: Array, measured: Array, errors: Array | None, batches: Indices | None
+        cls, points: Array, measured: Array, errors: Array | None, batches: Indices | None, merge: bool = True
     ) -> "Sample":
         """The order does not depend on the order of rows or columns, nor on units, and so neither do folds."""
-        site_of = number_rows(points if batches is None else np.column_stack([points, batches]))
+        keys = [points] + [batches] * (batches is not None) + [measured, np.arange(len(points))] * (not merge)
+        site_of = number_rows(np.column_stack(keys) if len(keys) > 1 else points)  # type: ignore[arg-type]
         sites = np.empty((site_of.max() + 1, points.shape[1]))
         sites[site_of] = points
         if points.shape[1] > 1:

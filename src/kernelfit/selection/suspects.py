@@ -53,7 +53,8 @@ def _doubted(trials: list[Trial], most: int) -> Indices:
     # The raw residual too: at the edge of the data a wide error bar can hide a slip from its score.
     residuals = np.abs(trials[0].likelihood.summary.readings - trials[0].held_out.mean)
     scores = _scores(trials[0])
-    if scores.max() < 4.5 * 1.48 * np.median(scores):
+    # In a small table a slip inflates every error bar, and so stands out less.
+    if scores.max() < (4.5 if len(scores) > 40 else 3.0) * 1.48 * np.median(scores):
         return np.empty(0, dtype=np.int64)
     worst = np.union1d(np.flatnonzero(scores > 0.7 * scores.max()), [residuals.argmax()])
     return worst[np.argsort(-scores[worst])][: min(most, sample.units.max() - 2)]
