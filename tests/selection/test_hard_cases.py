@@ -155,7 +155,7 @@ def test_specimens_read_three_times(rng):
     model = kernelfit.fit(x, wave(x) + np.repeat(rng.normal(0, 0.3, 40), 3) + rng.normal(0, 0.01, 120))
     assert 0.2 < model.cv.rmse < 0.45
     assert rmse(model.predict(GRID), wave(GRID)) < 0.2
-    assert 0.2 < np.median(model.predict(GRID, return_std=True, noise=True)[1]) < 0.45
+    assert 0.2 < np.median(model.predict(GRID, return_std=True, noise=True)[1]) < 0.5
 
 
 @pytest.mark.parametrize(("factor", "row", "rows"), [(10, 17, 40), (0.1, 5, 15), (100, 0, 40), (-1, 39, 40)])

@@ -89,6 +89,9 @@ def describe(kernel: Kernel, columns: Sequence[Column], words: Words) -> str:
     phrases = [
         _term(term, columns, words, place == 0, len(terms) > 1) for place, term in enumerate(terms) if term
     ]
+    if len(phrases) > 2 and isinstance(terms[0][0], Polynomial):
+        # Under a cycle, the polynomial and the slow term after it are one trend.
+        phrases[:2] = [words("shape_trend")]
     return words("shape_plus").join(dict.fromkeys(phrases)) or words("shape_flat")
 
 

@@ -84,15 +84,7 @@ class Candidates:
                     forms.append([trend + 1.0 * cycles[0] + 1.0 * cycles[1]])
                     forms.append([trend + 1.0 * cycles[0] + 1.0 * cycles[1] + 0.1 * self._brief(cycles[0])])
         if singles:
-            slow = self._joint(Gaussian(), 4.0)
-            forms.append([trend + 0.3 * cycle * slow + 0.03 * self._brief(cycle) for cycle in singles])
-            forms.append([trend + 1.0 * cycle for cycle in singles])
-            if len(self._columns) == 1:
-                forms.append([trend + 0.3 * cycle * self._joint(Matern(nu=1.5), 0.5) for cycle in singles])
-                forms += [
-                    list(singles),
-                    [self._over(Linear()) + 1.0 * cycle + 0.03 * self._brief(cycle) for cycle in singles],
-                ]
+            forms += [list(versions) for versions in zip(*(self._around(cycle, trend) for cycle in singles), strict=True)]
         if len(leading) == 2 and (both := joint_periods(sites[:, sorted(leading)], means)):
             forms.append([self._over(Periodic(period=both), sorted(leading)) + 0.1 * trend])
         return forms
@@ -135,6 +127,20 @@ class Candidates:
         singles = [self._over(Matern(nu=2.5), [j], 1.5) for j in self.numeric]
         singles += [self._category(j, stretch=0.3) for j in self.categorical]
         return reduce(mul, (1 + min(2 / len(singles), 0.5) * single for single in singles))
+
+    def _around(self, cycle: Family, trend: Kernel) -> list[Kernel]:
+        """The forms of kernel that hold one cycle."""
+        drifting, brief = cycle * self._joint(Gaussian(), 4.0), self._brief(cycle)
+        if len(self._columns) > 1:
+            return [trend + 1.0 * cycle, trend + 0.3 * drifting + 0.03 * brief]
+        # A stationary trend falls back to the mean, so a series that keeps growing needs a polynomial under it.
+        return [
+            cycle,
+            self._over(Linear()) + 1.0 * cycle,
+            self._over(Linear()) + 0.3 * drifting + 0.03 * brief,
+            self._over(Polynomial(degree=2)) + 0.03 * self._joint(Matern(nu=2.5), 0.3) + 0.3 * drifting + 0.03 * brief,
+            trend + 0.3 * cycle * self._joint(Matern(nu=1.5), 0.5),
+        ]
 
     def _brief(self, cycle: Family) -> Kernel:
         """Departures from a cycle that last about as long as one turn of it."""

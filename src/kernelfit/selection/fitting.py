@@ -1,6 +1,7 @@
 """From a sample to a blend: search, pick finalists, validate them honestly, and weigh them."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -42,7 +43,8 @@ def fit(request: Request, sample: Sample) -> tuple[Blend, Learned]:
         finished = spread(
             lambda each: _moved(each, clean), finalists, len(finalists) > 1 and part is not clean
         )
-        finalists = list(progress.track("finish", finished, len(finalists)))
+        finalists = sorted(progress.track("finish", finished, len(finalists)), key=lambda each: -each.evidence)
+        finalists = list(compress(finalists, _shares_structure(finalists)))
         nested = Nested(finalists, pilots[0] if part is clean else None, clean, request.seed)
         everywhere = np.ones(len(clean.measured), dtype=bool)
         weights = nested.held.weights(np.array([each.evidence for each in finalists]), everywhere)
