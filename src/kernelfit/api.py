@@ -15,7 +15,9 @@ from kernelfit.kernels import Kernel
 from kernelfit.model import columns, plain
 from kernelfit.model.columns import Column
 from kernelfit.model.fitted import Fitted
-from kernelfit.tables import read_table
+from kernelfit.tables.reader import read_table
+from kernelfit.tables.table import Table
+from kernelfit.words import Words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,15 +33,20 @@ class Model(Fitted):
 
     def summary(self, lang: str | None = None) -> str:
         """The verdict and the model in plain words, in English ("en") or Japanese ("ja")."""
-        from kernelfit.report import verdict, words
+        from kernelfit.report import verdict
 
-        return "\n".join(verdict.sentences(self, words.Words.of(lang)))
+        return "\n".join(verdict.sentences(self, Words.of(lang)))
+
+    def _repr_html_(self) -> str:
+        from kernelfit.report import page
+
+        return page.notebook_view(self, Words.of(None))
 
     def plot(self, path: PathLike | None = None, lang: str | None = None) -> "Figure":
         """The figure of the fit, also saved as PNG, SVG or PDF if a path is given."""
-        from kernelfit.report import figures, style, words
+        from kernelfit.report import figures, style
 
-        figure = figures.fit_figure(self, words.Words.of(lang))
+        figure = figures.fit_figure(self, Words.of(lang))
         if path is not None:
             write_files({Path(path): style.render(figure, style.format_of(Path(path)))})
         return figure
@@ -78,7 +85,7 @@ def solve(X: Any, y: Any, kernel: Kernel | str, ridge: float, solver: str = "aut
     Returns a `Model`, or `Models` if y has several columns.
     """
     inputs, points = columns.describe(X)
-    chosen = kernels.kernel(kernel)
+    chosen = plain.with_categories(kernels.kernel(kernel), inputs)
     return _one_or_several(
         Model(
             inputs,
@@ -129,6 +136,15 @@ def fit(
 
     stated = _errors(errors, len(points), len(targets))
     return _one_or_several(one(*target, known) for target, known in zip(targets, stated, strict=True))
+
+
+def fit_table(table: Table, **options: Any) -> list[Model]:
+    """`fit` for each target of a table, with its known errors and groups."""
+    return as_list(fit(table.inputs, table.targets, errors=table.errors, groups=table.groups, **options))
+
+
+def as_list(fitted: Model | Models) -> list[Model]:
+    return [fitted] if isinstance(fitted, Model) else list(fitted.values())
 
 
 def load(path: PathLike) -> Any:

@@ -17,6 +17,15 @@ def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path | None]) 
             raise InputError(f"{output} is an input file and would be overwritten. Choose another output.")
 
 
+def check_folder(folder: Path) -> None:
+    """Before long work, rather than after it."""
+    existing = next(place for place in (folder.absolute(), *folder.absolute().parents) if place.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(
+            f"Cannot write into {folder}, as {existing} is a file or is read-only. Choose another --out."
+        )
+
+
 def write_files(contents: Mapping[Path, bytes]) -> None:
     """Write all of the files, or leave all of them as they were."""
     drafts = {path: path.with_name(f".{secrets.token_hex(6)}.part") for path in contents}

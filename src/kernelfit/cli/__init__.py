@@ -1,32 +1,33 @@
-"""The command line."""
+"""The command line. Commands import the library only when they run, so that help comes at once."""
 
-import json as json_module
-from pathlib import Path
+from typing import Annotated
 
 import typer
 
 import kernelfit
-from kernelfit.cli import terminal
-from kernelfit.report.words import Words
+from kernelfit.cli import fit, inspect, matrix, predict, terminal
+from kernelfit.cli.options import reads_tables
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
 
 
-@app.command()
-def fit(data: Path, y: str | None = None, kernel: str = "auto", out: Path = Path("fit")) -> None:
-    """Fit a curve."""
-    table = kernelfit.read_table(data, y=y)
-    with terminal.showing_progress(Words()):
-        model = kernelfit.fit(table.inputs, table.targets, kernel)
-    model.save(out / "model.kfit")
-    model.plot(out / "fit.png")
-    print(model, json_module.dumps(vars(model.cv)))
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"kernelfit {kernelfit.__version__}")
+        raise typer.Exit
 
 
-@app.command()
-def predict(model: Path, data: Path) -> None:
-    """Predict."""
-    print(kernelfit.load(model).predict(kernelfit.read_table(data).inputs))
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """The right curve through your measurements, with honest error bars."""
+
+
+for _command in (fit.fit, predict.predict, inspect.inspect, matrix.matrix):
+    app.command()(reads_tables(_command))
 
 
 def main() -> None:

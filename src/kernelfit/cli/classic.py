@@ -13,6 +13,7 @@ import kernelfit
 from kernelfit.arrays import Array
 from kernelfit.cli import terminal
 from kernelfit.files import refuse_to_overwrite, write_files
+from kernelfit.words import Words
 
 if TYPE_CHECKING:
     from kernelfit.api import Model
@@ -39,12 +40,13 @@ def command(
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object and open no window.")] = False,
 ) -> None:
     """Solve (K + lambda I) c = y with the kernel exp(-((xi - xj) / width)^2), and plot the result."""
-    from kernelfit.model.columns import describe
+    from kernelfit.model.columns import numeric_matrix
     from kernelfit.selection.classic import choose
 
     refuse_to_overwrite([save] if save else [], [input_excel_file])
     table = kernelfit.read_table(input_excel_file, x=[1], y=2)
-    x, y = describe(table.inputs)[1][:, 0], describe(table.targets)[1][:, 0]
+    terminal.note_skipped(table, Words())
+    x, y = numeric_matrix(table.inputs)[:, 0], numeric_matrix(table.targets)[:, 0]
     choice = choose(x, y, gaussian_width, ridge_lambda)
     model = kernelfit.solve(table.inputs, table.targets, choice.kernel, choice.ridge)
     points = np.linspace(x.min(), x.max(), int(np.clip(4 * len(x), 400, 4000)) + 1)

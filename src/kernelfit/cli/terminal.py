@@ -4,16 +4,19 @@ import io
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.console import Console
 
 from kernelfit import progress
 from kernelfit.errors import InputError
-from kernelfit.report.words import Words
+from kernelfit.words import Words, quoted
+
+if TYPE_CHECKING:
+    from kernelfit.tables.table import Table
 
 # Work that ends sooner than this shows no progress bar.
 _PATIENCE = 1.0
@@ -28,8 +31,40 @@ def note(text: str) -> None:
     console(stderr=True).print(text)
 
 
+def note_reading(table: "Table", words: Words) -> None:
+    from kernelfit.report.results import reading
+
+    note("\n".join(reading(table, words)))
+    note_skipped(table, words)
+
+
+def note_skipped(table: "Table", words: Words) -> None:
+    from kernelfit.report.results import skipped_rows
+
+    if table.skipped:
+        note("\n  ".join([words("skip_heading", count=len(table.skipped)), *skipped_rows(table, words, 10)]))
+
+
+def skipped(table: "Table", words: Words) -> list[dict[str, Any]]:
+    return [{"row": skip.row, "cell": skip.cell, "reason": skip.reason.say(words)} for skip in table.skipped]
+
+
 def print_json(document: dict[str, Any]) -> None:
-    print(json.dumps(document, allow_nan=False))
+    print(json.dumps(document, default=lambda array: array.tolist()))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(Text(title), overflow="fold") for title in header), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    console().print(table, "", soft_wrap=False)
+
+
+def command_line() -> str:
+    return quoted(["kernelfit", *sys.argv[1:]])
 
 
 @contextmanager

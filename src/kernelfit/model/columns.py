@@ -137,6 +137,16 @@ def describe(X: Any) -> tuple[tuple[Column, ...], Array]:
     return columns, _stack(columns, list(frame.values()))
 
 
+def numeric_matrix(X: Any) -> Array:
+    """For a bare kernel, which would take the codes of categories for distances."""
+    columns, points = describe(X)
+    for column in (column for column in columns if column.kind == "category"):
+        raise InputError(
+            f"'{column.name}' holds text such as '{column.levels[0]}'. Choose columns of numbers or dates."
+        )
+    return points
+
+
 def encode(columns: Sequence[Column], X: Any, by_name: bool) -> Array:
     """The matrix for new inputs. Frames are matched by name if the model's columns had names."""
     wanted = [column.name for column in columns] if by_name and has_names(X) else None

@@ -2,13 +2,18 @@
 
 import math
 import numbers
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import mul
 
 import numpy as np
 
 from kernelfit.arrays import Array, number_rows
 from kernelfit.errors import InputError
-from kernelfit.kernels import Kernel
+from kernelfit.kernels import Category, Family, Kernel
 from kernelfit.model.blend import Blend
+from kernelfit.model.columns import Column
 from kernelfit.model.forecast import Forecast
 from kernelfit.model.member import Latent, Member
 from kernelfit.model.noise import Noise
@@ -22,6 +27,23 @@ def checked_ridge(ridge: object) -> float:
     if not isinstance(ridge, numbers.Real) or not 0 <= float(ridge) < math.inf:
         raise InputError(f"The ridge must be zero or a positive number, not {ridge}.")
     return float(ridge)
+
+
+def with_categories(kernel: Kernel, columns: Sequence[Column]) -> Kernel:
+    """A user's kernel, kept to the numeric inputs and multiplied by a kernel for each column of categories."""
+    numeric = tuple(j for j, column in enumerate(columns, start=1) if column.kind != "category")
+    if len(numeric) == len(columns) or any(isinstance(leaf, Category) for leaf in kernel.leaves()):
+        return kernel
+
+    def restrict(leaf: Kernel) -> Kernel:
+        return replace(leaf, inputs=numeric) if isinstance(leaf, Family) and leaf.inputs is None else leaf
+
+    factors = [
+        Category(levels=len(c.levels), inputs=(j,))
+        for j, c in enumerate(columns, start=1)
+        if j not in numeric
+    ]
+    return reduce(mul, [kernel.map_leaves(restrict), *factors] if numeric else factors)
 
 
 def solve(kernel: Kernel, points: Array, measured: Array, ridge: float, solver: str) -> Blend:

@@ -10,7 +10,7 @@ from kernelfit.arrays import Array
 
 # Past this many units, which is well above the data, the logarithm goes on as a straight line. An exponential
 # tail would turn a wide error bar into a mean far above anything that was measured.
-_REACH = 1.5
+REACH = 1.5
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
 _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
 
@@ -43,7 +43,7 @@ class Transform:
                     z = np.sqrt(np.maximum(scaled, 0))
                     z = z + self.knee * np.log(-np.expm1(-z / self.knee)) if self.knee else z
                 case "log":
-                    z = np.log(scaled.clip(0, _REACH)) + np.maximum(scaled / _REACH - 1, 0)
+                    z = np.log(scaled.clip(0, REACH)) + np.maximum(scaled / REACH - 1, 0)
                 case "logit":
                     z = logit(np.clip(scaled, 0, 1))
                 case "arcsine":
@@ -58,7 +58,7 @@ class Transform:
             case "sqrt":
                 scaled = (self.knee * np.logaddexp(0, z / self.knee) if self.knee else np.maximum(z, 0)) ** 2
             case "log":
-                scaled = np.exp(np.minimum(z, np.log(_REACH))) * (1 + np.maximum(z - np.log(_REACH), 0))
+                scaled = np.exp(np.minimum(z, np.log(REACH))) * (1 + np.maximum(z - np.log(REACH), 0))
             case "logit":
                 scaled = expit(z)
             case "arcsine":

@@ -9,7 +9,7 @@ from kernelfit.model.fitted import Fitted
 from kernelfit.report import panels
 from kernelfit.report.numbers import r_squared
 from kernelfit.report.style import BLUE, drawable, house_style, label_axis, plain
-from kernelfit.report.words import Words
+from kernelfit.words import Words
 
 
 def fit_figure(model: Fitted, words: Words) -> Figure:
@@ -27,6 +27,43 @@ def fit_figure(model: Fitted, words: Words) -> Figure:
         figure.suptitle(
             words("figure_scores", rmse=scores.rmse, r2=r_squared(scores.r2), coverage=scores.coverage)
         )
+    return figure
+
+
+def parity_figure(model: Fitted, words: Words) -> Figure:
+    with house_style():
+        # Fixed margins: working them out would take as long as the drawing.
+        figure = Figure(figsize=(5, 4.2))
+        panels.parity(figure.add_axes((0.18, 0.13, 0.79, 0.79)), model, words)
+    return figure
+
+
+def leading_inputs(model: Fitted) -> list[int]:
+    """The positions of the inputs that vary, the most important first."""
+    positions = {column.name: j for j, column in enumerate(model.inputs) if column.span}
+    return [positions[name] for name in model.importance if name in positions]
+
+
+def effects_figure(model: Fitted) -> Figure:
+    shown = leading_inputs(model)[:9]
+    across = min(len(shown), 3) if len(shown) != 4 else 2
+    down = -(-len(shown) // across)
+    with house_style():
+        figure = Figure(figsize=(9, 0.4 + 2.5 * down), layout="constrained")
+        grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+        for axes, position in zip(grid, shown, strict=False):
+            panels.effect(axes, model, position)
+        for axes in grid[len(shown) :]:
+            axes.remove()
+        figure.supylabel(plain(model.target.name), fontsize=9.5)
+    return figure
+
+
+def contour_figure(model: Fitted) -> Figure:
+    with house_style():
+        figure = Figure(figsize=(6.6, 4.8), layout="constrained")
+        drawn = panels.contour(figure.subplots(), model, *leading_inputs(model)[:2])
+        figure.colorbar(drawn, label=plain(model.target.name))
     return figure
 
 

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.contour import QuadContourSet
 
 from kernelfit.arrays import Array, Indices
+from kernelfit.model import insight
 from kernelfit.model.fitted import Fitted
 from kernelfit.report.style import BLUE, INK, RED, SKY, drawable, label_axis, plain, spans_decades
-from kernelfit.report.words import Words
+from kernelfit.words import Words
 
 # More points than this hide each other and slow the figure down.
 _MOST_POINTS = 5000
@@ -17,12 +20,9 @@ _MOST_POINTS = 5000
 def curve_points(model: Fitted) -> Array:
     """Where to draw the curve of a one-input model: evenly, and more densely where the data is."""
     column, values = model.inputs[0], model.points[:: len(model.points) // 20_000 + 1, 0]
-    if column.kind == "category":
-        return np.arange(len(column.levels), dtype=np.float64)[:, None]
     count = int(np.clip(2 * len(values), 300, 1500))
-    spacing = np.geomspace if spans_decades(column, values) else np.linspace
-    crowded = np.quantile(values, np.linspace(0, 1, count // 2))
-    return np.unique(np.concatenate([spacing(column.low, column.high, count), crowded]))[:, None]
+    crowded = [] if column.kind == "category" else np.quantile(values, np.linspace(0, 1, count // 2))
+    return np.unique(np.concatenate([_settings(model, 0, count), crowded]))[:, None]
 
 
 def shown_rows(model: Fitted, among: Indices | None = None) -> Indices:
@@ -114,7 +114,7 @@ def coefficients(axes: Axes, model: Fitted, words: Words) -> None:
     axes.plot(rows + 1, values, **dots(len(rows), BLUE))
     axes.axhline(0, color=INK, linewidth=0.6)
     axes.xaxis.get_major_locator().set_params(integer=True, nbins=6)  # type: ignore[call-arg]
-    axes.set(title=words("coefficients"), xlabel=words("index") + " $i$", ylabel="$c_i$")
+    axes.set(title=words("coefficients"), xlabel=words("index") + " i", ylabel="$c_i$")
 
 
 def _validated_rows(model: Fitted) -> Indices:
@@ -128,7 +128,55 @@ def _mark_suspects(axes: Axes, model: Fitted, x: Any, y: Array, words: Words) ->
         axes.plot(x[rows], y[rows], "x", color=RED, markersize=7, markeredgewidth=1.8, label=words("suspect"))
 
 
-def _label_input(axes: Axes, model: Fitted) -> None:
-    if spans_decades(model.inputs[0], model.points[:, 0]):
+def _label_input(axes: Axes, model: Fitted, position: int = 0) -> None:
+    if spans_decades(model.inputs[position], model.points[:, position]):
         axes.set_xscale("log")
-    label_axis(axes.xaxis, model.inputs[0])
+    label_axis(axes.xaxis, model.inputs[position])
+
+
+def effect(axes: Axes, model: Fitted, position: int) -> None:
+    column = model.inputs[position]
+    settings = _settings(model, position, 40)
+    values = insight.average_effect(model.blend, model.points, [position], settings[:, None])
+    if column.kind == "category":
+        axes.plot(settings, values, "D", color=BLUE)
+    else:
+        axes.plot(drawable(column, settings), values, color=BLUE)
+        seen = drawable(column, model.points[shown_rows(model)[:500], position])
+        axes.plot(
+            seen, np.full(len(seen), 0.02), "|", color=INK, alpha=0.3, transform=axes.get_xaxis_transform()
+        )
+    _label_input(axes, model, position)
+
+
+def contour(axes: Axes, model: Fitted, first: int, second: int) -> QuadContourSet | QuadMesh:
+    across, up = np.meshgrid(_settings(model, first, 30), _settings(model, second, 30))
+    settings = np.column_stack([across.ravel(), up.ravel()])
+    values = insight.average_effect(model.blend, model.points, [first, second], settings).reshape(
+        across.shape
+    )
+    columns, rows = (model.inputs[first], model.inputs[second]), shown_rows(model)[:1000]
+    surface = drawable(columns[0], across), drawable(columns[1], up), values
+    stepped = any(column.kind == "category" for column in columns)
+    drawn = (
+        axes.pcolormesh(*surface, cmap="viridis")
+        if stepped
+        else axes.contourf(*surface, levels=14, cmap="viridis")
+    )
+    seen = drawable(columns[0], model.points[rows, first]), drawable(columns[1], model.points[rows, second])
+    axes.plot(
+        *seen, **{**dots(len(rows), "white"), "markeredgewidth": 0.4, "markeredgecolor": INK}, clip_on=False
+    )
+    _label_input(axes, model, first)
+    if spans_decades(columns[1], model.points[:, second]):
+        axes.set_yscale("log")
+    label_axis(axes.yaxis, columns[1])
+    return drawn
+
+
+def _settings(model: Fitted, position: int, count: int) -> Array:
+    column = model.inputs[position]
+    if column.kind == "category":
+        return np.arange(len(column.levels), dtype=np.float64)
+    spacing = np.geomspace if spans_decades(column, model.points[:, position]) else np.linspace
+    return np.asarray(spacing(column.low, column.high, count))

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kernelfit.arrays import Indices
 from kernelfit.kernels import Category, Constant, Family, Kernel, Linear, Periodic, Polynomial, Radial
 from kernelfit.model.columns import Column
 from kernelfit.model.fitted import Candidate, Fitted
 from kernelfit.report.numbers import r_squared, significant
-from kernelfit.report.words import Words
+from kernelfit.words import Words
 
 _SECONDS = {"year": 365.25 * 86400, "day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
 _LISTED_ROWS = 10
 
 
-def sentences(model: Fitted, words: Words, row_numbers: Sequence[int] | None = None) -> list[str]:
+def sentences(model: Fitted, words: Words, row_numbers: Indices | None = None) -> list[str]:
     """The verdict first. Suspect rows are named by `row_numbers`, or else counted from 0."""
     return [*trust(model, words), *structure(model, words), *cautions(model, words, row_numbers)]
 
@@ -59,7 +60,7 @@ def structure(model: Fitted, words: Words) -> list[str]:
     return found
 
 
-def cautions(model: Fitted, words: Words, row_numbers: Sequence[int] | None) -> list[str]:
+def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[str]:
     found = []
     if model.suspects:
         rows = [
@@ -100,6 +101,19 @@ def candidate_label(candidate: Candidate, words: Words) -> str:
     extras = [words(f"tag_{candidate.transform}")] if candidate.transform != "identity" else []
     extras += [words("tag_warped")] * candidate.warped + [words("tag_varying")] * candidate.varying_noise
     return _skeleton(candidate.kernel, words) + (f" [{words.join(extras)}]" if extras else "")
+
+
+def ranking_table(ranking: Sequence[Candidate], words: Words) -> tuple[list[str], list[list[str]]]:
+    rows = [
+        [
+            candidate_label(line, words),
+            f"{line.weight:.0%}" if line.weight else "–",
+            f"{significant(line.rmse)} ± {significant(line.rmse_error, 2)}",
+            f"{line.log_density:.2f} ± {line.log_density_error:.2f}",
+        ]
+        for line in ranking
+    ]
+    return list(map(words, ("model", "weight", "rank_rmse", "rank_density"))), rows
 
 
 def _skeleton(kernel: Kernel, words: Words) -> str:

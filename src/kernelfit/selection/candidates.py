@@ -84,24 +84,13 @@ class Candidates:
                     forms.append([trend + 1.0 * cycles[0] + 1.0 * cycles[1]])
                     forms.append([trend + 1.0 * cycles[0] + 1.0 * cycles[1] + 0.1 * self._brief(cycles[0])])
         if singles:
-            forms += [list(versions) for versions in zip(*(self._around(cycle, trend) for cycle in singles), strict=True)]
+            forms += [
+                list(versions)
+                for versions in zip(*(self._around(cycle, trend) for cycle in singles), strict=True)
+            ]
         if len(leading) == 2 and (both := joint_periods(sites[:, sorted(leading)], means)):
             forms.append([self._over(Periodic(period=both), sorted(leading)) + 0.1 * trend])
         return forms
-
-    def with_categories(self, kernel: Kernel) -> Kernel:
-        """A user's kernel, kept to the numeric inputs and multiplied by a kernel for each category."""
-        if not self.categorical or any(isinstance(leaf, Category) for leaf in kernel.leaves()):
-            return kernel
-        numeric = tuple(j + 1 for j in range(len(self._columns)) if j not in self.categorical)
-        factors: list[Kernel] = [
-            Category(levels=len(self._columns[j].levels), inputs=(j + 1,)) for j in self.categorical
-        ]
-
-        def restrict(leaf: Kernel) -> Kernel:
-            return replace(leaf, inputs=numeric) if isinstance(leaf, Family) and leaf.inputs is None else leaf
-
-        return reduce(mul, [kernel.map_leaves(restrict), *factors] if numeric else factors)
 
     def _over(self, family: Family, columns: list[int] | None = None, stretch: float = 1.0) -> Family:
         columns = self.numeric if columns is None else columns
@@ -138,7 +127,10 @@ class Candidates:
             cycle,
             self._over(Linear()) + 1.0 * cycle,
             self._over(Linear()) + 0.3 * drifting + 0.03 * brief,
-            self._over(Polynomial(degree=2)) + 0.03 * self._joint(Matern(nu=2.5), 0.3) + 0.3 * drifting + 0.03 * brief,
+            self._over(Polynomial(degree=2))
+            + 0.03 * self._joint(Matern(nu=2.5), 0.3)
+            + 0.3 * drifting
+            + 0.03 * brief,
             trend + 0.3 * cycle * self._joint(Matern(nu=1.5), 0.5),
         ]
 

@@ -43,7 +43,9 @@ def fit(request: Request, sample: Sample) -> tuple[Blend, Learned]:
         finished = spread(
             lambda each: _moved(each, clean), finalists, len(finalists) > 1 and part is not clean
         )
-        finalists = sorted(progress.track("finish", finished, len(finalists)), key=lambda each: -each.evidence)
+        finalists = sorted(
+            progress.track("finish", finished, len(finalists)), key=lambda each: -each.evidence
+        )
         finalists = list(compress(finalists, _shares_structure(finalists)))
         nested = Nested(finalists, pilots[0] if part is clean else None, clean, request.seed)
         everywhere = np.ones(len(clean.measured), dtype=bool)

@@ -8,6 +8,7 @@ from kernelfit import progress
 from kernelfit.arrays import Array
 from kernelfit.kernels import Dot, Kernel, Periodic
 from kernelfit.model.columns import Column
+from kernelfit.model.plain import with_categories
 from kernelfit.model.transform import Transform
 from kernelfit.selection import scales, suspects
 from kernelfit.selection.candidates import FLAT, Candidates, with_found_periods
@@ -104,7 +105,7 @@ class Search:
     def _recipes(self, sample: Sample) -> list[Recipe]:
         request = self.request
         if request.kernel is not None:
-            recipes = from_user(self.candidates.with_categories(request.kernel), request.columns)
+            recipes = from_user(with_categories(request.kernel, request.columns), request.columns)
             return [replace(recipe, ridge=request.ridge) for recipe in recipes]
         uneven = any(
             evening_strength(request.columns[j], sample.sites[:, j]) for j in self.candidates.numeric

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ def _is_array(annotation: Any) -> bool:
     return origin is np.ndarray or getattr(origin, "__name__", "") == "NDArray"
 
 
-def to_bytes(models: list[Fitted]) -> bytes:
+def to_bytes(models: Sequence[Fitted]) -> bytes:
     content = io.BytesIO()
     names: dict[int, tuple[str, Any]] = {}
     with zipfile.ZipFile(content, "w") as archive:

@@ -2,6 +2,8 @@
 
 import locale
 import os
+import shlex
+import subprocess
 import tomllib
 from dataclasses import dataclass
 from functools import cache
@@ -39,3 +41,24 @@ class Words:
 
     def join(self, items: list[str]) -> str:
         return self("list_separator").join(items)
+
+
+class Remark:
+    """Something to tell the user, in a language that is chosen later."""
+
+    def __init__(self, key: str, /, **values: object) -> None:
+        self.key, self.values = key, values
+
+    def say(self, words: Words) -> str:
+        return words(self.key, **self.values)
+
+    def __str__(self) -> str:
+        return self.say(Words())
+
+    def __repr__(self) -> str:
+        return repr(str(self))
+
+
+def quoted(arguments: list[str]) -> str:
+    """A command that can be pasted into this system's shell."""
+    return subprocess.list2cmdline(arguments) if os.name == "nt" else shlex.join(arguments)

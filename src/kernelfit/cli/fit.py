@@ -1,0 +1,115 @@
+"""kernelfit fit"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from kernelfit.cli import options, terminal
+from kernelfit.errors import InputError
+from kernelfit.files import check_folder, refuse_to_overwrite, write_files
+from kernelfit.tables.options import Options
+from kernelfit.words import Words
+
+if TYPE_CHECKING:
+    from kernelfit.model.fitted import Fitted
+    from kernelfit.report.results import Results
+
+_RANKED = 8
+
+
+def fit(
+    data: options.Data,
+    reading: Options,
+    x: options.Inputs = None,
+    y: options.Targets = None,
+    kernel: Annotated[
+        str, typer.Option(metavar="TEXT", help="Such as 'matern(nu=1.5)'. What it leaves out is learned.")
+    ] = "auto",
+    ridge: Annotated[
+        float | None, typer.Option(metavar="L", help="Noise variance over the kernel's. Learned if left out.")
+    ] = None,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Solve (K + ridge I) c = y, learning nothing.")
+    ] = False,
+    bounds: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="LOW HIGH", help="Limits of the target; inf for none."),
+    ] = None,
+    errors: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Known standard deviations of the target.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COL", help="Batches, which cross-validation leaves out whole.")
+    ] = None,
+    solver: Annotated[str, typer.Option(metavar="NAME", help="Overrides the choice of method.")] = "auto",
+    seed: options.Seed = 0,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder for results. By default NAME-fit.")
+    ] = None,
+    figure: Annotated[
+        Literal["png", "svg", "pdf"], typer.Option(help="A further format for the figure.")
+    ] = "png",
+    lang: options.Language = None,
+    json: options.Json = False,
+) -> None:
+    """Fit a model, and write model.kfit, fit.png, results.xlsx and report.html."""
+    from kernelfit import api
+    from kernelfit.report import bundle, results
+
+    words, folder = Words.of(lang), out or Path(f"{'data' if str(data) == '-' else data.stem}-fit")
+    if plain and (kernel == "auto" or ridge is None or bounds or errors or group):
+        raise InputError(
+            "--plain learns nothing. Give it --kernel and --ridge, and no --bounds, --errors or --group."
+        )
+    check_folder(folder)
+    refuse_to_overwrite([folder / name for name in ("model.kfit", "results.xlsx", "report.html")], [data])
+    table = api.read_table(data, x, y, errors=errors, group=group, **asdict(reading))
+    terminal.note_reading(table, words)
+    with terminal.showing_progress(words):
+        if plain and ridge is not None:
+            models = api.as_list(api.solve(table.inputs, table.targets, kernel, ridge, solver))
+        else:
+            models = api.fit_table(table, kernel=kernel, ridge=ridge, solver=solver, seed=seed, bounds=bounds)
+        found = results.Results(models, table, terminal.command_line(), words)
+        files = {folder / name: content for name, content in bundle.result_files(found, figure).items()}
+    refuse_to_overwrite(files, [data])
+    write_files(files)
+    if json:
+        described = [_described(found, model) for model in models]
+        terminal.print_json({**described[0], "skipped": terminal.skipped(table, words), "models": described})
+    else:
+        for model in models:
+            _show(found, model)
+    terminal.note(words("wrote", files=words.join([path.name for path in files]), folder=folder))
+
+
+def _described(results: "Results", model: "Fitted") -> dict[str, Any]:
+    return {
+        "rows": model.n_rows,
+        "inputs": [column.name for column in model.inputs],
+        "target": model.target.name,
+        "kernel": str(model.kernel),
+        "ridge": model.ridge,
+        "solver": model.diagnostics.solver,
+        "cv": asdict(model.cv),
+        "summary": results.sentences(model),
+        "suspects": results.table.rows[model.suspects].tolist(),
+        "importance": model.importance,
+        "ranking": [{**vars(line), "kernel": str(line.kernel)} for line in model.ranking],
+        "diagnostics": asdict(model.diagnostics),
+    }
+
+
+def _show(results: "Results", model: "Fitted") -> None:
+    from kernelfit.report import verdict
+
+    words, console = results.words, terminal.console()
+    headline, *rest = results.sentences(model)
+    console.print(f"\n{headline}", style="bold")
+    console.print(*rest, "", sep="\n")
+    console.print(f"{words('kernel')}: {model.kernel:.4g}\n{words('ridge')}: {model.ridge:.3g}")
+    console.print(f"{words('solver')}: {model.diagnostics.solver}\n")
+    if len(model.ranking) > 1:
+        terminal.print_table(*verdict.ranking_table(model.ranking[:_RANKED], words))

@@ -1,0 +1,68 @@
+"""kernelfit inspect"""
+
+from typing import TYPE_CHECKING, Any
+
+from kernelfit.cli import options, terminal
+from kernelfit.tables.options import Options
+from kernelfit.words import Words
+
+if TYPE_CHECKING:
+    from kernelfit.model.columns import Frame
+
+_SKIPPED_ROWS = 1000
+
+
+def inspect(
+    data: options.Data,
+    reading: Options,
+    x: options.Inputs = None,
+    y: options.Targets = None,
+    lang: options.Language = None,
+    json: options.Json = False,
+) -> None:
+    """Show what is understood of a file, and which rows would be left out."""
+    from kernelfit.report import results
+    from kernelfit.tables.sheet import open_sheet
+    from kernelfit.tables.table import TargetNeeded, for_fitting, points_only
+
+    words, sheet = Words.of(lang), open_sheet(data, reading)
+    try:
+        table = for_fitting(sheet, x or (), y or ())
+    except TargetNeeded as question:
+        table = points_only(sheet, x or ())
+        terminal.note(str(question))
+    if json:
+        targets = _described(table.targets)
+        where = {
+            "sheet": sheet.grid.sheet,
+            "range": sheet.area,
+            "notes": [note.say(words) for note in table.notes],
+        }
+        roles = {
+            "inputs": _described(table.inputs),
+            "target": targets[0] if targets else None,
+            "targets": targets,
+        }
+        terminal.print_json({"rows": len(table), **roles, "skipped": terminal.skipped(table, words), **where})
+        return
+    console = terminal.console()
+    console.print(*results.reading(table, words), "", sep="\n")
+    terminal.print_table(*results.column_table(table, words))
+    if table.skipped:
+        console.print(
+            words("skip_heading", count=len(table.skipped)),
+            *results.skipped_rows(table, words, _SKIPPED_ROWS),
+            sep="\n  ",
+        )
+
+
+def _described(frame: "Frame") -> list[dict[str, Any]]:
+    from kernelfit.model.columns import Column
+
+    found = []
+    for column in (Column.of(name, values) for name, values in frame.items()):
+        ends = {"number": (column.low, column.high), "category": (None, None)}.get(column.kind)
+        low, high = ends or (column.show(column.low), column.show(column.high))
+        levels = {"levels": column.levels} if column.levels else {}
+        found.append({"name": column.name, "kind": column.kind, "min": low, "max": high, **levels})
+    return found

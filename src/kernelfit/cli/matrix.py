@@ -1,0 +1,66 @@
+"""kernelfit matrix"""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+import kernelfit
+from kernelfit.cli import options, terminal
+from kernelfit.files import refuse_to_overwrite, write_files
+from kernelfit.tables.options import Options, check_limit
+from kernelfit.words import Words
+
+_MOST_WRITTEN_ROWS = 5000
+
+
+def matrix(
+    data: options.Data,
+    reading: Options,
+    kernel: Annotated[str, typer.Option(metavar="TEXT", help="Such as 'gaussian(sigma=1)'.")],
+    x: options.Inputs = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A table (.csv, .xlsx) or a heat map (.png, .svg, .pdf)."),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Print the kernel matrix of a table's rows. Every usable column is an input, unless --x names some."""
+    from kernelfit.model.columns import numeric_matrix
+    from kernelfit.tables.sheet import open_sheet
+    from kernelfit.tables.table import points_only
+
+    chosen, words = kernelfit.kernel(kernel), Words.of(None)
+    refuse_to_overwrite([out] if out else [], [data])
+    table = points_only(open_sheet(data, reading), x or ())
+    terminal.note_reading(table, words)
+    as_table = out is not None and out.suffix.lower() in (".csv", ".xlsx")
+    if json or as_table:
+        check_limit(
+            len(table),
+            _MOST_WRITTEN_ROWS,
+            "number of rows to write out as numbers",
+            "Write a heat map instead.",
+        )
+    values = chosen(numeric_matrix(table.inputs))
+    if out and as_table:
+        from kernelfit.report.spreadsheet import table_bytes
+
+        write_files({out: table_bytes(out, None, (row.tolist() for row in values))})
+    elif out:
+        from kernelfit.report import figures, style
+
+        write_files({out: style.render(figures.heat_map(values, chosen), style.format_of(out))})
+    if json:
+        terminal.print_json({"matrix": values, "kernel": str(chosen), "inputs": list(table.inputs)})
+    elif not out:
+        print(
+            np.array2string(
+                values,
+                max_line_width=200,
+                threshold=400,
+                edgeitems=5,
+                formatter={"float_kind": "{:11.6g}".format},
+            )
+        )

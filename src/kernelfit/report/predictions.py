@@ -1,0 +1,75 @@
+"""The user's own rows and columns, with predictions beside them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernelfit.arrays import Array, Mask
+from kernelfit.model.fitted import Fitted
+from kernelfit.tables.cells import as_text
+from kernelfit.tables.fields import Field
+from kernelfit.tables.sheet import Sheet
+from kernelfit.tables.table import Table
+from kernelfit.words import Words
+
+# Read as numbers, such labels would lose their leading zeros or their last digits.
+_LABEL = re.compile(r"0\d+|\d{16,}")
+COLUMNS = ("mean", "sd", "lower", "upper")
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """`std` is that of the curve, and the interval is that of a new measurement."""
+
+    target: str
+    mean: Array
+    std: Array
+    measurement_std: Array
+    lower: Array
+    upper: Array
+    outside: Mask
+
+    @classmethod
+    def of(cls, model: Fitted, inputs: Any, level: float = 0.95) -> "Prediction":
+        forecast = model.blend.forecast(model.encode(inputs))
+        spread = forecast.std(noise=False), forecast.std(noise=True), *forecast.interval(level)
+        return cls(model.target.name, forecast.mean, *spread, model.outside(inputs))
+
+
+def own_cells(sheet: Sheet, field: Field) -> list[Any]:
+    """A column's cells for writing back: as numbers and dates where they are such, and else as they stood."""
+    stored = sheet.grid.fetch(field.column, sheet.block.rows)
+    typed = field.readable & (not field.is_text and field.objection is None)
+    return [
+        value
+        if ok and not (isinstance(cell, str) and _LABEL.fullmatch(cell))
+        else cell
+        if isinstance(cell, str)
+        else as_text(cell)
+        for cell, value, ok in zip(stored, field.values.tolist(), typed.tolist(), strict=True)
+    ]
+
+
+def beside_rows(
+    table: Table, predictions: Sequence[Prediction], words: Words
+) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
+    """A row that could not be used keeps its place, with the reason in place of a prediction."""
+    sheet = table.sheet
+    header, columns = (
+        [field.name for field in sheet.fields],
+        [own_cells(sheet, field) for field in sheet.fields],
+    )
+    for each in predictions:
+        for key, values in zip(COLUMNS, (each.mean, each.std, each.lower, each.upper), strict=True):
+            name = f"{each.target} {key}" if len(predictions) > 1 or key in header else key
+            spread = np.full(len(table.kept), np.nan)
+            spread[table.kept] = values
+            header.append(name)
+            columns.append(spread.tolist())
+    notes = np.full(len(table.kept), "", dtype=object)
+    notes[table.kept] = np.where(predictions[0].outside, words("flag_outside"), "")
+    notes[~table.kept] = [skip.reason.say(words) for skip in table.skipped if skip.cell]
+    return [*header, words("flag")], zip(*columns, notes.tolist(), strict=True)

@@ -1,0 +1,93 @@
+"""What a fit has to tell: the models, the table they came from, and how to make them again."""
+
+import platform
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from kernelfit.model.columns import Column
+from kernelfit.model.fitted import Fitted
+from kernelfit.report import verdict
+from kernelfit.tables.table import Table
+from kernelfit.words import Words
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    models: Sequence[Fitted]
+    table: Table
+    command: str
+    words: Words
+
+    def sentences(self, model: Fitted) -> list[str]:
+        return verdict.sentences(model, self.words, self.table.rows)
+
+    def facts(self, model: Fitted) -> list[tuple[str, Any]]:
+        scores, solved = model.cv, model.diagnostics
+        facts: dict[str, Any] = {
+            "source": where(self.table),
+            "rows": model.n_rows,
+            "cv_rmse": scores.rmse,
+            "cv_r2": scores.r2,
+            "cv_coverage": scores.coverage,
+            "kernel": str(model.kernel),
+            "ridge": model.ridge,
+            "level": model.leader.level,
+            "amplitude": model.leader.amplitude,
+            "solver": solved.solver,
+            "solver_residual": solved.residual,
+            "command": self.command,
+            "versions": versions(),
+        }
+        return [(self.words(key), value) for key, value in facts.items()]
+
+
+def where(table: Table) -> str:
+    sheet = table.sheet
+    return f"{sheet.source} [{sheet.grid.sheet}]" if sheet.grid.sheet else sheet.source
+
+
+def reading(table: Table, words: Words) -> list[str]:
+    """What was read, and what was made of it."""
+    lines = [words("read_summary", rows=len(table), source=where(table), area=table.sheet.area)]
+    lines.append(words("read_inputs", names=words.join(list(table.inputs))))
+    lines += [words("read_targets", names=words.join(list(table.targets)))] * bool(table.targets)
+    return lines + [note.say(words) for note in table.notes]
+
+
+def column_table(table: Table, words: Words) -> tuple[list[str], list[list[str]]]:
+    roles = {
+        "input": table.inputs,
+        "target": table.targets,
+        "error": table.errors or {},
+        "group": table.groups or {},
+    }
+    rows = []
+    for position, field in enumerate(table.sheet.fields, start=1):
+        role = next((role for role, frame in roles.items() if field.name in frame), "unused")
+        values = field.values[field.readable if role == "unused" else table.kept]
+        kind = shown = "–"
+        if len(values) and field.objection is None:
+            column = Column.of(field.name, values)
+            levels = words.join(
+                [level[:20] for level in column.levels[:4]] + ["…"] * (len(column.levels) > 4)
+            )
+            kind, shown = (
+                words(f"kind_{column.kind}"),
+                levels or f"{column.show(column.low)} … {column.show(column.high)}",
+            )
+        rows.append([str(position), field.name, words(f"role_{role}"), kind, shown])
+    return ["", *map(words, ("column", "role", "kind", "range"))], rows
+
+
+def skipped_rows(table: Table, words: Words, most: int) -> list[str]:
+    lines = [words("skip_row", row=skip.row, reason=skip.reason.say(words)) for skip in table.skipped[:most]]
+    return lines + [words("skip_more", count=len(table.skipped) - most)] * (len(table.skipped) > most)
+
+
+@cache
+def versions() -> str:
+    packages = (f"{name} {version(name)}" for name in ("kernelfit", "numpy", "scipy", "numba"))
+    return ", ".join([*packages, f"Python {platform.python_version()}"])

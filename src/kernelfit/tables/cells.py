@@ -1,0 +1,140 @@
+"""What a single cell holds, judged on its own."""
+
+import datetime as dt
+import math
+import re
+import unicodedata
+from enum import IntEnum
+from typing import NamedTuple
+
+from kernelfit.tables import dates
+
+
+class Kind(IntEnum):
+    """Kinds from NUMBER up are values."""
+
+    EMPTY = 0
+    TEXT = 1
+    ABSENT = (
+        2  # Says that there is no value, as n.d. and <0.05 do. Among categories it is just another label.
+    )
+    ERROR = 3
+    NUMBER = 4
+    POINT = 5  # Shows that the decimal mark is a point.
+    COMMA = 6
+    POINT_OR_THOUSANDS = 7  # Such as 1.234. Its value is the one with a decimal mark.
+    COMMA_OR_THOUSANDS = 8
+    QUANTITY = 9  # A number with a unit or a percent sign.
+    DATE = 10
+    LOOSE_DATE = 11  # Depends on the order of day and month.
+    TIME = 12
+
+
+class Cell(NamedTuple):
+    kind: Kind
+    value: float = math.nan
+
+
+_ABSENT = re.compile(
+    r"n\.? ?[/.]? ?[adt]\.?|nan|nat|null|none|nil|missing|[+-]?inf(inity)?|∞|[-?*.x×/_ー]+|tbd|err(or)?|fail(ed)?|ng|"
+    r"over(flow|load| ?range)?|ovr|trace|tr\.?|b\.?d\.?l\.?|lo[dq]|not (measured|detected|available|tested|run)|"
+    r"未(測定|検出|実施|入力|定)?|測定(不[能可]|なし|中|ミス)|不(明|検出)|欠[測損]値?|な[しい]|無し?|該当なし|検出(限界|下限)(以下|未満)|"
+    r"[<>≤≥≦≧~≈]=? ?[-+.\d].*|[<>] ?[a-z]{2,4}|[-+.,\d]+ ?\S{0,4}(以下|以上|未満|超)",
+    re.IGNORECASE,
+)
+_ERROR = re.compile(r"#(N/A|[A-Z/0_]+[!?])")
+_PLAIN = re.compile(r"[+-]?(\d+|\d*[.,]\d+|\d+[.,])([eEdD][+-]?\d{1,3})?", re.ASCII)
+_DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,. '’])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?", re.ASCII)
+_TIMES_TEN = re.compile(r" ?[×x*·] ?10(?:\^\(?([+-]?\d+)\)?|([⁺⁻]?[⁰¹²³⁴-⁹]+))$")
+_NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|[▲△] ?(.+)|([\d.,' ]+)-")
+# Without a space, capitals make a label, as in 1A and 2B, unless they are plainly a unit.
+_WITH_UNIT = re.compile(
+    r"([$€£¥]) ?([-+\d.,' ]*\d)|([-+]?[\d.,' ]*\d(?:[eE][+-]?\d+)?)"
+    r"(?: ?((?:[%‰°$€£¥a-zμΩÅ]|[MG]?(?:Pa|Hz)|[^\x00-\x7f])\S{0,11}|[KVMNW])| ([A-Z]\S{0,11}))"
+)
+_DASHES = str.maketrans(dict.fromkeys("−‐‑‒–—―", "-") | dict.fromkeys("\u200b\ufeff\x00"))
+_RAISED = re.compile("([^⁰¹²³⁴-⁹⁺⁻₀-₉½¼¾①-⑳]+)")
+
+
+def tidy(text: str) -> str:
+    """Full-width forms and odd spaces made plain. Raised digits stay, since 10² is not 102."""
+    if not text.isascii():
+        text = _RAISED.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text).translate(_DASHES)
+    return " ".join(text.split())
+
+
+def classify(cell: object) -> Cell:
+    match cell:
+        case str():
+            return from_text(tidy(cell))
+        case None:
+            return Cell(Kind.EMPTY)
+        case bool():
+            return Cell(Kind.TEXT)
+        case int() | float():
+            return Cell(Kind.NUMBER, cell) if math.isfinite(cell) else Cell(Kind.ERROR)
+        case dt.date():
+            return Cell(Kind.DATE, dates.days(cell))
+        case dt.time():
+            return Cell(Kind.TIME, 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6)
+        case dt.timedelta():
+            return Cell(Kind.TIME, cell.total_seconds())
+    return Cell(Kind.ERROR)
+
+
+def from_text(text: str) -> Cell:
+    if not text:
+        return Cell(Kind.EMPTY)
+    if len(text) > 60:
+        return Cell(Kind.TEXT)
+    if found := number(text):
+        return found
+    if _ERROR.fullmatch(text):
+        return Cell(Kind.ERROR)
+    if _ABSENT.fullmatch(text):
+        return Cell(Kind.ABSENT)
+    if found_dates := dates.readings(text):
+        settled = len(found_dates) == 3 and len(set(found_dates.values())) == 1
+        return Cell(Kind.DATE, found_dates["ymd"]) if settled else Cell(Kind.LOOSE_DATE)
+    if (time := dates.seconds(text)) is not None:
+        return Cell(Kind.TIME, time)
+    return Cell(Kind.QUANTITY) if quantity(text) else Cell(Kind.TEXT)
+
+
+def number(text: str) -> Cell | None:
+    # A leading apostrophe, or ="…", is how people make a spreadsheet keep a number as text.
+    text = text[2:-1] if text.startswith('="') and text.endswith('"') else text.removeprefix("'")
+    if _PLAIN.fullmatch(text):
+        value, comma = float(text.lower().replace(",", ".").replace("d", "e")), "," in text
+        if not math.isfinite(value):
+            return None
+        if _DOUBTFUL.fullmatch(text):
+            return Cell(Kind.COMMA_OR_THOUSANDS if comma else Kind.POINT_OR_THOUSANDS, value)
+        return Cell(Kind.COMMA if comma else Kind.POINT if "." in text else Kind.NUMBER, value)
+    if found := _GROUPED.fullmatch(text):
+        mark = found[2] or {",": ".", ".": ","}.get(found[1])
+        kind = Kind.NUMBER if mark is None else Kind.POINT if mark == "." else Kind.COMMA
+        return Cell(kind, float(text.replace(found[1], "").replace(",", ".")))
+    if found := _TIMES_TEN.search(text):
+        power = unicodedata.normalize("NFKC", found[1] or found[2]).translate(_DASHES)
+        return number(f"{text[: found.start()]}e{power}")
+    if found := _NEGATIVE.fullmatch(text):
+        return number("-" + next(filter(None, found.groups())))
+    return None
+
+
+def quantity(text: str) -> tuple[Cell, str] | None:
+    """A number and its unit."""
+    found = _WITH_UNIT.fullmatch(text)
+    amount = found and number((found[2] or found[3]).strip())
+    return (amount, found[1] or found[4] or found[5]) if found and amount else None
+
+
+def as_text(cell: object) -> str:
+    """The cell as the user sees it, tidied."""
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return "" if cell is None else tidy(str(getattr(cell, "value", cell)))

@@ -1,0 +1,188 @@
+"""From a column of cells to typed values, with what each cell's neighbours say about it."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.errors import InputError
+from kernelfit.model.columns import Column
+from kernelfit.tables import dates
+from kernelfit.tables.cells import Kind, as_text, quantity
+from kernelfit.tables.grid import Grid, Kinds
+from kernelfit.tables.header import Heading
+from kernelfit.tables.options import Options
+from kernelfit.words import Remark
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One column of the table. An `objection` is raised only if the column is used."""
+
+    heading: Heading
+    column: int  # In the grid.
+    values: NDArray[Any]
+    readable: Mask
+    objection: InputError | None = None
+    notes: tuple[Remark, ...] = field(default=())
+
+    @property
+    def name(self) -> str:
+        return self.heading.name
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.dtype.kind == "U"
+
+
+class FieldReader:
+    def __init__(self, grid: Grid, rows: Indices, columns: Indices, options: Options) -> None:
+        self._grid, self._rows, self._options = grid, rows, options
+        # Slicing spares a copy where no row is left out.
+        self._picked = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows
+        self._counts = {j: _tally(grid.kinds[j, self._picked]) for j in columns.tolist()}
+
+    def read(self, heading: Heading, column: int) -> Field:
+        kinds, values, counts = (
+            self._grid.kinds[column, self._picked],
+            self._grid.values[column, self._picked],
+            self._counts[column],
+        )
+        numbers = counts[Kind.NUMBER : Kind.QUANTITY + 1].sum()
+        moments, times = counts[Kind.DATE] + counts[Kind.LOOSE_DATE], counts[Kind.TIME]
+        most = max(numbers, moments, times)
+        # A few kinds of remark, however often repeated, do not make a column of measurements into categories.
+        if not most or (
+            counts[Kind.TEXT] > most
+            and self._distinct(column, kinds == Kind.TEXT) >= self._distinct(column, kinds >= Kind.NUMBER)
+        ):
+            return self.as_labels(heading, column)
+        try:
+            if most == numbers:
+                return self._numbers(heading, column, kinds, values)
+            if most == moments:
+                values = self._dates(heading, column, kinds, np.where(kinds == Kind.DATE, values, np.nan))
+            else:
+                values = np.where(kinds == Kind.TIME, values, np.nan)
+        except InputError as objection:
+            return Field(heading, column, values, kinds >= Kind.NUMBER, objection)
+        decoder = Column(heading.name, "date" if most == moments else "time", 0.0, 0.0)
+        return Field(heading, column, decoder.decode(np.nan_to_num(values)), np.isfinite(values))
+
+    def as_labels(self, heading: Heading, column: int) -> Field:
+        kinds, cells = self._grid.kinds[column, self._picked], self._grid.fetch(column, self._rows)
+        known: dict[str, str] = {}
+        texts = [
+            known.get(cell) or known.setdefault(cell, as_text(cell)[:500])
+            if isinstance(cell, str)
+            else as_text(cell)[:500]
+            for cell in cells
+        ]
+        # With no word in it at all, a column of n.d. is one of missing values.
+        absent = Kind.ERROR if (kinds == Kind.TEXT).any() else Kind.ABSENT
+        return Field(
+            heading, column, np.array(texts, dtype=str), ~np.isin(kinds, (Kind.EMPTY, Kind.ERROR, absent))
+        )
+
+    def _texts(self, column: int, chosen: Mask) -> list[str]:
+        return [as_text(cell) for cell in self._grid.fetch(column, self._rows[chosen])]
+
+    def _distinct(self, column: int, chosen: Mask) -> int:
+        return len(set(self._texts(column, chosen & (np.cumsum(chosen) <= 2000))))
+
+    def _example(self, column: int, chosen: Mask) -> str:
+        row = int(self._rows[chosen.argmax()])
+        return f"'{self._grid.texts(row, [column])[0]}' in {self._grid.address(row, column)}"
+
+    def _numbers(self, heading: Heading, column: int, kinds: Kinds, values: Array) -> Field:
+        counts, notes = self._counts[column], []
+        if counts[Kind.DATE :].any():
+            values = np.where(kinds <= Kind.QUANTITY, values, np.nan)
+        scale = None
+        if counts[Kind.QUANTITY]:
+            kinds, values, with_unit = kinds.copy(), values.copy(), kinds == Kind.QUANTITY
+            cells, units = zip(*filter(None, map(quantity, self._texts(column, with_unit))), strict=True)
+            kinds[with_unit], values[with_unit] = zip(*cells, strict=True)
+            heading, scale = self._unit_scale(heading, column, values, with_unit, np.array(units))
+            notes += [Remark("read_percent", name=heading.name)] if (scale == 100).any() else []
+            counts = _tally(kinds)
+        for doubtful, mark in ((Kind.POINT_OR_THOUSANDS, "."), (Kind.COMMA_OR_THOUSANDS, ",")):
+            if counts[doubtful] and self._decimal_mark(column, counts, mark, kinds == doubtful) != mark:
+                values = np.where(kinds == doubtful, np.round(values * 1000), values)
+        values = values if scale is None else values / scale
+        return Field(heading, column, values, np.isfinite(values), notes=tuple(notes))
+
+    def _unit_scale(
+        self, heading: Heading, column: int, values: Array, with_unit: Mask, units: NDArray[Any]
+    ) -> tuple[Heading, Array]:
+        """What to divide each value by: NaN for a unit that is not the column's, and 100 for a percentage."""
+        (unit, count), bare = Counter(units.tolist()).most_common(1)[0], np.isfinite(values) & ~with_unit
+        if len(units) - count > max(1, 0.1 * len(values)):
+            example = self._example(
+                column, with_unit & (np.cumsum(with_unit) == (units != unit).argmax() + 1)
+            )
+            raise InputError(
+                f"'{heading.name}' mixes units, such as {unit} and {example}. Convert it to one unit."
+            )
+        factor = 1.0
+        if unit == "%":
+            # A spreadsheet stores 12% as 0.12, unless the bare numbers beside it show that the sign is a label.
+            factor = 1.0 if bare.any() and np.median(np.abs(values[bare])) > 1 else 100.0
+        elif unit not in as_text(heading.name):
+            if count < bare.sum():
+                factor = np.nan
+            else:
+                heading = replace(
+                    heading, name=f"{heading.name} ({unit})", parts=(heading.name, *heading.parts)
+                )
+        scale = np.ones(len(values))
+        scale[with_unit] = np.where(units == unit, factor, np.nan)
+        return heading, scale
+
+    def _decimal_mark(self, column: int, counts: Indices, doubted: str, doubtful: Mask) -> str:
+        """The user's word, or else the column's own evidence, or else that of the whole table."""
+        if self._options.decimal:
+            return self._options.decimal
+        for evidence in (counts, sum(self._counts.values(), counts)):
+            point, comma = evidence[Kind.POINT], evidence[Kind.COMMA]
+            if bool(point) != bool(comma):
+                return "." if point else ","
+            if point and doubted == "." and point > 5 * comma:
+                return "."
+            if point:
+                break
+        else:
+            # Only where commas are decimal marks, and files are therefore split at semicolons, is 1.234 in doubt.
+            if doubted == "." and self._grid.delimiter != ";" and not counts[Kind.COMMA_OR_THOUSANDS]:
+                return "."
+        raise InputError(
+            f"{self._example(column, doubtful)} could have a decimal mark or a thousands separator. "
+            "Name the decimal mark with --decimal . or --decimal ,"
+        )
+
+    def _dates(self, heading: Heading, column: int, kinds: Kinds, values: Array) -> Array:
+        loose = kinds == Kind.LOOSE_DATE
+        if not loose.any():
+            return values
+        found = [dates.readings(text) for text in self._texts(column, loose)]
+        orders = (
+            [self._options.date_order]
+            if self._options.date_order
+            else sorted(set.intersection(*map(set, found)))
+        )
+        options = {tuple(each.get(order) for each in found) for order in orders}
+        if len(options) != 1:
+            raise InputError(
+                f"The dates in '{heading.name}', such as {self._example(column, loose)}, do not show the order of day, "
+                f"month and year. Give --date-order {' or '.join(orders or ['ymd', 'dmy', 'mdy'])}."
+            )
+        values[loose] = np.array(options.pop(), dtype=np.float64)
+        return values
+
+
+def _tally(kinds: Kinds) -> Indices:
+    present = range(int(kinds.min()), int(kinds.max()) + 1)
+    return np.array([np.count_nonzero(kinds == kind) if kind in present else 0 for kind in Kind])

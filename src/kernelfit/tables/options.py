@@ -1,0 +1,65 @@
+"""What the user may state about a file, and the limits on what is read."""
+
+import re
+from dataclasses import dataclass
+
+from kernelfit.errors import InputError, unknown_name
+
+MOST_FILE_BYTES = 4_000_000_000
+MOST_UNPACKED_BYTES = 1_000_000_000
+MOST_SHEET_CELLS = 50_000_000
+MOST_CELLS = 500_000_000
+MOST_COLUMNS = 16_384
+
+DATE_ORDERS = ("ymd", "dmy", "mdy")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each settles something that is otherwise worked out from the file."""
+
+    sheet: str | int | None = None
+    range: str | None = None  # Such as B3:D40, or B3:D to run to the last row.
+    header: int | None = None  # The number of header rows, 0 for none.
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal must be '.' or ',', not '{self.decimal}'.")
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise unknown_name("date order", str(self.date_order), DATE_ORDERS)
+        if self.header is not None and self.header < 0:
+            raise InputError(f"--header is the number of header rows, from 0, not {self.header}.")
+
+    def corners(self) -> tuple[int, int, float, float]:
+        """The first row and column and the last row and column of the range, counted from 1."""
+        if self.range is None:
+            return 1, 1, float("inf"), float("inf")
+        found = re.fullmatch(
+            r"([A-Z]{1,3})?(\d+)?:([A-Z]{1,3})?(\d+)?", self.range.upper().replace("$", "").strip()
+        )
+        if not found:
+            raise InputError(f"Cannot read the range '{self.range}'. Write it like B3:D40.")
+        left, top, right, bottom = found.groups()
+        return (
+            int(top or 1),
+            column_number(left or "A"),
+            float(bottom or "inf"),
+            column_number(right or "ZZZ"),
+        )
+
+
+def column_number(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def column_letters(number: int) -> str:
+    return column_letters((number - 1) // 26) + chr(65 + (number - 1) % 26) if number else ""
+
+
+def check_limit(size: int, limit: int, what: str, way_out: str) -> None:
+    if size > limit:
+        raise InputError(f"The {what} is {size:,}, and the limit is {limit:,}. {way_out}")

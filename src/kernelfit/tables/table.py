@@ -1,0 +1,226 @@
+"""Giving columns their roles, and keeping the rows that have all of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kernelfit.arrays import Indices, Mask
+from kernelfit.errors import InputError, unknown_name
+from kernelfit.model.columns import Column, Frame
+from kernelfit.tables.cells import as_text, tidy
+from kernelfit.tables.fields import Field
+from kernelfit.tables.sheet import Sheet, Wanted
+from kernelfit.words import Remark, quoted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_COUNTER = re.compile(
+    r"(sample|specimen|run|exp(eriment)?\.?|test|trial|row|record|data|試料|サンプル|実験|試験|通し|行)?[ _]?"
+    r"(no\.?|nr\.?|number|id|#|index|idx|番号|連番)?|unnamed: ?\d+|column [a-z]+",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    row: int  # As the file counts it.
+    reason: Remark
+    cell: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The usable rows of the chosen columns. `kept` says which of the sheet's data rows they are."""
+
+    sheet: Sheet
+    used: list[Field]
+    kept: Mask
+    inputs: Frame
+    targets: Frame
+    errors: Frame | None = None
+    groups: Frame | None = None
+    remarks: tuple[Remark, ...] = ()
+
+    @property
+    def X(self) -> "pl.DataFrame":
+        return _polars(self.inputs)
+
+    @property
+    def y(self) -> "pl.Series | pl.DataFrame":
+        frame = _polars(self.targets)
+        return frame.to_series() if frame.width == 1 else frame
+
+    @cached_property
+    def rows(self) -> Indices:
+        """Each usable row's number in the file."""
+        return self.sheet.grid.row_numbers[self.sheet.block.rows[self.kept]]
+
+    @property
+    def notes(self) -> list[Remark]:
+        return [*self.sheet.notes, *self.remarks, *(note for field in self.used for note in field.notes)]
+
+    @cached_property
+    def skipped(self) -> list[Skipped]:
+        grid, block = self.sheet.grid, self.sheet.block
+        found = [Skipped(int(grid.row_numbers[row]), Remark(reason)) for row, reason in block.aside.items()]
+        unexplained = ~self.kept
+        for field in self.used:
+            rows = block.rows[unexplained & ~field.readable]
+            unexplained = unexplained & field.readable
+            for row, cell in zip(rows.tolist(), grid.fetch(field.column, rows), strict=True):
+                text, address = as_text(cell)[:40], grid.address(row, field.column)
+                reason = Remark(
+                    "skip_unreadable" if text else "skip_empty", cell=address, name=field.name, text=text
+                )
+                found.append(Skipped(int(grid.row_numbers[row]), reason, address))
+        return sorted(found, key=lambda skip: skip.row)
+
+    def __len__(self) -> int:
+        return int(self.kept.sum())
+
+    def __repr__(self) -> str:
+        return f"<Table of {len(self):,} rows: {list(self.inputs)} → {list(self.targets)}, {len(self.skipped)} skipped>"
+
+
+def for_fitting(
+    sheet: Sheet,
+    x: Sequence[Wanted] = (),
+    y: Sequence[Wanted] = (),
+    errors: Sequence[Wanted] = (),
+    group: Wanted | None = None,
+) -> Table:
+    found = iter(sheet.find([*x, *y, *errors, *([] if group is None else [group])]))
+    inputs, targets, known, batches = (
+        [next(found) for _ in range(n)] for n in (len(x), len(y), len(errors), group is not None)
+    )
+    taken = [*inputs, *targets, *known, *batches]
+    if twice := next((field for field in taken if taken.count(field) > 1), None):
+        raise InputError(f"The column '{twice.name}' is given twice. Give each column one role.")
+    free, remarks = usable(sheet, taken, 2 - bool(inputs) - bool(targets))
+    if not targets:
+        if len(free) != (1 if inputs else 2):
+            raise _which_target(sheet, free)
+        targets = [free.pop()]
+    if not inputs and not free:
+        raise InputError(
+            f"{sheet.source} has no usable column to predict '{targets[0].name}' from. Name one with --x."
+        )
+    for field in (
+        field for field in (*targets, *known) if field.values.dtype.kind != "f" and field.readable.any()
+    ):
+        example = field.values[field.readable][0]
+        raise InputError(
+            f"'{field.name}' holds values such as '{example}', and must hold numbers. Choose another column."
+        )
+    batches = [sheet.reader.as_labels(field.heading, field.column) for field in batches]
+    return assemble(sheet, [inputs or free, targets, known, batches], () if inputs else tuple(remarks))
+
+
+def for_columns(sheet: Sheet, columns: Sequence[Column], by_name: bool) -> Table:
+    """The inputs of a model, under the model's own names."""
+    fields = usable(sheet, [], len(columns))[0]
+    if (by_name and sheet.block.header) or len(fields) != len(columns):
+        fields = [sheet.named(column.name) or _missing(sheet, column.name) for column in columns]
+    fields = [
+        sheet.reader.as_labels(field.heading, field.column) if column.kind == "category" else field
+        for field, column in zip(fields, columns, strict=True)
+    ]
+    table = assemble(sheet, [fields, [], [], []])
+    renamed = {column.name: values for column, values in zip(columns, table.inputs.values(), strict=True)}
+    return Table(sheet, fields, table.kept, renamed, {})
+
+
+def points_only(sheet: Sheet, x: Sequence[Wanted]) -> Table:
+    """Inputs with no target: those named, or else every usable column."""
+    free, remarks = usable(sheet, [], 1)
+    return assemble(sheet, [sheet.find(x) or free, [], [], []], () if x else tuple(remarks))
+
+
+def assemble(sheet: Sheet, roles: list[list[Field]], remarks: tuple[Remark, ...] = ()) -> Table:
+    """The roles are inputs, targets, errors and groups."""
+    used = [field for role in roles for field in role]
+    for field in used:
+        if field.objection is not None:
+            raise field.objection
+    kept = np.logical_and.reduce([field.readable for field in used])
+    if not used or not kept.any():
+        worst = min(used or sheet.fields, key=lambda field: field.readable.sum())
+        raise InputError(
+            f"No row of {sheet.source} has a value in every column that is needed: '{worst.name}' has "
+            f"{worst.readable.sum()}. If it holds formulas, open the file in Excel and save it, so that it holds their results."
+        )
+    inputs, targets, errors, groups = ({field.name: field.values[kept] for field in role} for role in roles)
+    return Table(sheet, used, kept, inputs, targets, errors or None, groups or None, remarks)
+
+
+def usable(sheet: Sheet, taken: Sequence[Field], needed: int) -> tuple[list[Field], list[Remark]]:
+    """The other columns, less remarks, sample names and row numbers, as far as `needed` columns remain."""
+    free = [field for field in sheet.fields if field not in taken and field.readable.any()]
+    remarks = []
+    tests = {"read_names": _names_samples, "read_counter": _counts_rows, "read_sparse": _is_sparse}
+    if not sheet.block.header:
+        del tests["read_counter"]
+    for reason, test in tests.items():
+        for field in [field for field in free if test(field)]:
+            if len(free) > needed:
+                free.remove(field)
+                remarks.append(Remark(reason, name=field.name))
+    return free, remarks
+
+
+def _is_sparse(field: Field) -> bool:
+    return bool(field.readable.mean() < 0.5)
+
+
+def _names_samples(field: Field) -> bool:
+    if not field.is_text:
+        return False
+    labels = field.values[field.readable][:20_000]
+    return bool(len(np.unique(labels)) > 0.8 * len(labels)) or _is_sparse(field)
+
+
+def _counts_rows(field: Field) -> bool:
+    """It takes the name as well: 1, 2, 3 under "day" or "cycle" is an input."""
+    if field.values.dtype.kind != "f" or not _COUNTER.fullmatch(tidy(field.name)):
+        return False
+    numbers = field.values[field.readable]
+    if not field.heading.parts:
+        return bool((np.diff(numbers) == 1).all())
+    return bool((numbers % 1 == 0).all() and len(np.unique(numbers)) > 0.8 * len(numbers))
+
+
+class TargetNeeded(InputError):
+    """The table was read, but it does not say which column is the target."""
+
+
+def _which_target(sheet: Sheet, free: list[Field]) -> InputError:
+    if len(free) < 2:
+        names = ", ".join(f"'{field.name}'" for field in sheet.fields)
+        return InputError(
+            f"A fit needs a column of x and one of y, and {sheet.source} has only {names}. If the columns were not split, give --delimiter."
+        )
+    listing = "".join(
+        f"\n  {position}: {field.name}" for position, field in enumerate(sheet.fields[:60], start=1)
+    )
+    example = next((field for field in reversed(free) if not field.is_text), free[-1])
+    command = quoted(["kernelfit", "fit", sheet.source, "--y", example.name])
+    return TargetNeeded(
+        f"Say which column to predict, with --y. The columns are:{listing}\nFor example: {command}"
+    )
+
+
+def _missing(sheet: Sheet, name: str) -> Field:
+    raise unknown_name(f"column in {sheet.source} named", name, (field.name for field in sheet.fields))
+
+
+def _polars(frame: Frame) -> "pl.DataFrame":
+    import polars as pl
+
+    columns: dict[str, NDArray[Any]] = dict(frame)
+    return pl.DataFrame(columns)
