@@ -1,10 +1,13 @@
 """Independent answers, and small files, for tests."""
 
+import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pytest
 
 from kernelfit.kernels import Radial
 
@@ -46,3 +49,10 @@ def write_columns(path, **columns):
         return write_workbook(path, rows)
     Path(path).write_text("".join(",".join(map(str, row)) + "\n" for row in rows), encoding="utf-8")
     return path
+
+
+def program(name):
+    """The path of a program that a test drives. Without it the test is skipped, except in CI."""
+    if path := shutil.which(name):
+        return path
+    return (pytest.fail if os.environ.get("KERNELFIT_ALL_TESTS") else pytest.skip)(f"{name} is not installed")

@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pytest
 from numpy.testing import assert_allclose
-from support import ROOT, rmse, write_columns
+from support import ROOT, program, rmse, write_columns
 
 
 def truth(x):
@@ -99,11 +99,10 @@ def test_mistakes_end_with_status_2(run_classic, arguments, message):
     assert outcome.status == 2 and message in outcome.err
 
 
-@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs Xvfb")
 def test_the_window_stays_open_until_enter_is_pressed():
     pytest.importorskip("tkinter")
     ours, theirs = os.openpty()
-    command = ["xvfb-run", "-a", sys.executable, "ridge_kernel_gaussian.py"]
+    command = [program("xvfb-run"), "-a", sys.executable, "ridge_kernel_gaussian.py"]
     with subprocess.Popen(command, cwd=ROOT, stdin=theirs, stdout=subprocess.PIPE, text=True) as script:
         assert any("Press Enter" in line for line in script.stdout)
         with pytest.raises(subprocess.TimeoutExpired):

@@ -68,7 +68,7 @@ class Likelihood:
         return Stated(settings, problem, variation, floor, derivative)
 
     def estimate(self, stated: Stated, evidence: Evidence) -> Estimate:
-        (yy, y1), (_, precision) = evidence.quadratic
+        (yy, y1), (_, precision) = evidence.quadratic.tolist()
         level, quadratic = y1 / precision, max(yy - y1**2 / precision, 1e-15 * yy, self._least_quadratic)
         log_determinant = evidence.log_determinant + math.log(precision)
         if self._repeats.any():

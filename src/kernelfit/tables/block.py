@@ -49,7 +49,12 @@ def find_block(grid: Grid, stated_header: int | None, whole: bool) -> Block | No
     shape = _Shape(grid, core, filled)
     first, last = shape.extent()
     header, first = shape.head(first, stated_header)
-    if whole and header and header[-1] - used[0] < 3 and shape.present[used[0] : header[-1]].min(initial=2) > 1:
+    if (
+        whole
+        and header
+        and header[-1] - used[0] < 3
+        and shape.present[used[0] : header[-1]].min(initial=2) > 1
+    ):
         header = list(range(used[0], header[-1] + 1))
     return _finish(grid, header, first, last, core)
 
@@ -69,10 +74,10 @@ class _Shape:
     def __init__(self, grid: Grid, core: Indices, filled: Mask) -> None:
         self.grid, self.core = grid, core
         kinds = grid.kinds[core]
-        self.cells = filled.sum(axis=0, dtype=np.int16)
-        self.valued = (kinds >= Kind.NUMBER).sum(axis=0, dtype=np.int16)
-        self.worded = (kinds == Kind.TEXT).sum(axis=0, dtype=np.int16)
-        self.present = (kinds != Kind.EMPTY).sum(axis=0, dtype=np.int16)
+        self.cells = filled.view(np.int8).sum(axis=0, dtype=np.int16)
+        self.valued = (kinds >= Kind.NUMBER).view(np.int8).sum(axis=0, dtype=np.int16)
+        self.worded = (kinds == Kind.TEXT).view(np.int8).sum(axis=0, dtype=np.int16)
+        self.present = (kinds != Kind.EMPTY).view(np.int8).sum(axis=0, dtype=np.int16)
         self.least = min(2, int(np.median(self.cells[self.valued == len(core)][:3000])))
         answered = self.present - self.worded
         self.data = (self.valued > 0) & (answered > len(core) // 2) & (self.cells >= self.least)
@@ -155,7 +160,7 @@ class _Shape:
 def _finish(grid: Grid, header: list[int], first: int, last: int, core: Indices) -> Block | None:
     kinds = grid.kinds[:, first : last + 1]
     filled = kinds != Kind.EMPTY
-    counts, cells = np.count_nonzero(filled, axis=1), filled.sum(axis=0, dtype=np.int16)
+    counts, cells = np.count_nonzero(filled, axis=1), filled.view(np.int8).sum(axis=0, dtype=np.int16)
     named = (grid.kinds[:, header] != Kind.EMPTY).any(axis=1)
     columns = np.flatnonzero(named | (2 * counts > np.count_nonzero(cells)))
     aside: dict[int, str] = {}

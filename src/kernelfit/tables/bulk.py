@@ -25,7 +25,7 @@ _ISO_FORMATS = (
 )
 
 
-def append_text(head: Grid, body: bytes, delimiter: str) -> Grid | None:
+def append_text(head: Grid, body: bytes, head_lines: int, delimiter: str) -> Grid | None:
     """The grid with the rest of the file below it, or None if that is too irregular for polars."""
     width = max(head.widths[-50:])
     if len(body) > MOST_CELLS // len(head.kinds):
@@ -38,7 +38,13 @@ def append_text(head: Grid, body: bytes, delimiter: str) -> Grid | None:
     for as_numbers in (clean, clean & False)[: 1 + bool(clean.any())]:
         schema = {str(j): pl.Float64 if number else pl.String for j, number in enumerate(as_numbers)}
         with suppress(pl.exceptions.PolarsError):
-            return _append(head, pl.read_csv(body, has_header=False, separator=delimiter, schema=schema), marks_matter)
+            return _append(
+                head,
+                pl.read_csv(
+                    body, has_header=False, separator=delimiter, schema=schema, skip_lines=head_lines
+                ),
+                marks_matter,
+            )
     return None
 
 

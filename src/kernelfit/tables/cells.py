@@ -36,7 +36,7 @@ class Cell(NamedTuple):
 
 
 _ABSENT = re.compile(
-    r"n\.? ?[/.]? ?[adt]\.?|nan|nat|null|none|nil|missing|[+-]?inf(inity)?|∞|[-?*.x×/_ー]+|tbd|err(or)?|fail(ed)?|ng|"
+    r"n\.? ?[/.]? ?[adt]\.?|nan|nat|null|none|nil|missing|[+-]?inf(inity)?|∞|[-?*.×/_ー]+|tbd|err(or)?|fail(ed)?|ng|"
     r"over(flow|load| ?range)?|ovr|trace|tr\.?|b\.?d\.?l\.?|lo[dq]|not (measured|detected|available|tested|run)|"
     r"未(測定|検出|実施|入力|定)?|測定(不[能可]|なし|中|ミス)|不(明|検出)|欠[測損]値?|な[しい]|無し?|該当なし|検出(限界|下限)(以下|未満)|"
     r"[<>≤≥≦≧~≈]=? ?[-+.\d].*|[<>] ?[a-z]{2,4}|[-+.,\d]+ ?\S{0,4}(以下|以上|未満|超)",

@@ -54,9 +54,10 @@ def header_rows(grid: Grid, lowest: int, core: Indices) -> list[int]:
         names = list(zip(*(grid.texts(row, core) for row in rows), strict=True))
         needed = len(set(names)) < len(names) or not all(map(any, names))
         covers = 2 * sum(map(bool, above)) > len(core) + 1 or all(above)
+        spans = all(above) and len(set(above)) < len(above)
         several = len(set(whole_row)) > 1
         units = (is_units(below) or is_units(above)) and covers and (several or len(core) == 1)
-        if not (units or (several and (needed or (covers and len(set(whole_row)) > 2)))):
+        if not (units or (several and (needed or spans or (covers and len(set(whole_row)) > 2)))):
             break
         rows.insert(0, rows[0] - 1)
     return rows

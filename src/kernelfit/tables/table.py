@@ -155,7 +155,9 @@ def assemble(sheet: Sheet, roles: list[list[Field]], remarks: tuple[Remark, ...]
             f"No row of {sheet.source} has a value in every column that is needed: '{worst.name}' has "
             f"{worst.readable.sum()}. If it holds formulas, open the file in Excel and save it, so that it holds their results."
         )
-    inputs, targets, errors, groups = ({field.name: field.values[kept] for field in role} for role in roles)
+    inputs, targets, errors, groups = (
+        {field.name: field.values[slice(None) if kept.all() else kept] for field in role} for role in roles
+    )
     return Table(sheet, used, kept, inputs, targets, errors or None, groups or None, remarks)
 
 
@@ -182,7 +184,7 @@ def _names_samples(field: Field) -> bool:
     if not field.is_text:
         return False
     labels = field.values[field.readable][:20_000]
-    return bool(len(np.unique(labels)) > 0.8 * len(labels)) or _is_sparse(field)
+    return bool(not 1 < len(np.unique(labels)) <= 0.8 * len(labels)) or _is_sparse(field)
 
 
 def _counts_rows(field: Field) -> bool:

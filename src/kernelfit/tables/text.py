@@ -15,7 +15,7 @@ _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 _DELIMITERS = ("\t", ";", "|", " ", ",")
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 # Past this size the body goes through polars. The head, with its titles and metadata, never does.
-_BULK_CHARACTERS, _HEAD_LINES = 1_000_000, 500
+_BULK_CHARACTERS, _HEAD_LINES = 1_000_000, 300
 # A word in quotes, a date with its time, or a word with the bracketed unit that follows it.
 _WORD = re.compile(r'"[^"]*"|\d+[-/.]\d+[-/.]\d+ \d+:[\d:.]+|[^\W\d]\S*(?: [(\[][^)\]]*[)\]])?|\S+')
 
@@ -30,7 +30,7 @@ def read_text(content: bytes, name: str, options: Options) -> Grid:
     if delimiter is not None and len(delimiter) != 1:
         raise InputError(f"--delimiter must be one character, 'tab' or 'space', not '{delimiter}'.")
     delimiter = delimiter or _find_delimiter(text)
-    if len(text) > _BULK_CHARACTERS and delimiter != " " and (grid := _read_large(text, delimiter)):
+    if len(text) > _BULK_CHARACTERS and delimiter != " " and (grid := _read_large(text, content, delimiter)):
         return grid
     return _read_all(text, delimiter)
 
@@ -44,7 +44,8 @@ def _decode(content: bytes, name: str, encoding: str | None) -> str:
             content,
             include_encodings=_ENCODINGS,
             max_bytes=len(content) + 1,
-            no_match_encoding="cp932", compat_names=False,
+            no_match_encoding="cp932",
+            compat_names=False,
         )["encoding"]
     )
     if encoding is None:
@@ -58,13 +59,19 @@ def _decode(content: bytes, name: str, encoding: str | None) -> str:
         ) from None
 
 
-def _read_large(text: str, delimiter: str) -> Grid | None:
+def _read_large(text: str, content: bytes, delimiter: str) -> Grid | None:
     from kernelfit.tables import bulk
 
     end = next(islice(re.finditer("\n", text), _HEAD_LINES, None), None)
     if end is None or text.count('"', 0, end.end()) % 2:
         return None
-    return bulk.append_text(_read_all(text[: end.end()], delimiter), text[end.end() :].encode(), delimiter)
+    unchanged = text.isascii() and len(text) == len(content)
+    return bulk.append_text(
+        _read_all(text[: end.end()], delimiter),
+        content if unchanged else text.encode(),
+        _HEAD_LINES + 1,
+        delimiter,
+    )
 
 
 def _read_all(text: str, delimiter: str) -> Grid:
