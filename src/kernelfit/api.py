@@ -9,14 +9,17 @@ import numpy as np
 
 from kernelfit import kernels
 from kernelfit.arrays import Array, Indices, number_rows
+from kernelfit.engines.cluster import is_lazy
 from kernelfit.errors import InputError
 from kernelfit.files import PathLike, write_files
 from kernelfit.kernels import Kernel
 from kernelfit.model import columns, plain
+from kernelfit.model.blend import Blend
 from kernelfit.model.columns import Column
-from kernelfit.model.fitted import Fitted
+from kernelfit.model.fitted import Fitted, Learned
+from kernelfit.model.stream import Stream
+from kernelfit.solvers.interface import TOLERANCE, Problem
 from kernelfit.tables.reader import read_table
-from kernelfit.tables.table import Table
 from kernelfit.words import Words
 
 if TYPE_CHECKING:
@@ -79,25 +82,28 @@ class Models(Mapping[str, Model]):
         _save(list(self.values()), path)
 
 
-def solve(X: Any, y: Any, kernel: Kernel | str, ridge: float, solver: str = "auto") -> Any:
+def solve(
+    X: Any, y: Any, kernel: Kernel | str, ridge: float, solver: str = "auto", *, tolerance: float = TOLERANCE
+) -> Any:
     """The textbook model: (K + ridge I) c = y. Nothing is learned, centred or scaled.
 
     Returns a `Model`, or `Models` if y has several columns.
     """
-    inputs, points = columns.describe(X)
-    chosen = plain.with_categories(kernels.kernel(kernel), inputs)
-    return _one_or_several(
-        Model(
-            inputs,
-            target,
-            columns.has_names(X),
-            plain.solve(chosen, points, values, ridge, solver),
-            len(points),
-            points,
-            values,
-        )
-        for target, values in _per_row(y, "y", len(points))
-    )
+    data, noise = _Data(X, y), np.array([plain.checked_ridge(ridge)])
+    chosen = plain.with_categories(kernels.kernel(kernel), data.inputs)
+
+    def make(points: Array, measured: Array) -> Problem:
+        return Problem(chosen, points, measured[:, None], noise)
+
+    def one(target: Column, measured: Array) -> Model:
+        if data.stream is None:
+            return data.model(target, measured, plain.solve(make(data.points, measured), solver, tolerance))
+        blend = plain.solve(data.stream.problem(make), solver, tolerance)
+        # The rows will be out of reach once the cluster has closed.
+        validation = plain.validate_stream(blend.members[0], data.stream, make)
+        return data.model(target, measured, blend, Learned(validation))
+
+    return _one_or_several(one(*target) for target in data.targets)
 
 
 def fit(
@@ -120,27 +126,27 @@ def fit(
     """
     from kernelfit.selection import fitting, sample, scales, search
 
-    inputs, points = columns.describe(X)
-    targets = _per_row(y, "y", len(points))
+    data = _Data(X, y)
+    if data.stream is not None and not (errors is None and groups is None):
+        raise InputError(
+            "errors and groups need the rows in one process. Leave them out, or compute X and y first."
+        )
     chosen = None if isinstance(kernel, str) and kernel.strip().lower() == "auto" else kernels.kernel(kernel)
     ridge = None if ridge is None else plain.checked_ridge(ridge)
-    batches = None if groups is None else _batches(groups, len(points))
+    batches = None if groups is None else _batches(groups, data.n_rows)
+    # With one category as the only input, leaving its replicates out together would leave nothing to go by.
+    merge = [column.kind for column in data.inputs] != ["category"]
 
     def one(target: Column, measured: Array, known: Array | None) -> Model:
-        limits = None if bounds is None else scales.Bounds.checked(*bounds, measured)
-        request = search.Request(inputs, chosen, ridge, limits, solver, seed)
-        # With one category as the only input, leaving its replicates out together would leave nothing to go by.
-        merge = [column.kind for column in inputs] != ["category"]
-        blend, learned = fitting.fit(request, sample.Sample.gather(points, measured, known, batches, merge))
-        return Model(inputs, target, columns.has_names(X), blend, len(points), points, measured, learned)
+        limits = (
+            None if bounds is None else scales.Bounds.checked(*bounds, np.array([target.low, target.high]))
+        )
+        request = search.Request(data.inputs, chosen, ridge, limits, solver, seed)
+        gathered = sample.Sample.gather(data.points, measured, known, batches, merge)
+        return data.model(target, measured, *fitting.fit(request, gathered, data.stream))
 
-    stated = _errors(errors, len(points), len(targets))
-    return _one_or_several(one(*target, known) for target, known in zip(targets, stated, strict=True))
-
-
-def fit_table(table: Table, **options: Any) -> list[Model]:
-    """`fit` for each target of a table, with its known errors and groups."""
-    return as_list(fit(table.inputs, table.targets, errors=table.errors, groups=table.groups, **options))
+    stated = _errors(errors, data.n_rows, len(data.targets))
+    return _one_or_several(one(*target, known) for target, known in zip(data.targets, stated, strict=True))
 
 
 def as_list(fitted: Model | Models) -> list[Model]:
@@ -155,6 +161,25 @@ def load(path: PathLike) -> Any:
         Model(**{field.name: getattr(model, field.name) for field in fields(model)})
         for model in storage.read(Path(path))
     )
+
+
+class _Data:
+    """X and y, checked and encoded. Of Dask collections, the points are a sample and the stream is the rest."""
+
+    def __init__(self, X: Any, y: Any) -> None:
+        self.stream, self.named = Stream.of(X, y) if is_lazy(X) or is_lazy(y) else None, columns.has_names(X)
+        if self.stream is None:
+            self.inputs, self.points = columns.describe(X)
+            self.n_rows, self.targets = len(self.points), columns.numeric_columns(y, "y", len(self.points))
+            return
+        survey = self.stream.survey
+        self.inputs, self.points, self.n_rows = self.stream.inputs, survey.points, survey.n_rows
+        self.targets = [(self.stream.target, survey.measured)]
+        if self.n_rows == len(self.points):
+            self.stream = None
+
+    def model(self, target: Column, measured: Array, blend: Blend, learned: Learned | None = None) -> Model:
+        return Model(self.inputs, target, self.named, blend, self.n_rows, self.points, measured, learned)
 
 
 def _save(models: list[Fitted], path: PathLike) -> None:
@@ -172,27 +197,16 @@ def _side_by_side(pairs: list[tuple[Array, Array]]) -> tuple[Array, Array]:
     return np.column_stack([pair[0] for pair in pairs]), np.column_stack([pair[1] for pair in pairs])
 
 
-def _matching(data: Any, name: str, n_rows: int) -> columns.Frame:
-    frame = columns.as_frame(data, name)
-    if (found := len(next(iter(frame.values())))) != n_rows:
-        raise InputError(f"X has {n_rows} rows and {name} has {found}. Give {name} one value for each row.")
-    return frame
-
-
-def _per_row(data: Any, name: str, n_rows: int) -> list[tuple[Column, Array]]:
-    frame = _matching(data, name, n_rows)
-    numbers = {key: Column(key, "number", 0.0, 0.0).encode(values).copy() for key, values in frame.items()}
-    return [(Column.of(key, values), values) for key, values in numbers.items()]
-
-
 def _batches(groups: Any, n_rows: int) -> Indices:
-    return number_rows(columns.describe(_matching(groups, "groups", n_rows))[1])
+    return number_rows(columns.describe(columns.matching(groups, "groups", n_rows))[1])
 
 
 def _errors(errors: Any, n_rows: int, n_targets: int) -> Sequence[Array | None]:
     if errors is None:
         return [None] * n_targets
-    stated = _per_row(np.full(n_rows, errors) if np.isscalar(errors) else errors, "errors", n_rows)
+    stated = columns.numeric_columns(
+        np.full(n_rows, errors) if np.isscalar(errors) else errors, "errors", n_rows
+    )
     if len(stated) not in (1, n_targets):
         raise InputError(
             f"There are {len(stated)} columns of errors for {n_targets} targets. Give one for each."

@@ -126,7 +126,11 @@ def test_several_targets_with_errors_groups_and_bounds(run, folder, rng):
 )
 def test_live_formulas_recalculate_to_the_prediction(run, folder, rng, options, noise):
     office = program("soffice")
-    x, days, lots = rng.random(40), rng.integers(0, 30, 40), rng.integers(0, 3, 40)
+    x, days, lots = (
+        rng.random(40) ** (4 if "gaussian" in options else 1),
+        rng.integers(0, 30, 40),
+        rng.integers(0, 3, 40),
+    )
     dates = [dt.date(2024, 1, 1) + dt.timedelta(int(day)) for day in days]
     write_columns(
         "a.xlsx",
@@ -200,7 +204,7 @@ def test_inspect_reads_standard_input(run, monkeypatch):
     ("arguments", "message"),
     [
         (["fit", "none.csv"], "none.csv"),
-        (["fit", "."], "Cannot read"),
+        (["fit", "."], "no readable Parquet"),
         (["fit", "results.xlsx", "--kernel", "matren"], "Did you mean 'matern'"),
         (["fit", "results.xlsx", "--ridge", -1], "not -1"),
         (["fit", "results.xlsx", "--plain"], "--kernel and --ridge"),

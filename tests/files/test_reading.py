@@ -10,7 +10,9 @@ import polars as pl
 import pytest
 import xlwt
 from numpy.testing import assert_allclose, assert_array_equal
-from odf import opendocument, table as ods, text as ods_text
+from odf import opendocument
+from odf import table as ods
+from odf import text as ods_text
 from support import write_workbook
 
 from kernelfit import InputError, read_table

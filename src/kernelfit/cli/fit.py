@@ -1,5 +1,6 @@
 """kernelfit fit"""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -13,8 +14,10 @@ from kernelfit.tables.options import Options
 from kernelfit.words import Words
 
 if TYPE_CHECKING:
+    from kernelfit.api import Model
     from kernelfit.model.fitted import Fitted
     from kernelfit.report.results import Results
+    from kernelfit.tables.table import Table
 
 _RANKED = 8
 
@@ -44,6 +47,13 @@ def fit(
         str | None, typer.Option(metavar="COL", help="Batches, which cross-validation leaves out whole.")
     ] = None,
     solver: Annotated[str, typer.Option(metavar="NAME", help="Overrides the choice of method.")] = "auto",
+    tolerance: Annotated[
+        float,
+        typer.Option(metavar="T", help="With --plain, the residual that an iterative solver must reach."),
+    ] = 1e-6,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or local, for Parquet files.")
+    ] = None,
     seed: options.Seed = 0,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder for results. By default NAME-fit.")
@@ -65,13 +75,24 @@ def fit(
         )
     check_folder(folder)
     refuse_to_overwrite([folder / name for name in ("model.kfit", "results.xlsx", "report.html")], [data])
-    table = api.read_table(data, x, y, errors=errors, group=group, **asdict(reading))
-    terminal.note_reading(table, words)
-    with terminal.showing_progress(words):
+
+    def fitted(inputs: Any, targets: Any, **more: Any) -> list[api.Model]:
         if plain and ridge is not None:
-            models = api.as_list(api.solve(table.inputs, table.targets, kernel, ridge, solver))
+            return api.as_list(api.solve(inputs, targets, kernel, ridge, solver, tolerance=tolerance))
+        return api.as_list(api.fit(inputs, targets, kernel, ridge, solver, seed, bounds=bounds, **more))
+
+    with terminal.showing_progress(words):
+        if scheduler or data.is_dir():
+            if errors or group:
+                raise InputError(
+                    "--errors and --group need the rows in one process. Give one file and no --scheduler."
+                )
+            table, models = _on_cluster(data, x or (), y or (), scheduler, fitted)
+            terminal.note_reading(table, words)
         else:
-            models = api.fit_table(table, kernel=kernel, ridge=ridge, solver=solver, seed=seed, bounds=bounds)
+            table = api.read_table(data, x, y, errors=errors, group=group, **asdict(reading))
+            terminal.note_reading(table, words)
+            models = fitted(table.inputs, table.targets, errors=table.errors, groups=table.groups)
         found = results.Results(models, table, terminal.command_line(), words)
         files = {folder / name: content for name, content in bundle.result_files(found, figure).items()}
     refuse_to_overwrite(files, [data])
@@ -83,6 +104,26 @@ def fit(
         for model in models:
             _show(found, model)
     terminal.note(words("wrote", files=words.join([path.name for path in files]), folder=folder))
+
+
+def _on_cluster(
+    data: Path,
+    x: Sequence[str],
+    y: Sequence[str],
+    scheduler: str | None,
+    fitted: Callable[..., list["Model"]],
+) -> tuple["Table", list["Model"]]:
+    from kernelfit.engines.cluster import connected
+    from kernelfit.tables.folder import open_folder, sample_table
+
+    with connected(scheduler):
+        inputs, targets, incomplete = open_folder(data, x, y)
+        (model,) = fitted(inputs, targets)
+    sample = {
+        column.name: column.decode(values)
+        for column, values in zip(model.inputs, model.points.T, strict=True)
+    }
+    return sample_table(data, sample, {model.target.name: model.measured}, model.n_rows, incomplete), [model]
 
 
 def _described(results: "Results", model: "Fitted") -> dict[str, Any]:

@@ -33,6 +33,18 @@ class Decay(NamedTuple):
     polynomial: tuple[float, float, float] = (1.0, 0.0, 0.0)
 
 
+class Mode(NamedTuple):
+    """variance · matern(rate · τ) · cos(frequency · τ), where the Matérn has ν = order + 1/2.
+
+    A kernel on one input that is a sum of these has a state-space form.
+    """
+
+    variance: float
+    order: int = 0
+    rate: float = 0.0
+    frequency: float = 0.0
+
+
 def positive(name: str, value: Any, infinite: bool = False) -> PerInput:
     """A positive number, or a sequence of them as a tuple."""
     if value is None:
@@ -121,6 +133,10 @@ class Family(Kernel):
     def parameters(self) -> dict[str, tuple[float, ...]]:
         return {"length_scale": each(self.length_scale)}
 
+    def modes(self, tolerance: float) -> list[Mode] | None:
+        """The kernel on one input as a sum of modes, to within the tolerance, if it has such a form."""
+        return None
+
     def columns(self, n_inputs: int) -> list[int]:
         """The positions, from 0, of the inputs that this kernel sees."""
         if self.inputs is not None and max(self.inputs) > n_inputs:
@@ -166,6 +182,10 @@ class Radial(Family, abstract=True):
         return (self.profile(r2 + step) - self.profile(np.maximum(r2 - step, 0))) / (2 * step)
 
     def decay(self) -> Decay | None:
+        return None
+
+    def spectrum(self, omega2: Array, n_inputs: int) -> Array | None:
+        """The Fourier transform at unit length scale, against the squared angular frequency, if it is known."""
         return None
 
     def features(self, seen: Array, origin: Array) -> Array:

@@ -37,3 +37,6 @@ class Gaussian(Bell):
         "width": lambda width: width / math.sqrt(2),
         "gamma": lambda gamma: 1 / math.sqrt(2 * gamma),
     }
+
+    def spectrum(self, omega2: Array, n_inputs: int) -> Array:
+        return np.asarray((2 * np.pi) ** (n_inputs / 2) * np.exp(-omega2 / 2))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from kernelfit.arrays import Array
-from kernelfit.kernels.family import Decay, Radial, one_positive
+from kernelfit.kernels.family import Decay, Mode, Radial, each, one_positive
 from kernelfit.kernels.gaussian import Gaussian
 
 _HALF_INTEGERS = {0.5: (1.0, 0.0, 0.0), 1.5: (1.0, 1.0, 0.0), 2.5: (1.0, 1.0, 1 / 3)}
@@ -31,6 +31,20 @@ class Whittle(Radial, abstract=True):
             return Gaussian().decay()
         polynomial = _HALF_INTEGERS.get(self.order)
         return polynomial and Decay(math.sqrt(2 * self.order), True, polynomial)
+
+    def spectrum(self, omega2: Array, n_inputs: int) -> Array:
+        nu, half = self.order, n_inputs / 2
+        if nu == math.inf:
+            return Gaussian().spectrum(omega2, n_inputs)
+        from scipy.special import poch
+
+        return np.asarray(
+            (2 * np.pi / nu) ** half * poch(nu, half) * np.exp(-(nu + half) * np.log1p(omega2 / (2 * nu)))
+        )
+
+    def modes(self, tolerance: float) -> list[Mode] | None:
+        rate = math.sqrt(2 * self.order) / each(self.length_scale)[0]
+        return [Mode(1.0, int(self.order), rate)] if self.order in _HALF_INTEGERS else None
 
     def profile(self, r2: Array) -> Array:
         if self.order == math.inf:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.kernels.family import PerInput, each, fold, positive
+from kernelfit.kernels.family import Mode, PerInput, each, fold, positive
 from kernelfit.kernels.gaussian import Bell
 
 
@@ -28,6 +28,17 @@ class Periodic(Bell):
 
     def shape(self) -> Self:
         return replace(super().shape(), period=None)
+
+    def modes(self, tolerance: float) -> list[Mode] | None:
+        """exp(a cos θ) expands in harmonics whose weights are modified Bessel functions of a."""
+        from scipy.special import ive
+
+        harmonics = np.arange(200)
+        weights = ive(harmonics, each(self.length_scale)[0] ** -2) * np.where(harmonics, 2, 1)
+        needed = np.cumsum(weights[::-1])[::-1] > tolerance
+        base = 2 * np.pi / each(self.period)[0]
+        modes = [Mode(float(weights[k]), frequency=base * int(k)) for k in harmonics[needed]]
+        return modes if modes and not needed[-1] else None
 
     def features(self, seen: Array, origin: Array) -> Array:
         period = np.array(each(self.period))

@@ -137,6 +137,25 @@ def describe(X: Any) -> tuple[tuple[Column, ...], Array]:
     return columns, _stack(columns, list(frame.values()))
 
 
+def matching(data: Any, name: str, n_rows: int) -> Frame:
+    frame = as_frame(data, name)
+    if (found := len(next(iter(frame.values())))) != n_rows:
+        raise InputError(f"X has {n_rows} rows and {name} has {found}. Give {name} one value for each row.")
+    return frame
+
+
+def numeric_columns(data: Any, name: str, n_rows: int) -> list[tuple[Column, Array]]:
+    """Columns of numbers that go with X, as targets do."""
+    numbers = {
+        key: Column(key, "number", 0.0, 0.0).encode(values).copy()
+        for key, values in matching(data, name, n_rows).items()
+    }
+    return [
+        (Column(key, "number", float(values.min()), float(values.max())), values)
+        for key, values in numbers.items()
+    ]
+
+
 def numeric_matrix(X: Any) -> Array:
     """For a bare kernel, which would take the codes of categories for distances."""
     columns, points = describe(X)

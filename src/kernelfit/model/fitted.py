@@ -1,8 +1,8 @@
 """The fitted model as users meet it: named columns in, their own units out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, overload
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from kernelfit.model.member import Member
 from kernelfit.model.plain import cross_validate
 from kernelfit.model.validation import Scores, Validation
 from kernelfit.solvers.interface import Diagnostics, Problem
+
+_MOST_SAVED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,15 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """What `fit` found out on the way to its model."""
+    """What was found out on the way to a model. What is None is worked out when it is asked for."""
 
     validation: Validation
-    coefficients: Array = field(repr=False)
-    log_likelihood: float
-    ranking: tuple[Candidate, ...]
-    suspects: Indices
-    kept_positive: bool
+    coefficients: Array | None = field(default=None, repr=False)
+    log_likelihood: float | None = None
+    ranking: tuple[Candidate, ...] = ()
+    suspects: tuple[int, ...] = ()  # Places among the model's points.
+    kept_positive: bool = False
+    distant_suspects: int = 0  # How many were set aside among rows that stayed on a cluster.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +56,8 @@ class Fitted:
     n_rows: int
     points: Array  # The training inputs, encoded.
     measured: Array
-    learned: Learned | None = None  # None for `solve`.
+    learned: Learned | None = None
+    kept_rows: Indices | None = None  # Which rows the points are, if they are only some.
 
     @overload
     def predict(self, X: Any, return_std: Literal[False] = False, noise: bool = False) -> Array: ...
@@ -117,15 +121,19 @@ class Fitted:
     @cached_property
     def coefficients(self) -> Array:
         """One for each row: the leader's curve is its level plus Σ cᵢ k(x, xᵢ)."""
-        if self.learned is not None:
+        if self.learned is not None and self.learned.coefficients is not None:
             return self.learned.coefficients
-        return self.leader.posterior.row_coefficients(self._problem())[:, 0]
+        if self.learned is None:
+            return self.leader.posterior.row_coefficients(self._problem())[:, 0]
+        return self.leader.coefficients(self.points, self.measured) * ~np.isin(
+            np.arange(len(self.points)), self.suspect_places
+        )
 
     @property
     def log_likelihood(self) -> float:
-        if self.learned is not None:
+        if self.learned is not None and self.learned.log_likelihood is not None:
             return self.learned.log_likelihood
-        return self.leader.posterior.evidence().log_likelihood(self.n_rows)
+        return self.leader.posterior.evidence().log_likelihood(self.n_rows, self.leader.amplitude)
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
@@ -150,7 +158,36 @@ class Fitted:
     @property
     def suspects(self) -> list[int]:
         """Rows, counted from 0, that look mistyped and were kept from bending the curve."""
-        return [] if self.learned is None else self.learned.suspects.tolist()
+        return self.suspect_places if self.kept_rows is None else self.kept_rows[self.suspect_places].tolist()
+
+    @property
+    def suspect_places(self) -> list[int]:
+        return [] if self.learned is None else list(self.learned.suspects)
+
+    def abridged(self) -> Self:
+        """For saving: of a large table only enough rows to draw, half of them validated ones."""
+        if len(self.points) <= _MOST_SAVED_ROWS:
+            return self
+        whole, known = self.validation, self.learned or Learned(self.validation)
+        pools = np.arange(len(self.points)), np.flatnonzero(np.isfinite(whole.mean))
+        rows = np.unique(
+            np.concatenate([*(pool[:: len(pool) // 1000 + 1] for pool in pools), self.suspect_places])
+        ).astype(np.int64)
+        validation = Validation(whole.scores, whole.mean[rows], whole.lower[rows], whole.upper[rows])
+        suspects = tuple(np.searchsorted(rows, self.suspect_places).tolist())
+        learned = replace(known, validation=validation, coefficients=None, suspects=suspects)
+        kept = rows if self.kept_rows is None else self.kept_rows[rows]
+        return replace(
+            self, points=self.points[rows], measured=self.measured[rows], learned=learned, kept_rows=kept
+        )
+
+    def coefficients_at(self, rows: Indices) -> Array:
+        """Of some rows, without working out those of millions."""
+        if len(self.points) <= _MOST_SAVED_ROWS:
+            return self.coefficients[rows]
+        return self.leader.coefficients(self.points[rows], self.measured[rows]) * ~np.isin(
+            rows, self.suspect_places
+        )
 
     def _problem(self) -> Problem:
         return Problem(self.kernel, self.points, self.measured[:, None], np.array([self.ridge]))

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kernelfit.arrays import Array, Mask
-from kernelfit.model.forecast import Forecast
+from kernelfit.arrays import Array, Indices, Mask
 
 
 @dataclass(frozen=True)
@@ -57,5 +56,14 @@ def score(measured: Array, mean: Array, lower: Array, upper: Array, counted: Mas
     return Validation(Scores(rmse, r2, coverage, rmse_error, r2_error), mean, lower, upper)
 
 
-def validate(measured: Array, held_out: Forecast) -> Validation:
-    return score(measured, held_out.mean, *held_out.interval(0.95), np.ones(len(measured), dtype=bool))
+def hold_out(units: Indices, seed: int, share: float = 0.1) -> Mask:
+    """Whole units, chosen at random: that share of the rows, and no more than about 10,000."""
+    counts = np.bincount(units)
+    order = np.random.default_rng(seed).permutation(len(counts))
+    chosen = np.zeros(len(counts), dtype=bool)
+    chosen[
+        order[: 1 + np.searchsorted(np.cumsum(counts[order]), min(share * len(units), 10_000))][
+            : len(counts) - 1
+        ]
+    ] = True
+    return chosen[units]

@@ -8,13 +8,13 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 from kernelfit.kernels import Category, Constant, Dot, Family, Kernel, Periodic, Polynomial, Radial, Sum
 from kernelfit.model.fitted import Fitted
 from kernelfit.model.transform import REACH, Transform
-from kernelfit.report.spreadsheet import Book
+from kernelfit.model.warp import Warp
+from kernelfit.report.spreadsheet import FORMATS, Book
 from kernelfit.words import Words
 
 MOST_ROWS, MOST_INPUTS = 2000, 20
 # From a spreadsheet's days since 1900, and its times in days, to the model's own encoding.
 _ENCODINGS = {"number": "{}", "date": "({}-25569)", "time": "({}*86400)"}
-_FORMATS = {"date": "yyyy-mm-dd hh:mm", "time": "[h]:mm:ss"}
 
 
 def can_express(model: Fitted) -> bool:
@@ -22,14 +22,15 @@ def can_express(model: Fitted) -> bool:
     leaves = model.kernel.leaves()
     closed = all(leaf.decay() for leaf in leaves if isinstance(leaf, Radial))
     modest = model.n_rows <= MOST_ROWS and len(model.inputs) <= MOST_INPUTS
-    return closed and modest and len(model.blend.members) == 1 and model.leader.warp is None
+    return closed and modest and len(model.blend.members) == 1
 
 
 def add_sheet(book: Book, name: str, model: Fitted, words: Words) -> None:
     count, member = len(model.inputs), model.leader
     top = count + 5
     start = model.points[len(model.points) // 2]
-    rows = np.column_stack([model.points, model.coefficients]).tolist()
+    points, warped_start = member.warped(model.points), member.warped(start[None])
+    rows = np.column_stack([points, model.coefficients]).tolist()
     sheet = book.table(
         name, [*(column.name for column in model.inputs), words("coefficient"), "k"], rows, top
     )
@@ -37,7 +38,7 @@ def add_sheet(book: Book, name: str, model: Fitted, words: Words) -> None:
     typed = []
     for j, column in enumerate(model.inputs):
         style = book.workbook.add_format(
-            {"bg_color": "#FFF2CC", "border": 1, "num_format": _FORMATS.get(column.kind, "General")}
+            {"bg_color": "#FFF2CC", "border": 1, "num_format": FORMATS.get(column.kind, "General")}
         )
         book.write(sheet, j + 1, 0, column.name)
         book.write(sheet, j + 1, 1, column.decode(start[j : j + 1])[0].item(), style)
@@ -51,14 +52,16 @@ def add_sheet(book: Book, name: str, model: Fitted, words: Words) -> None:
             sheet.data_validation(j + 1, 1, j + 1, 1, {"validate": "list", "source": f"={levels}"})
             typed.append(f'(MATCH({cell}&"",{levels},0)-1)')
         else:
-            typed.append(_ENCODINGS[column.kind].format(cell))
+            encoded = "=" + _warped(member.warp, j, _ENCODINGS[column.kind].format(cell))
+            sheet.write_formula(count + 3, j + 2, encoded, None, float(warped_start[0, j]))
+            typed.append(xl_rowcol_to_cell(count + 3, j + 2, True, True))
             book.write(
                 sheet,
                 j + 1,
                 2,
                 words("sheet_predict_range", low=column.show(column.low), high=column.show(column.high)),
             )
-    values = model.kernel(model.points, start[None])[:, 0]
+    values = model.kernel(points, warped_start)[:, 0]
     for i, value in enumerate(values.tolist(), start=top + 1):
         own = [xl_rowcol_to_cell(i, j) for j in range(count)]
         sheet.write_formula(i, count + 1, "=" + _formula(model.kernel, typed, own), None, value)
@@ -118,6 +121,16 @@ def _formula(kernel: Kernel, new: list[str], old: list[str]) -> str:
     terms = [f"{factor!r}*{z}^{power}" for power, factor in enumerate(decay.polynomial) if power and factor]
     # LibreOffice takes an underflow for an error.
     return f"({'+'.join(['1', *terms])})*EXP(-MIN({z},700))"
+
+
+def _warped(warp: Warp | None, column: int, value: str) -> str:
+    if warp is None or not warp.strengths[column]:
+        return value
+    low, span, strength = (float(each[column]) for each in (warp.lows, warp.spans, warp.strengths))
+    position = f"(({value}-({low!r}))/{span!r})"
+    inside, growth = f"MEDIAN(0,{position},1)", f"(EXP({strength!r})-1)"
+    stretch = f"(1+{growth}*{inside})"
+    return f"{low!r}+{span!r}*(LN({stretch})+{growth}*({position}-{inside})/{stretch})/({strength!r})"
 
 
 def _backward(transform: Transform, cell: str) -> str:

@@ -86,7 +86,7 @@ def parity(axes: Axes, model: Fitted, words: Words) -> None:
     middle = float(np.median(model.measured))
     axes.axline((middle, middle), slope=1, color=BLUE, linewidth=1)
     _mark_suspects(axes, model, model.measured, held_out.mean, words)
-    if model.suspects:
+    if model.suspect_places:
         axes.legend()
     name = plain(model.target.name, 36)
     axes.set(
@@ -108,7 +108,7 @@ def residuals(axes: Axes, model: Fitted, words: Words) -> None:
 
 def coefficients(axes: Axes, model: Fitted, words: Words) -> None:
     rows = shown_rows(model)
-    values = model.coefficients[rows]
+    values = model.coefficients_at(rows)
     if len(rows) <= 300:
         axes.vlines(rows + 1, 0, values, color=SKY, linewidth=0.8)
     axes.plot(rows + 1, values, **dots(len(rows), BLUE))
@@ -119,12 +119,12 @@ def coefficients(axes: Axes, model: Fitted, words: Words) -> None:
 
 def _validated_rows(model: Fitted) -> Indices:
     counted = np.isfinite(model.validation.mean)
-    counted[model.suspects] = False
+    counted[model.suspect_places] = False
     return shown_rows(model, np.flatnonzero(counted))
 
 
 def _mark_suspects(axes: Axes, model: Fitted, x: Any, y: Array, words: Words) -> None:
-    if rows := model.suspects:
+    if rows := model.suspect_places:
         axes.plot(x[rows], y[rows], "x", color=RED, markersize=7, markeredgewidth=1.8, label=words("suspect"))
 
 

@@ -15,6 +15,7 @@ import xlsxwriter
 from kernelfit.errors import InputError
 
 SHEET_ROWS = 1_048_576
+FORMATS = {"date": "yyyy-mm-dd", "time": "[h]:mm:ss"}
 _NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?%?")
 
 Row = Sequence[Any]
@@ -29,8 +30,8 @@ class Book:
         add = self.workbook.add_format
         self.heading = add({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"})
         self.wrapped = add({"text_wrap": True, "valign": "top", "align": "left"})
-        self._dates = add({"num_format": "yyyy-mm-dd"}), add({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        self._time = add({"num_format": "[h]:mm:ss"})
+        self._dates = add({"num_format": FORMATS["date"]}), add({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._time = add({"num_format": FORMATS["time"]})
 
     def write(self, sheet: Any, row: int, column: int, value: Any, style: Any = None) -> None:
         # Never through `write`, which takes {=…} for a formula whatever the options say.

@@ -9,6 +9,7 @@ from kernelfit.kernels import Category, Constant, Family, Kernel, Linear, Period
 from kernelfit.model.columns import Column
 from kernelfit.model.fitted import Candidate, Fitted
 from kernelfit.report.numbers import r_squared, significant
+from kernelfit.solvers.planner import APPROXIMATE
 from kernelfit.words import Words
 
 _SECONDS = {"year": 365.25 * 86400, "day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
@@ -46,7 +47,7 @@ def trust(model: Fitted, words: Words) -> list[str]:
 
 
 def structure(model: Fitted, words: Words) -> list[str]:
-    if model.learned is None:
+    if not model.ranking:
         return [words("model_plain")]
     leader, members = model.ranking[0], len(model.blend.members)
     found = [words("model_is", shape=describe(model.kernel, model.inputs, words))]
@@ -62,17 +63,25 @@ def structure(model: Fitted, words: Words) -> list[str]:
 
 def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[str]:
     found = []
-    if model.suspects:
+    if model.suspect_places:
         rows = [
             words(
                 "suspect_row",
-                row=row if row_numbers is None else row_numbers[row],
+                row=number if row_numbers is None else row_numbers[row],
                 value=model.target.show(model.measured[row]),
                 expected=model.target.show(model.validation.mean[row], 3),
             )
-            for row in model.suspects[:_LISTED_ROWS]
+            for row, number in zip(model.suspect_places[:_LISTED_ROWS], model.suspects, strict=False)
         ]
-        found.append(words("caution_suspects", count=len(model.suspects), rows=words.join(rows)))
+        found.append(words("caution_suspects", count=len(model.suspect_places), rows=words.join(rows)))
+    if model.learned is not None and model.learned.distant_suspects:
+        found.append(words("caution_distant", count=model.learned.distant_suspects))
+    if (validated := int(np.isfinite(model.validation.mean).sum())) < len(
+        model.points
+    ) and model.kept_rows is None:
+        found.append(words("caution_held_out", rows=validated))
+    if approximate := {member.posterior.solver for member in model.blend.members} & set(APPROXIMATE):
+        found.append(words("caution_approximate", solvers=words.join(sorted(approximate))))
     if model.n_rows < 10:
         found.append(words("caution_few", rows=model.n_rows))
     if model.learned is not None and model.learned.kept_positive:

@@ -10,7 +10,7 @@ from kernelfit.model.fitted import Fitted
 from kernelfit.report import formulas, verdict
 from kernelfit.report.panels import curve_points
 from kernelfit.report.results import Results
-from kernelfit.report.spreadsheet import Book, new_book
+from kernelfit.report.spreadsheet import FORMATS, Book, new_book
 from kernelfit.report.style import BLUE, INK, SKY
 
 # A sheet longer than this is slow to write and to open. `kernelfit predict` gives every row as CSV.
@@ -32,7 +32,9 @@ def workbook_bytes(results: Results) -> bytes:
 def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str], str]) -> None:
     words, held_out, name = results.words, model.validation, model.target.name
     rows = np.unique(
-        np.r_[np.linspace(0, model.n_rows - 1, min(model.n_rows, MOST_ROWS)), model.suspects].astype(int)
+        np.r_[
+            np.linspace(0, len(model.points) - 1, min(len(model.points), MOST_ROWS)), model.suspect_places
+        ].astype(int)
     )
     lines = results.sentences(model) + [note.say(words) for note in results.table.notes]
     lines += [words("shown_rows", shown=len(rows), rows=model.n_rows)] * (len(rows) < model.n_rows)
@@ -46,6 +48,8 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
     summary.set_column(0, 0, 26)
     summary.set_column(1, 1, 90)
     for number, fact in enumerate(facts, start=1):
+        # Only Excel fits a row to its wrapped text. A Japanese character is about as wide as it has bytes.
+        summary.set_row(number, 15 * (1 + len(str(fact[1]).encode()) // 95))
         for column, value in enumerate(fact):
             book.write(summary, number, column, value, book.wrapped)
 
@@ -54,7 +58,7 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
     measured, numbers = model.measured[rows], results.table.rows[rows].tolist()
     missed = (measured < held_out.lower[rows]) | (measured > held_out.upper[rows])
     flags = np.where(
-        np.isin(rows, model.suspects), words("suspect"), np.where(missed, words("flag_missed"), "")
+        np.isin(rows, model.suspect_places), words("suspect"), np.where(missed, words("flag_missed"), "")
     )
     fitted = model.blend.mean(model.points[rows])
     values = [measured, fitted, held_out.mean[rows], held_out.lower[rows], held_out.upper[rows], flags]
@@ -73,12 +77,12 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
         ]
         header = [*names, *map(words, ("curve", "lower", "upper", "curve_sd"))]
         book.table(title("curve"), header, zip(*(each.tolist() for each in band), strict=True))
-        chart.curve(title("curve"), len(points), [names[0], name])
+        chart.curve(title("curve"), len(points), [names[0], name], FORMATS.get(model.inputs[0].kind))
     else:
         chart.parity(len(names) + 1, [name, words("held_out")])
     summary.insert_chart(1, 3, chart.chart, {"x_scale": 1.5, "y_scale": 1.5, "object_position": 3})
 
-    coefficients = zip(numbers, *inputs, model.coefficients[rows].tolist(), strict=True)
+    coefficients = zip(numbers, *inputs, model.coefficients_at(rows).tolist(), strict=True)
     book.table(title("coefficients"), [words("row"), *names, words("coefficient")], coefficients)
     if model.ranking:
         ranking = [
@@ -120,8 +124,8 @@ class _Chart:
         self.chart.set_legend({"position": "bottom"})
         self.chart.set_title({"none": True})
 
-    def curve(self, sheet: str, n_points: int, labels: list[str]) -> None:
-        self._points(1, 2, labels)
+    def curve(self, sheet: str, n_points: int, labels: list[str], x_format: str | None) -> None:
+        self._points(1, 2, labels, x_format)
         for column, colour in ((1, BLUE), (2, SKY), (3, SKY)):
             line = {"color": colour, "width": 1.5 if column == 1 else 0.75}
             self._series(sheet, n_points, 0, column, marker={"type": "none"}, line=line)
@@ -137,14 +141,21 @@ class _Chart:
             line={"color": BLUE, "width": 1},
         )
 
-    def _points(self, x: int, y: int, labels: list[str]) -> None:
+    def _points(self, x: int, y: int, labels: list[str], x_format: str | None = None) -> None:
         marker = {"type": "circle", "size": 3, "fill": {"color": INK}, "border": {"color": INK}}
         self._series(self._data, self._n_rows, x, y, marker=marker, line={"none": True})
         for set_axis, column, label in zip(
             (self.chart.set_x_axis, self.chart.set_y_axis), (x, y), labels, strict=True
         ):
             plain = {"major_gridlines": {"visible": False}, "label_position": "low", "crossing": "min"}
-            set_axis({"name": [self._data, 0, column], "name_data": [label], **plain})
+            set_axis(
+                {
+                    "name": [self._data, 0, column],
+                    "name_data": [label],
+                    "num_format": x_format if column == x else None,
+                    **plain,
+                }
+            )
 
     def _series(self, sheet: str, n_rows: int, x: int, y: int, **look: Any) -> None:
         cells = {"categories": [sheet, 1, x, n_rows, x], "values": [sheet, 1, y, n_rows, y]}

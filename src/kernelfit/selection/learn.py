@@ -13,7 +13,7 @@ from kernelfit import engines
 from kernelfit.arrays import Array
 from kernelfit.model.member import Latent, Member
 from kernelfit.selection.likelihood import Likelihood
-from kernelfit.selection.priors import Space
+from kernelfit.selection.priors import Settings, Space
 from kernelfit.selection.recipe import Recipe
 from kernelfit.selection.sample import Sample
 from kernelfit.solvers import planner
@@ -76,13 +76,17 @@ class Trial:
     def sample(self) -> Sample:
         return self.likelihood.sample
 
+    @cached_property
+    def settings(self) -> Settings:
+        return self.space.settings(self.vector)
+
     @property
     def evidence(self) -> float:
         """The score, less what each free parameter gains by chance."""
         return self.score - len(self.vector) / 2 if math.isfinite(self.score) else -1e300
 
     def member(self, solver: str = "dense") -> Member:
-        stated = self.likelihood.state(self.space.settings(self.vector))
+        stated = self.likelihood.state(self.settings)
         return self.likelihood.member(stated, planner.condition(stated.problem, solver))
 
     @cached_property
@@ -92,26 +96,29 @@ class Trial:
     def predict_each(self, sample: Sample) -> Latent:
         """With these parameters, each reading of any sample from its other sites, or from its other batches."""
         likelihood = self.likelihood if sample is self.sample else Likelihood(sample, self.recipe)
-        settings = self.space.settings(self.vector)
+        settings = self.settings
         stated = likelihood.state(replace(settings, amplitude=self.amplitude))
         posterior = planner.condition(stated.problem, "dense")
         assert isinstance(posterior, DensePosterior)
         residuals, variances = posterior.held_out(sample.batches, free_constant=True)
         # That variance is of the site's mean, and a single reading scatters more.
         curve = self.amplitude * np.maximum(variances - stated.problem.noise - settings.noise.batch, 0.0)
-        noise = (
-            self.amplitude * (settings.noise.of_new_measurement(sample.sites) + stated.floor)[sample.site_of]
-        )
+        noise = self.amplitude * (settings.noise.of_new_measurement(sample.sites) + stated.floor)
+        return self.for_readings(Latent(likelihood.summary.means - residuals, curve, noise), sample)
+
+    def for_readings(self, latent: Latent, sample: Sample) -> Latent:
+        """Predictions of sites as predictions of their readings, each with the error that the user stated."""
+        mean, curve, noise = (part[sample.site_of] for part in latent)
         if sample.errors is not None:
             noise += (
                 sample.errors * self.recipe.transform.steepness(sample.measured, sample.resolution)
             ) ** 2
-        return Latent((likelihood.summary.means - residuals)[sample.site_of], curve[sample.site_of], noise)
+        return Latent(mean, curve, noise)
 
     def explain(self, member: Member, n_rows: int) -> tuple[Array, float]:
         """A coefficient for each row of the table, zero for one set aside, and the log likelihood."""
         sample, summary = self.sample, self.likelihood.summary
-        stated = self.likelihood.state(self.space.settings(self.vector))
+        stated = self.likelihood.state(self.settings)
         by_site = member.posterior.row_coefficients(stated.problem) @ [1.0, member.offset - member.level]
         shares = (by_site / sample.counts)[sample.site_of]
         if sample.has_replicates and member.noise.reading:

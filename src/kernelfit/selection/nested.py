@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from kernelfit import progress
-from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.arrays import Array, Indices
 from kernelfit.model.member import Latent
 from kernelfit.model.transform import Transform
 from kernelfit.model.validation import Validation, score
@@ -22,7 +22,7 @@ from kernelfit.selection.stacking import Held
 from kernelfit.threads import spread
 
 _STEPS = 16
-_FEWER_FOLDS_ABOVE = 1000
+_FOLDS = 5
 
 
 def assign_folds(sample: Sample, count: int, seed: int) -> Indices:
@@ -44,7 +44,7 @@ class Nested:
 
     def __init__(self, finalists: Sequence[Trial], pilot: Trial | None, sample: Sample, seed: int) -> None:
         self._finalists, self._pilot, self._sample = finalists, pilot, sample
-        self._folds = assign_folds(sample, 5 if sample.n_sites <= _FEWER_FOLDS_ABOVE else 2, seed)
+        self._folds = assign_folds(sample, _FOLDS, seed)
         count = int(self._folds.max()) + 1
         results = spread(self._one_fold, range(count), sample.n_sites >= THREADED_SITES)
         self._evidence, predictions = zip(*progress.track("validate", results, count), strict=True)
@@ -53,13 +53,10 @@ class Nested:
             np.array(predictions), self._folds[sample.site_of][None, None, None], axis=0
         )[0]
         self.held = Held(
-            sample, [trial.recipe.transform for trial in finalists], [Latent(*parts) for parts in own]
-        )
-
-    def widening(self, rows: Mask) -> Array:
-        """An amplitude that the user stated is kept."""
-        return (
-            np.ones(len(self._finalists)) if self._finalists[0].recipe.absolute else self.held.widening(rows)
+            sample,
+            [trial.recipe.transform for trial in finalists],
+            [Latent(*parts) for parts in own],
+            finalists[0].recipe.absolute,
         )
 
     def validate(self, transforms: Sequence[Transform], freedom: float) -> Validation:
@@ -68,7 +65,7 @@ class Nested:
         for fold, evidence in enumerate(self._evidence):
             inside = self._folds[self._sample.site_of] == fold
             forecast = self.held.forecast(
-                self.widening(~inside), self.held.weights(evidence, ~inside), freedom
+                self.held.widening(~inside), self.held.weights(evidence, ~inside), freedom
             )
             forecast = replace(forecast, transforms=transforms).at(inside)
             parts[:, inside] = forecast.mean, *forecast.interval(0.95)

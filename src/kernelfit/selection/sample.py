@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelfit.arrays import Array, Indices, Mask, number_rows
+from kernelfit.model.blend import Blend
 from kernelfit.model.transform import Transform
+from kernelfit.model.validation import Validation
 
 
 class Summary(NamedTuple):
@@ -82,7 +84,9 @@ class Sample:
         return np.argsort(np.argsort(first))[places]
 
     def keep_readings(self, kept: Mask) -> "Sample":
-        sites, site_of = np.unique(self.site_of[kept], return_inverse=True)
+        old = self.site_of[kept]
+        firsts = np.diff(old, prepend=-1) > 0
+        sites, site_of = old[firsts], np.cumsum(firsts) - 1
         batches = None if self.batches is None else self.batches[sites]
         errors = None if self.errors is None else self.errors[kept]
         return Sample(
@@ -91,6 +95,21 @@ class Sample:
 
     def keep_sites(self, kept: Mask) -> "Sample":
         return self if kept.all() else self.keep_readings(kept[self.site_of])
+
+    def in_table_order(
+        self, validation: Validation, judged: "Sample", blend: Blend, clean: "Sample | None" = None
+    ) -> tuple[Validation, tuple[int, ...]]:
+        """The validation of a part as that of the whole table, and the suspects: the rows that `clean` lacks.
+
+        A suspect took no part in the fit, so the model's own prediction of it is already held out.
+        """
+        parts, absent = np.full((3, len(self.rows)), np.nan), np.ones(len(self.rows), dtype=bool)
+        parts[:, judged.rows] = validation.mean, validation.lower, validation.upper
+        absent[(clean or judged).rows] = False
+        if (aside := absent[self.rows]).any():
+            forecast = blend.forecast(self.sites[self.site_of[aside]])
+            parts[:, self.rows[aside]] = forecast.mean, *forecast.interval(0.95)
+        return Validation(validation.scores, *parts), tuple(np.flatnonzero(absent).tolist())
 
     def summarise(self, transform: Transform) -> Summary:
         readings = transform.forward(self.measured)

@@ -49,9 +49,9 @@ class Search:
         progress.report("pilots", 0.0)
         # A stated ridge is a statement about the noise, which second-guessing would override.
         return (
-            self._pilots(sample)
+            self.plain_pilots(sample)
             if self.request.ridge is not None
-            else suspects.set_aside(sample, self._pilots)
+            else suspects.set_aside(sample, self.plain_pilots)
         )
 
     def run(self, pilots: list[Trial], everything: Sample) -> list[Trial]:
@@ -63,9 +63,7 @@ class Search:
         base = _best([pilot, *(trial for trial in shaped if trial.score > pilot.score + _WORTHWHILE)])
         versions = [[replace(base.recipe, kernel=kernel)] for kernel in self.candidates.rivals()]
         means = everything.summarise(pilot.recipe.transform).means
-        for form in self.candidates.cyclic(
-            pilot.space.settings(pilot.vector).kernel, everything.sites, means
-        ):
+        for form in self.candidates.cyclic(pilot.settings.kernel, everything.sites, means):
             versions.append([replace(base.recipe, kernel=kernel, warped=False) for kernel in form])
         rivals = self._race([[_straightened(recipe) for recipe in form] for form in versions], base)
         # A cycle is a strong claim, so it must clearly beat every model that has none.
@@ -88,9 +86,9 @@ class Search:
     def learn(self, recipe: Recipe, sample: Sample) -> Trial:
         return learn(Space(recipe, self.request.columns, sample), sample)
 
-    def _pilots(self, sample: Sample) -> list[Trial]:
+    def plain_pilots(self, sample: Sample, transforms: list[Transform] | None = None) -> list[Trial]:
         recipe = self._recipes(sample)[0]
-        found = scales.transforms(sample, self.request.bounds)
+        found = transforms or scales.transforms(sample, self.request.bounds)
         # A transform would change what a stated amplitude, ridge or straight line means.
         if recipe.absolute or recipe.ridge is not None or _has(Dot, recipe.kernel):
             found = found[:1]
@@ -104,13 +102,20 @@ class Search:
 
     def _recipes(self, sample: Sample) -> list[Recipe]:
         request = self.request
-        if request.kernel is not None:
-            recipes = from_user(with_categories(request.kernel, request.columns), request.columns)
-            return [replace(recipe, ridge=request.ridge) for recipe in recipes]
         uneven = any(
             evening_strength(request.columns[j], sample.sites[:, j]) for j in self.candidates.numeric
         )
-        return [Recipe(self.candidates.pilot(), warped=uneven, ridge=request.ridge)]
+        if request.kernel is None:
+            return [Recipe(self.candidates.pilot(), warped=uneven, ridge=request.ridge)]
+        recipes = list(from_user(with_categories(request.kernel, request.columns), request.columns))
+        # A warp would change what a stated length scale, a period or a straight line means.
+        free = not (
+            recipes[0].kept
+            or request.ridge is not None
+            or _has(Dot, request.kernel)
+            or _has(Periodic, request.kernel)
+        )
+        return [replace(recipe, ridge=request.ridge, warped=uneven and free) for recipe in recipes]
 
     def _named(self, pilots: list[Trial], everything: Sample) -> list[Trial]:
         """The user's kernel, with each way to choose a left-out ν or degree."""

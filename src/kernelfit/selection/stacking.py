@@ -16,27 +16,30 @@ from kernelfit.selection.sample import Sample
 _TEMPERATURE = 8.0
 # Imaginary rows that hold the least-squares weights to the evidence, and the rows at which both count alike.
 _PSEUDO_ROWS, _BALANCE = 20.0, 150.0
-_LEAST_WEIGHT = 0.01
 
 
 class Held:
     """Several members' held-out predictions of every reading in a sample."""
 
-    def __init__(self, sample: Sample, transforms: Sequence[Transform], latents: Sequence[Latent]) -> None:
-        self.sample, self.transforms, self.latents = sample, transforms, latents
+    def __init__(
+        self, sample: Sample, transforms: Sequence[Transform], latents: Sequence[Latent], fixed: bool = False
+    ) -> None:
+        """With `fixed`, the user stated the amplitude, and it is kept."""
+        self.sample, self.transforms, self.latents, self._fixed = sample, transforms, latents, fixed
         # A site counts once, however often it was read.
         self.shares = 1 / sample.counts[sample.site_of]
 
-    def widening(self, rows: Mask) -> Array:
-        """For each member, the factor on its variances that its errors call for. It never narrows them much."""
-        factors = []
+    def widening(self, rows: Mask | bool = True) -> Array:
+        """For each member, the factor on its variances that its errors call for. Few rows cannot narrow them much."""
+        shares, factors = self.shares * rows, []
         for transform, latent in zip(self.transforms, self.latents, strict=True):
             squares = (transform.forward(self.sample.measured) - latent.mean) ** 2 / (
                 latent.variance + 1e-300
             )
-            shares = self.shares * rows
-            factors.append(max((shares @ np.minimum(squares, 25.0) + 6) / (shares.sum() + 5), 0.9))
-        return np.array(factors)
+            factors.append((shares @ np.minimum(squares, 25.0) + 6) / (shares.sum() + 5))
+        return (
+            np.ones(len(factors)) if self._fixed else np.maximum(factors, 0.9 if shares.sum() < 400 else 0.0)
+        )
 
     def forecast(self, widening: Array, weights: Array, freedom: float | None = None) -> Forecast:
         pairs = zip(self.latents, widening, strict=True)
@@ -46,14 +49,14 @@ class Held:
         ]
         return Forecast(self.transforms, latents, weights, freedom)
 
-    def weights(self, evidence: Array, rows: Mask) -> Array:
+    def weights(self, evidence: Array, rows: Mask | bool = True, least: float = 0.01) -> Array:
         """By tempered evidence, moving toward the least held-out error as there are rows to judge that by."""
         shares = self.shares * rows
         by_evidence = np.exp((evidence - evidence.max()) / _TEMPERATURE)
         by_evidence /= by_evidence.sum()
         trust = shares.sum() / (shares.sum() + _BALANCE)
         weights = (1 - trust) * by_evidence + trust * _by_error(self._errors, shares, by_evidence)
-        weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0.0
+        weights[weights < min(least, weights.max())] = 0.0
         return np.asarray(weights / weights.sum())
 
     @cached_property

@@ -6,12 +6,15 @@ import numpy as np
 from scipy.special import stdtrit
 
 from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.model.member import Member
 from kernelfit.selection.learn import Trial
 from kernelfit.selection.sample import Sample
 
 _FEWEST_READINGS = 8
 _ROUNDS = 6
 _NEIGHBOURS = 6
+_GROSS = 10.0
+_SLIPS = np.array([-1, 1e-3, 1e-2, 0.1, 10, 100, 1000])
 # Errors of the curve count less than noise does, since a real peak surprises a smooth model too.
 _CURVE_ALLOWANCE = 6.0
 
@@ -34,6 +37,27 @@ def set_aside(sample: Sample, pilots: Callable[[Sample], list[Trial]]) -> list[T
             break
         trials = without if len(confirmed) == len(doubted) else pilots(_less(current, confirmed))
     return trials
+
+
+def gross_errors(rough: Member, points: Array, measured: Array) -> Mask:
+    """For a table too large to refit: readings far off a rough model, where their neighbours are not."""
+    from scipy.spatial import cKDTree
+
+    expected, found = rough.median(points), np.zeros(len(measured), dtype=bool)
+    # On both scales, so that neither a long tail nor a value near a bound passes for a slip.
+    with np.errstate(invalid="ignore"):
+        scaled = np.nan_to_num(
+            rough.transform.forward(measured) - rough.transform.forward(expected), posinf=1e100, neginf=1e100
+        )
+    errors = np.abs([measured - expected, scaled])
+    least = np.maximum(_GROSS * 1.48 * np.median(errors, axis=1), [0.05 * np.ptp(expected), 0])
+    if len(doubted := np.flatnonzero((errors > least[:, None]).all(axis=0))) and len(points) > 50:
+        scaled_points = points / (np.ptp(points, axis=0) + 1e-300)
+        doubted = doubted[np.argsort(-errors[0, doubted])[: len(points) // 100 + 1]]
+        nearest = cKDTree(scaled_points, balanced_tree=False).query(scaled_points[doubted], 21)[1]
+        around = np.where(nearest == doubted[:, None], 0.0, errors[:, nearest])
+        found[doubted] = (errors[:, doubted] > _GROSS * np.sqrt(np.square(around).mean(axis=2))).all(axis=0)
+    return found
 
 
 def _less(sample: Sample, readings: Indices) -> Sample:
@@ -78,7 +102,13 @@ def _confirmed(trial: Trial, sample: Sample, doubted: Indices) -> Indices:
         nearest = np.argsort(np.square((rest.sites - point) / spans).sum(axis=1)[rest.site_of], kind="stable")
         local[place] = max(1.0, float(np.sqrt(np.mean(others[nearest[:_NEIGHBOURS]] ** 2))))
     matters = np.abs(values - member.median(points)) > 5 * sample.resolution
-    guilty = (scores > threshold * local) & matters
+    # Past the end of the other rows the curve may really turn, as an isotherm does at the origin. There a
+    # reading must look like a slip of the decimal point or the sign, or be far beyond all the others.
+    beyond = ((points < rest.sites.min(axis=0)) | (points > rest.sites.max(axis=0))).any(axis=1)
+    mended = member.transform.forward(values * _SLIPS[:, None])
+    slipped = (np.abs(mended - latent.mean) < 4 * np.sqrt(variance)).any(axis=0)
+    gross = np.abs(values - member.median(points)) > 3 * np.ptp(rest.measured)
+    guilty = (scores > threshold * local) & matters & (~beyond | slipped | gross)
     return doubted[guilty & ~_corroborated(sample, doubted, guilty, values - member.median(points))]
 
 

@@ -25,6 +25,7 @@ from kernelfit.solvers.interface import (
     Problem,
     Sensitivity,
     Solver,
+    relative_residual,
 )
 from kernelfit.threads import single_threaded_blas
 
@@ -35,13 +36,7 @@ class Dense(Solver):
     name = "dense"
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
-        n_rows = problem.n_rows
-        memory = 8 * n_rows**2
-        if memory > budget.memory:
-            return Declined(
-                f"{n_rows:,} rows need {memory / 1e9:,.1f} GB as a matrix, and {budget.memory / 1e9:,.1f} GB is free"
-            )
-        return Cost(flops=n_rows**3 / 3 + 100 * n_rows**2, memory=memory)
+        return Cost(flops=problem.n_rows**3 / 3 + 100 * problem.n_rows**2, memory=8 * problem.n_rows**2)
 
     def condition(self, problem: Problem, budget: Budget) -> "DensePosterior":
         root = square_root(problem)
@@ -149,7 +144,7 @@ def square_root(problem: Problem) -> Cholesky | Spectral:
 class DensePosterior(Posterior):
     """f(x) = Σ cᵢ k(x, xᵢ). After loading, the factor is made again when a variance is first asked for."""
 
-    solver: ClassVar[str] = "dense"
+    tag: ClassVar[str] = "dense"
 
     problem: Problem = field(repr=False)
     coefficients: Array = field(repr=False)
@@ -194,19 +189,17 @@ class DensePosterior(Posterior):
         return self.coefficients
 
     def diagnostics(self) -> Diagnostics:
-        problem, coefficients = self.problem, self.coefficients[:, 0]
-        applied = self.mean(problem.inputs)[:, 0] + problem.noise * coefficients
-        if problem.batches is not None:
-            applied += problem.batch_noise * np.bincount(problem.batches, coefficients)[problem.batches]
-        target = problem.targets[:, 0]
-        residual = float(np.linalg.norm(applied - target) / (np.linalg.norm(target) or 1.0))
+        problem, residual = (
+            self.problem,
+            relative_residual(self.problem, self.coefficients, self.problem.n_rows),
+        )
         if self.log_determinant is not None:
-            return Diagnostics(self.solver, residual)
+            return Diagnostics(self.tag, residual)
         note = (
             f"The system is singular (numerical rank {self.rank} of {problem.n_rows}), so this is the "
             "minimum-norm answer. A larger ridge gives a steadier curve."
         )
-        return Diagnostics(self.solver, residual, likelihood="undefined", singular=True, notes=(note,))
+        return Diagnostics(self.tag, residual, likelihood="undefined", singular=True, notes=(note,))
 
     def held_out(self, groups: Indices | None, free_constant: bool) -> HeldOut:
         """Exactly what refitting without each group would predict for it, with the parameters kept.

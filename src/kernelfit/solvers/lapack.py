@@ -28,6 +28,7 @@ def _routine(module: Any, name: str, n_arguments: int) -> Any:
 
 _POTRF, _LAUUM = _routine(cython_lapack, "dpotrf", 5), _routine(cython_lapack, "dlauum", 5)
 _TRTRI, _TRMM = _routine(cython_lapack, "dtrtri", 6), _routine(cython_blas, "dtrmm", 11)
+_TRSM, _SYRK = _routine(cython_blas, "dtrsm", 11), _routine(cython_blas, "dsyrk", 10)
 _PLUS, _MINUS = ctypes.byref(ctypes.c_double(1.0)), ctypes.byref(ctypes.c_double(-1.0))
 
 
@@ -79,8 +80,21 @@ def solve(factor: Array, vectors: Array) -> Array:
 
 
 def whiten(factor: Array, rows: Array) -> Array:
-    """rows L⁻ᵀ, overwriting `rows`."""
-    return np.asarray(blas.dtrsm(1.0, factor.T, rows.T, lower=0, trans_a=1, overwrite_b=1).T)
+    """rows L⁻ᵀ, overwriting `rows` if it is contiguous."""
+    rows, size = np.ascontiguousarray(rows, dtype=np.float64), _whole(len(factor))
+    assert rows.shape[1] == len(factor)
+    _TRSM(
+        b"L", b"U", b"T", b"N", size, _whole(len(rows)), _PLUS, _address(factor), size, rows.ctypes.data, size
+    )
+    return rows
+
+
+def gram(rows: Array) -> Array:
+    """The lower triangle of rowsᵀ rows. NumPy's own product would also copy it to the upper one."""
+    rows, size = np.ascontiguousarray(rows), _whole(rows.shape[1])
+    product = np.zeros((rows.shape[1],) * 2)
+    _SYRK(b"U", b"N", size, _whole(len(rows)), _PLUS, rows.ctypes.data, size, _PLUS, _address(product), size)
+    return product
 
 
 def log_determinant(factor: Array) -> float:

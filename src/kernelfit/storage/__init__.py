@@ -15,11 +15,28 @@ from kernelfit.errors import InputError
 from kernelfit.kernels import Kernel, kernel
 from kernelfit.memory import require_memory
 from kernelfit.model.fitted import Fitted
+from kernelfit.solvers.dense import DensePosterior
+from kernelfit.solvers.features import Basis, FeaturePosterior
 from kernelfit.solvers.interface import Posterior
-from kernelfit.solvers.planner import POSTERIORS
+from kernelfit.solvers.iterative import IterativePosterior
+from kernelfit.solvers.low_rank import Centres
+from kernelfit.solvers.neighbours import NeighbourPosterior
+from kernelfit.solvers.primal import Monomials
+from kernelfit.solvers.state_space import StateSpacePosterior
+from kernelfit.solvers.waves import Waves
 
 FORMAT = "kernelfit model"
 VERSION = 1
+_KINDS: list[type[Posterior] | type[Basis]] = [
+    DensePosterior,
+    FeaturePosterior,
+    IterativePosterior,
+    NeighbourPosterior,
+    StateSpacePosterior,
+    Centres,
+    Monomials,
+    Waves,
+]
 _DOCUMENT = "model.json"
 
 # What a damaged archive, document or array can raise.
@@ -57,13 +74,13 @@ def to_bytes(models: Sequence[Fitted]) -> bytes:
         converter.register_unstructure_hook_func(_is_array, store)
         converter.register_unstructure_hook_func(lambda annotation: annotation is Kernel, str)
         converter.register_unstructure_hook_func(
-            lambda annotation: annotation is Posterior,
-            lambda posterior: {"solver": posterior.solver, **converter.unstructure(posterior)},
+            lambda annotation: annotation in (Posterior, Basis),
+            lambda value: {"kind": value.tag, **converter.unstructure(value)},
         )
         document = {
             "format": FORMAT,
             "version": VERSION,
-            "models": converter.unstructure(models, list[Fitted]),
+            "models": converter.unstructure([model.abridged() for model in models], list[Fitted]),
         }
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, indent=1, ensure_ascii=False))
     return content.getvalue()
@@ -105,7 +122,7 @@ def _structure(archive: zipfile.ZipFile, models: Any) -> list[Fitted]:
         lambda annotation: annotation is Kernel, lambda text, _: kernel(text)
     )
     converter.register_structure_hook_func(
-        lambda annotation: annotation is Posterior,
-        lambda fields, _: converter.structure(fields, POSTERIORS[fields["solver"]]),
+        lambda annotation: annotation in (Posterior, Basis),
+        lambda fields, _: converter.structure(fields, {kind.tag: kind for kind in _KINDS}[fields["kind"]]),
     )
     return converter.structure(models, list[Fitted])

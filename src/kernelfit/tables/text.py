@@ -43,7 +43,7 @@ def _decode(content: bytes, name: str, encoding: str | None) -> str:
         or chardet.detect(
             content,
             include_encodings=_ENCODINGS,
-            max_bytes=len(content) + 1,
+            max_bytes=200_000 if content.isascii() else len(content),
             no_match_encoding="cp932",
             compat_names=False,
         )["encoding"]

@@ -1,0 +1,146 @@
+"""What the Fourier, primal and low-rank solvers share: a kernel as k(x, x') = φ(x) · φ(x'), and sums over rows."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from kernelfit import engines
+from kernelfit.arrays import Array, blocks
+from kernelfit.errors import InputError
+from kernelfit.kernels import Kernel
+from kernelfit.solvers import lapack
+from kernelfit.solvers.interface import Diagnostics, Evidence, Posterior, Problem
+from kernelfit.threads import single_threaded_blas, spread
+
+_BLOCK_ENTRIES = 4_000_000
+
+
+class Basis(ABC):
+    """Its dataclass fields go into a model file."""
+
+    tag: ClassVar[str]
+    exact: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @abstractmethod
+    def __call__(self, points: Array) -> Array:
+        """φ, one row for each point."""
+
+    def combine(self, points: Array, weights: Array) -> Array:
+        parts = blocks(len(points), self.block_rows)
+        return np.concatenate([weights[:0], *(self(points[rows]) @ weights for rows in parts)])
+
+    @property
+    def block_rows(self) -> int:
+        return max(_BLOCK_ENTRIES // self.size, 1000)
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """ΦᵀWΦ (by its lower triangle), ΦᵀWY, YᵀWY and Σ log noise, where W is one over the noise."""
+
+    gram: Array
+    projections: Array
+    squares: Array
+    log_noise: float
+
+    @classmethod
+    def of(cls, features: Array, part: Problem) -> "Sums":
+        """Overwrites the features."""
+        roots = part.noise[:, None] ** -0.5
+        features *= roots
+        targets = part.targets * roots
+        return cls(lapack.gram(features), features.T @ targets, targets.T @ targets, log_noise(part))
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return self.plus(other, 1.0)
+
+    def plus(self, other: "Sums", factor: float) -> "Sums":
+        mine, theirs = vars(self).values(), vars(other).values()
+        return Sums(*(a + (b if factor == 1 else factor * b) for a, b in zip(mine, theirs, strict=True)))
+
+    def solve(self, size: int | None = None) -> tuple[Array, Array]:
+        """The factor of I + ΦᵀWΦ and the weights, for all features or the first so many."""
+        matrix = np.array(self.gram[:size, :size], order="C")
+        matrix.ravel()[:: len(matrix) + 1] += 1
+        try:
+            with single_threaded_blas(len(matrix) < lapack.THREADED_ROWS):
+                factor = lapack.factorise(matrix)
+                return factor, lapack.solve(factor, self.projections[:size])
+        except np.linalg.LinAlgError:
+            raise InputError(
+                "The ridge is too small for so many rows: rounding outweighs it. Give a larger one."
+            ) from None
+
+
+def log_noise(problem: Problem) -> float:
+    return float(np.log(problem.noise).mean()) * len(problem.inputs)
+
+
+@dataclass(frozen=True, eq=False)
+class FeaturePosterior(Posterior):
+    """f(x) = φ(x) · weights. No training row is kept. What the features miss of the kernel stays as prior variance."""
+
+    tag: ClassVar[str] = "features"
+
+    kernel: Kernel
+    basis: Basis
+    weights: Array = field(repr=False)
+    factor: Array = field(repr=False)
+    quadratic: Array
+    log_determinant: float
+    residual: float
+    kernel_error: float
+
+    @classmethod
+    def of(cls, problem: Problem, basis: Basis, sums: Sums) -> "FeaturePosterior":
+        factor, weights = sums.solve()
+        lower = np.tril(sums.gram)
+        applied = lower @ weights + lower.T @ weights + (1 - lower.diagonal()[:, None]) * weights
+        residual = np.linalg.norm(applied - sums.projections) / (np.linalg.norm(sums.projections) or 1.0)
+        probes = problem.inputs[:: len(problem.inputs) // 60 + 1]
+        features = basis(probes)
+        error = (
+            np.abs(engines.NUMPY.block(problem.kernel, probes, probes) - features @ features.T).max()
+            / problem.scale
+        )
+        quadratic = sums.squares - sums.projections.T @ weights
+        log_determinant = sums.log_noise + lapack.log_determinant(factor)
+        return cls(
+            problem.kernel, basis, weights, factor, quadratic, log_determinant, float(residual), float(error)
+        )
+
+    @property
+    def solver(self) -> str:
+        return self.basis.tag
+
+    def mean(self, points: Array) -> Array:
+        return self.basis.combine(points, self.weights)
+
+    def variance(self, points: Array) -> Array:
+        def block(rows: slice) -> Array:
+            features = self.basis(points[rows])
+            missed = self.kernel.diagonal(points[rows]) - np.einsum("ij,ij->i", features, features)
+            whitened = lapack.whiten(self.factor, features)
+            return np.asarray(missed.clip(0) + np.einsum("ij,ij->i", whitened, whitened))
+
+        parts = list(blocks(len(points), self.basis.block_rows))
+        return np.concatenate([np.empty(0), *spread(block, parts, len(parts) > 1)])
+
+    def covariance(self, left: Array, right: Array) -> Array:
+        first, second = self.basis(left), self.basis(right)
+        missed = engines.block(self.kernel, left, right) - first @ second.T
+        return np.asarray(missed + lapack.whiten(self.factor, first) @ lapack.whiten(self.factor, second).T)
+
+    def evidence(self) -> Evidence:
+        return Evidence(self.quadratic, self.log_determinant)
+
+    def diagnostics(self) -> Diagnostics:
+        grade = "exact" if self.basis.exact else "estimate"
+        notes = (f"{self.basis.size:,} features stand for the kernel.",)
+        return Diagnostics(self.solver, self.residual, self.kernel_error, grade, grade, grade, notes=notes)

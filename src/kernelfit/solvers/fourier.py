@@ -1,0 +1,107 @@
+"""Equispaced Fourier features (EFGP), for smooth stationary kernels in one to three inputs."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import fft
+
+from kernelfit.arrays import Array
+from kernelfit.kernels import Kernel
+from kernelfit.solvers import lapack
+from kernelfit.solvers.conjugate import conjugate_gradients
+from kernelfit.solvers.features import FeaturePosterior, Sums
+from kernelfit.solvers.interface import Budget, Cost, Declined, Evidence, Posterior, Problem, Solver
+from kernelfit.solvers.iterative import IterativePosterior
+from kernelfit.solvers.waves import BLOCK_ROWS, Lattice, Moments, Waves, reach_and_band, terms_of
+
+# Up to this many features are solved directly, which also makes the variance and the likelihood exact.
+_DIRECT = 10_000
+_MOST_FEATURES = 2_000_000
+_MOST_STEPS = 100_000
+
+
+class Fourier(Solver):
+    name = "fourier"
+    by_sums = True
+
+    def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
+        terms = terms_of(problem.kernel, problem.n_inputs)
+        if terms is None or problem.n_inputs > 3:
+            return Declined("it takes sums of Gaussian and Matérn kernels in one to three inputs")
+        if problem.noise.min() < 2e-15 * problem.n_rows * problem.scale:
+            return Declined("the ridge is too small for so many rows")
+        lattice = Lattice.around(problem.extent, *reach_and_band(terms, budget.kernel_tolerance(problem)))
+        count, cells = lattice.count, float(np.prod(4.0 * lattice.half + 1))
+        if count > (_MOST_FEATURES if problem.is_local else _DIRECT):
+            return Declined(
+                f"the kernel is too rough or too short for it, and would need {count:.1e} features"
+            )
+        flops = 100 * 16.0**problem.n_inputs * problem.n_rows + 3000 * problem.n_rows
+        memory = 2e8 + 100 * 2**problem.n_inputs * cells
+        if count <= _DIRECT:
+            return Cost(flops + count**3 / 3 + 1000 * count**2, memory + 26 * count**2)
+        steps = min(10 * math.sqrt(problem.n_rows * problem.scale / problem.noise.min()), _MOST_STEPS)
+        return Cost(flops + steps * 3000 * cells, memory)
+
+    def condition(self, problem: Problem, budget: Budget) -> Posterior:
+        terms = terms_of(problem.kernel, problem.n_inputs) or []
+        lattice = Lattice.around(problem.extent, *reach_and_band(terms, budget.kernel_tolerance(problem)))
+        waves, moments = Waves.of(terms, lattice), problem.total(partial(Moments.of, lattice), BLOCK_ROWS)
+        if lattice.count <= _DIRECT:
+            return FeaturePosterior.of(problem, waves, waves.sums(moments))
+        projections = waves.from_grid(moments.spectra[1:])
+        # A residual among the features understates the error of the curve, so it is driven much lower.
+        tolerance = max(budget.tolerance * 1e-4, 1e-13)
+        # Waves are nearly orthogonal over data that fills their period, and only then does the diagonal help.
+        filled = np.prod((problem.extent[1] - problem.extent[0]) / lattice.period) > 0.7
+        diagonal = (1 + filled * waves.scaling**2 * moments.spectra[0].real.max() / 2)[:, None]
+        apply = _toeplitz(waves, moments)
+        found = conjugate_gradients(
+            apply, lambda v: v / diagonal, projections, projections.shape[1], tolerance, _MOST_STEPS
+        )
+        quadratic = moments.squares - projections.T @ found.vectors
+        return IterativePosterior(
+            problem, waves, found.vectors, quadratic, None, found.residual, len(found.steps)
+        )
+
+
+def _toeplitz(waves: Waves, moments: Moments) -> Callable[[Array], Array]:
+    """I + ΦᵀWΦ as a convolution, by FFT."""
+    half = waves.lattice.half
+    shape, axes = [fft.next_fast_len(int(4 * each + 1)) for each in half], range(1, len(half) + 1)
+    response = fft.fftn(moments.spectra[:1], shape, axes)
+    middle = (slice(None), *(slice(2 * each, 4 * each + 1) for each in half))
+
+    def apply(weights: Array) -> Array:
+        convolved = fft.ifftn(response * fft.fftn(waves.to_grid(weights).conj(), shape, axes), axes=axes)
+        return weights + waves.from_grid(convolved[middle])
+
+    return apply
+
+
+def one_pass_evidence(
+    problem: Problem, extremes: list[Kernel], most_features: int
+) -> Callable[[Kernel, float], Evidence] | None:
+    """The evidence for any kernel between the extremes, and any multiple of the noise, from one pass over the rows."""
+    terms = [term for kernel in extremes for term in terms_of(kernel, problem.n_inputs) or []]
+    if not terms or problem.n_inputs > 3:
+        return None
+    lattice = Lattice.around(problem.extent, *reach_and_band(terms, 1e-8))
+    if lattice.count > most_features:
+        return None
+    moments = problem.total(partial(Moments.of, lattice), BLOCK_ROWS)
+
+    def evidence(kernel: Kernel, noise_factor: float) -> Evidence:
+        own = Waves.of(terms_of(kernel, problem.n_inputs) or [], lattice).sums(moments)
+        log_noise = own.log_noise + problem.n_rows * math.log(noise_factor)
+        sums = Sums(
+            own.gram / noise_factor, own.projections / noise_factor, own.squares / noise_factor, log_noise
+        )
+        factor, weights = sums.solve()
+        return Evidence(
+            sums.squares - sums.projections.T @ weights, log_noise + lapack.log_determinant(factor)
+        )
+
+    return evidence

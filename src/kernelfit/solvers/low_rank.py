@@ -1,0 +1,116 @@
+"""An approximate answer through centres (Nyström), whose number doubles until held-out error stops improving."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from kernelfit import engines
+from kernelfit.arrays import EPSILON, Array
+from kernelfit.kernels import Kernel
+from kernelfit.solvers import lapack
+from kernelfit.solvers.features import Basis, FeaturePosterior, Sums
+from kernelfit.solvers.interface import Budget, Cost, Declined, Posterior, Problem, Solver
+from kernelfit.solvers.pivots import PivotedCholesky
+
+_FIRST_RANK, MOST_RANK = 256, 4096
+_CANDIDATES, _HELD_OUT = 12_000, 5000
+# The fall in squared error, over the last quarter of the centres, that is worth doubling them for.
+_WORTHWHILE = 0.003
+# No pass takes much longer than half a minute on two cores, unless the least rank needs it.
+_PASS_FLOPS = 1.5e12
+
+
+@dataclass(frozen=True, eq=False)
+class Centres(Basis):
+    """φ(x) = L⁻¹ k(centres, x), where L Lᵀ is the kernel among the centres."""
+
+    tag: ClassVar[str] = "low_rank"
+    exact: ClassVar[bool] = False
+
+    kernel: Kernel
+    centres: Array = field(repr=False)
+    root: Array = field(repr=False)
+
+    @classmethod
+    def of(cls, kernel: Kernel, points: Array, pivoted: PivotedCholesky) -> "Centres":
+        return cls(kernel, points[pivoted.pivots], np.tril(pivoted.rows(pivoted.pivots)))
+
+    @property
+    def size(self) -> int:
+        return len(self.centres)
+
+    def __call__(self, points: Array) -> Array:
+        return lapack.whiten(self.root, self.raw(points))
+
+    def raw(self, points: Array) -> Array:
+        return engines.engine_for(self.kernel, 10 * len(points) * self.size).block(
+            self.kernel, points, self.centres
+        )
+
+    def combine(self, points: Array, weights: Array) -> Array:
+        return engines.product(
+            self.kernel, points, self.centres, solve_triangular(self.root, weights, trans=1, lower=True)
+        )
+
+
+class LowRank(Solver):
+    name = "low_rank"
+    by_sums = True
+
+    def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
+        rank = _most_rank(problem, budget)
+        return Cost(flops=2 * problem.n_rows * rank**2, memory=_memory(rank), exact=False)
+
+    def condition(self, problem: Problem, budget: Budget) -> Posterior:
+        order = np.random.default_rng(0).permutation(len(problem.inputs))
+        n_held = min(_HELD_OUT, len(order) // 10)
+        held, candidates = problem.part(order[:n_held]), problem.inputs[order[::-1][:_CANDIDATES]]
+        pivoted, most = PivotedCholesky(problem.kernel, candidates), _most_rank(problem, budget)
+        rank = min(_FIRST_RANK, most)
+        while True:
+            more = pivoted.grow(rank) and rank < most
+            basis = Centres.of(problem.kernel, candidates, pivoted)
+            sums = _sums(problem, basis)
+            if not more or (n_held >= 200 and not _still_improving(sums, basis, held)):
+                return FeaturePosterior.of(problem, basis, sums)
+            rank = min(2 * rank, most)
+
+
+def _memory(rank: int) -> float:
+    return 8.0 * rank * (_CANDIDATES + 12 * rank)
+
+
+def _most_rank(problem: Problem, budget: Budget) -> int:
+    rank = min(MOST_RANK, problem.n_rows, max(int((_PASS_FLOPS / problem.n_rows) ** 0.5), 2 * _FIRST_RANK))
+    while rank > _FIRST_RANK and _memory(rank) > budget.memory:
+        rank //= 2
+    return rank
+
+
+def _block_sums(basis: Centres, whiten: bool, part: Problem) -> Sums:
+    return Sums.of(basis(part.inputs) if whiten else basis.raw(part.inputs), part)
+
+
+def _sums(problem: Problem, basis: Centres) -> Sums:
+    """Whitening once at the end halves the work, but magnifies rounding by one over the smallest pivot."""
+    rounding = EPSILON * problem.n_rows * problem.scale**2 * np.mean(1 / problem.noise) * basis.size**0.5
+    early = bool(rounding > 0.01 * basis.root.diagonal().min() ** 2)
+    sums = problem.total(partial(_block_sums, basis, early), basis.block_rows)
+    if early:
+        return sums
+    gram = lapack.whiten(basis.root, lapack.whiten(basis.root, sums.gram + np.tril(sums.gram, -1).T).T)
+    return Sums(gram, lapack.whiten(basis.root, sums.projections.T).T, sums.squares, sums.log_noise)
+
+
+def _still_improving(sums: Sums, basis: Centres, held: Problem) -> bool:
+    """The features are nested, so the first three quarters of them are the model of that rank."""
+    features = basis(held.inputs)
+    rest = sums.plus(Sums.of(features.copy(), held), -1.0)
+    fewer, all_of_them = (
+        np.square(features[:, :size] @ rest.solve(size)[1][:, 0] - held.targets[:, 0]).mean()
+        for size in (3 * basis.size // 4, basis.size)
+    )
+    return bool(all_of_them < (1 - _WORTHWHILE) * fewer)
