@@ -8,9 +8,20 @@ from kernelfit.errors import InputError
 from kernelfit.kernels import kernel
 
 if TYPE_CHECKING:
-    from kernelfit.api import Model, Models, fit, load, read_table, solve
+    from kernelfit.api import Model, Models, fit, load, read_table, solve, suggest
 
-__all__ = ["InputError", "Model", "Models", "fit", "kernel", "kernels", "load", "read_table", "solve"]
+__all__ = [
+    "InputError",
+    "Model",
+    "Models",
+    "fit",
+    "kernel",
+    "kernels",
+    "load",
+    "read_table",
+    "solve",
+    "suggest",
+]
 
 kernels.Kernel.evaluator = engines.matrix
 

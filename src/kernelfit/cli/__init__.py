@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import kernelfit
-from kernelfit.cli import fit, inspect, matrix, predict, terminal
+from kernelfit.cli import fit, inspect, matrix, predict, suggest, terminal
 from kernelfit.cli.options import reads_tables
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
@@ -26,7 +26,7 @@ def _overview(
     """The right curve through your measurements, with honest error bars."""
 
 
-for _command in (fit.fit, predict.predict, inspect.inspect, matrix.matrix):
+for _command in (fit.fit, predict.predict, inspect.inspect, matrix.matrix, suggest.suggest, suggest.space):
     app.command()(reads_tables(_command))
 
 

@@ -116,7 +116,8 @@ def _formula(kernel: Kernel, new: list[str], old: list[str]) -> str:
         )
     else:
         r2 = "+".join(f"(({new[j]}-{old[j]})/{scale!r})^2" for j, scale in pairs)
-    assert isinstance(kernel, Radial) and (decay := kernel.decay())
+    decay = kernel.decay() if isinstance(kernel, Radial) else None
+    assert decay is not None
     z = f"({decay.rate!r}*{'SQRT' * decay.of_distance}({r2}))"
     terms = [f"{factor!r}*{z}^{power}" for power, factor in enumerate(decay.polynomial) if power and factor]
     # LibreOffice takes an underflow for an error.

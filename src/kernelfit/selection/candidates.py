@@ -1,9 +1,9 @@
 """The kernels that the search compares."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from operator import mul
 
 import numpy as np
@@ -45,12 +45,14 @@ class Candidates:
     def pilot(self) -> Kernel:
         return self._joint(Matern(nu=2.5))
 
+    def closest_rivals(self) -> list[Kernel]:
+        separate = 1 < len(self.numeric) + len(self.categorical) <= _MOST_SEPARATE_INPUTS
+        return ([self._by_input()] if separate else []) + [self._joint(Gaussian())] * bool(self.numeric)
+
     def rivals(self) -> list[Kernel]:
-        found = [self._joint(family) for family in (Gaussian(), Matern(nu=1.5), Exponential())]
+        found = [*self.closest_rivals(), self._joint(Matern(nu=1.5)), self._joint(Exponential())]
         if self.categorical:
             found.append(self._joint(Matern(nu=2.5), by_level=True))
-        if 1 < len(self.numeric) + len(self.categorical) <= _MOST_SEPARATE_INPUTS:
-            found.append(self._by_input())
         if self.numeric:
             line = self._over(Linear())
             found += [
@@ -171,7 +173,9 @@ def with_found_periods(recipe: Recipe, sites: Array, means: Array) -> list[Recip
             for leaf, each in zip(open_leaves, option * len(open_leaves), strict=False)
             if leaf.inputs == open_leaves[0].inputs
         }
-        versions.append(
-            replace(recipe, kernel=recipe.kernel.map_leaves(lambda leaf: chosen.get(id(leaf), leaf)))
-        )  # noqa: B023
+        versions.append(replace(recipe, kernel=recipe.kernel.map_leaves(partial(_swapped, chosen))))
     return versions
+
+
+def _swapped(replacements: Mapping[int, Kernel], leaf: Kernel) -> Kernel:
+    return replacements.get(id(leaf), leaf)

@@ -13,6 +13,7 @@ from kernelfit.selection.finalists import SEARCH_SITES, Contest, final_transform
 from kernelfit.selection.nested import Nested
 from kernelfit.selection.sample import Sample
 from kernelfit.selection.search import Request, Search
+from kernelfit.selection.stacking import by_evidence
 from kernelfit.solvers import planner
 from kernelfit.threads import single_threaded_blas
 
@@ -37,6 +38,22 @@ def fit(request: Request, sample: Sample, stream: Stream | None = None) -> tuple
         return large.fit(request, sample, stream)
     with single_threaded_blas(sample.n_sites <= SEARCH_SITES):
         return _fit_modest(request, sample)
+
+
+def fit_quickly(request: Request, sample: Sample) -> Blend:
+    """For choosing experiments, where a model is needed at every step and its scores are not."""
+    if sample.n_sites > _NESTED_SITES:
+        return large.fit(request, sample, None)[0]
+    search = Search(request)
+    trials = search.run_briefly(search.pilots(sample)[0])
+    transforms, _ = final_transforms(request, trials[0].sample, trials[0], trials)
+    members = (
+        replace(trial.member(), transform=transform)
+        for trial, transform in zip(trials, transforms, strict=True)
+    )
+    return Blend(
+        tuple(members), by_evidence(np.array([trial.evidence for trial in trials])), float(sample.n_sites + 1)
+    )
 
 
 def _fit_modest(request: Request, sample: Sample) -> tuple[Blend, Learned]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from kernelfit import progress
 from kernelfit.arrays import Mask
+from kernelfit.kernels import Exponential, Matern
 from kernelfit.model.blend import Blend
 from kernelfit.model.fitted import Learned
 from kernelfit.model.member import Latent, Member
@@ -190,18 +191,18 @@ def _entries(
     bar = max((each.evidence for each in exact), default=-np.inf) + _APPROXIMATION_PRICE
     chosen = [each for each in finalists if each in exact or each.evidence > bar][:2]
     few_inputs = judged.sites.shape[1] <= 3 and training.stream is None
-    if (
-        few_inputs
-        and request.kernel is None
-        and judged.sites.shape[1] == 1
-        and all(each.space is not pilot.space for each in chosen)
-    ):
-        # The filter makes the pilot cheap on all rows, where it finds structure too fine for any subset.
-        chosen.append(pilot)
+    scanned = None
+    if few_inputs and judged.sites.shape[1] == 1:
+        # The filter makes a lone Matérn cheap on all rows, where it finds structure too fine for any subset.
+        scanned = next(
+            (each for each in chosen if isinstance(each.recipe.kernel, Matern | Exponential)), None
+        )
+        if scanned is None and request.kernel is None:
+            chosen.append(scanned := pilot)
     for trial in progress.track("validate", chosen, len(chosen)):
         template = trial.member()
         if few_inputs:
-            trial = rescaled(trial, training.likelihood(trial), wide=trial.space is pilot.space)
+            trial = rescaled(trial, training.likelihood(trial), wide=trial is scanned)
             template = replace(
                 template,
                 kernel=trial.settings.kernel,

@@ -132,7 +132,7 @@ class Space:
         centres = {"specimen": _RIDGE_CENTRE, "batch": _RIDGE_CENTRE}
         if sample.batches is None:
             del centres["batch"]
-        if sample.has_replicates:
+        if sample.is_replicated:
             # What replicates share is put down to the curve, unless the data shows that specimens differ.
             centres |= {"reading": _RIDGE_CENTRE, "specimen": _RIDGE_CENTRE - 3}
             if all(isinstance(leaf, Category | Constant) for leaf in self.recipe.kernel.leaves()):

@@ -33,6 +33,7 @@ class Sample:
     rows: Indices  # Each reading's row in the user's table.
     errors: Array | None
     resolution: float  # A step in the target that is too small to matter.
+    part_of_replicated: bool = False
 
     @classmethod
     def gather(
@@ -75,6 +76,11 @@ class Sample:
         differs = (np.diff(self.site_of) == 0) & (np.diff(self.measured) != 0)
         return self.errors is None and bool(differs.any())
 
+    @property
+    def is_replicated(self) -> bool:
+        """Whether the table has replicates. A model learned on a part without any must still allow for them."""
+        return self.part_of_replicated or self.has_replicates
+
     @cached_property
     def units(self) -> Indices:
         """For each site, the unit that cross-validation leaves out whole, numbered in order of appearance."""
@@ -90,7 +96,14 @@ class Sample:
         batches = None if self.batches is None else self.batches[sites]
         errors = None if self.errors is None else self.errors[kept]
         return Sample(
-            self.sites[sites], batches, self.measured[kept], site_of, self.rows[kept], errors, self.resolution
+            self.sites[sites],
+            batches,
+            self.measured[kept],
+            site_of,
+            self.rows[kept],
+            errors,
+            self.resolution,
+            self.is_replicated,
         )
 
     def keep_sites(self, kept: Mask) -> "Sample":

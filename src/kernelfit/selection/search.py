@@ -83,6 +83,11 @@ class Search:
         )
         return sorted([*pilots, *shaped, *rivals, *again, flat], key=lambda trial: -trial.evidence)
 
+    def run_briefly(self, pilot: Trial) -> list[Trial]:
+        """The pilot and its closest rivals, all on its scale, best first."""
+        forms = [[replace(pilot.recipe, kernel=kernel)] for kernel in self.candidates.closest_rivals()]
+        return sorted([pilot, *self._race(forms, pilot)], key=lambda trial: -trial.evidence)
+
     def learn(self, recipe: Recipe, sample: Sample) -> Trial:
         return learn(Space(recipe, self.request.columns, sample), sample)
 

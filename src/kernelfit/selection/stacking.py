@@ -52,10 +52,8 @@ class Held:
     def weights(self, evidence: Array, rows: Mask | bool = True, least: float = 0.01) -> Array:
         """By tempered evidence, moving toward the least held-out error as there are rows to judge that by."""
         shares = self.shares * rows
-        by_evidence = np.exp((evidence - evidence.max()) / _TEMPERATURE)
-        by_evidence /= by_evidence.sum()
-        trust = shares.sum() / (shares.sum() + _BALANCE)
-        weights = (1 - trust) * by_evidence + trust * _by_error(self._errors, shares, by_evidence)
+        tempered, trust = by_evidence(evidence), shares.sum() / (shares.sum() + _BALANCE)
+        weights = (1 - trust) * tempered + trust * _by_error(self._errors, shares, tempered)
         weights[weights < min(least, weights.max())] = 0.0
         return np.asarray(weights / weights.sum())
 
@@ -63,6 +61,11 @@ class Held:
     def _errors(self) -> Array:
         ones = np.ones(len(self.latents))
         return np.asarray(self.forecast(ones, ones).member_means - self.sample.measured)
+
+
+def by_evidence(evidence: Array) -> Array:
+    weights = np.exp((evidence - evidence.max()) / _TEMPERATURE)
+    return np.asarray(weights / weights.sum())
 
 
 def _by_error(errors: Array, shares: Array, toward: Array) -> Array:

@@ -58,11 +58,7 @@ class Sums:
         return cls(lapack.gram(features), features.T @ targets, targets.T @ targets, log_noise(part))
 
     def __add__(self, other: "Sums") -> "Sums":
-        return self.plus(other, 1.0)
-
-    def plus(self, other: "Sums", factor: float) -> "Sums":
-        mine, theirs = vars(self).values(), vars(other).values()
-        return Sums(*(a + (b if factor == 1 else factor * b) for a, b in zip(mine, theirs, strict=True)))
+        return Sums(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def solve(self, size: int | None = None) -> tuple[Array, Array]:
         """The factor of I + ΦᵀWΦ and the weights, for all features or the first so many."""

@@ -16,11 +16,12 @@ from kernelfit.solvers.interface import Budget, Cost, Declined, Posterior, Probl
 from kernelfit.solvers.pivots import PivotedCholesky
 
 _FIRST_RANK, MOST_RANK = 256, 4096
-_CANDIDATES, _HELD_OUT = 12_000, 5000
+# The rows from which centres are drawn, and those on which each rank is fitted and judged.
+_CANDIDATES, _TRIAL_ROWS, _HELD_OUT = 12_000, 40_000, 5000
 # The fall in squared error, over the last quarter of the centres, that is worth doubling them for.
 _WORTHWHILE = 0.003
-# No pass takes much longer than half a minute on two cores, unless the least rank needs it.
-_PASS_FLOPS = 1.5e12
+# No pass takes much longer than ten seconds on two cores, unless the least rank needs it.
+_PASS_FLOPS = 7e11
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +68,21 @@ class LowRank(Solver):
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
         order = np.random.default_rng(0).permutation(len(problem.inputs))
         n_held = min(_HELD_OUT, len(order) // 10)
-        held, candidates = problem.part(order[:n_held]), problem.inputs[order[::-1][:_CANDIDATES]]
-        pivoted, most = PivotedCholesky(problem.kernel, candidates), _most_rank(problem, budget)
+        held, rest = problem.part(order[:n_held]), problem.part(order[n_held : n_held + _TRIAL_ROWS])
+        candidates = rest.inputs[:_CANDIDATES]
+        pivoted, most = (
+            PivotedCholesky(problem.kernel, candidates),
+            min(_most_rank(problem, budget), len(candidates)),
+        )
         rank = min(_FIRST_RANK, most)
-        while True:
-            more = pivoted.grow(rank) and rank < most
-            basis = Centres.of(problem.kernel, candidates, pivoted)
-            sums = _sums(problem, basis)
-            if not more or (n_held >= 200 and not _still_improving(sums, basis, held)):
-                return FeaturePosterior.of(problem, basis, sums)
+        while pivoted.grow(rank) and rank < most:
+            if n_held >= 200 and not _still_improving(
+                Centres.of(problem.kernel, candidates, pivoted), rest, held
+            ):
+                break
             rank = min(2 * rank, most)
+        basis = Centres.of(problem.kernel, candidates, pivoted)
+        return FeaturePosterior.of(problem, basis, _sums(problem, basis))
 
 
 def _memory(rank: int) -> float:
@@ -90,27 +96,34 @@ def _most_rank(problem: Problem, budget: Budget) -> int:
     return rank
 
 
-def _block_sums(basis: Centres, whiten: bool, part: Problem) -> Sums:
-    return Sums.of(basis(part.inputs) if whiten else basis.raw(part.inputs), part)
+def _block_sums(basis: Centres, lead: int, part: Problem) -> Sums:
+    """With the first `lead` features whitened, and taken out of the others."""
+    features = basis.raw(part.inputs)
+    features[:, :lead] = first = lapack.whiten(basis.root[:lead, :lead].copy(), features[:, :lead])
+    features[:, lead:] -= first @ basis.root[lead:, :lead].T
+    return Sums.of(features, part)
 
 
 def _sums(problem: Problem, basis: Centres) -> Sums:
-    """Whitening once at the end halves the work, but magnifies rounding by one over the smallest pivot."""
-    rounding = EPSILON * problem.n_rows * problem.scale**2 * np.mean(1 / problem.noise) * basis.size**0.5
-    early = bool(rounding > 0.01 * basis.root.diagonal().min() ** 2)
-    sums = problem.total(partial(_block_sums, basis, early), basis.block_rows)
-    if early:
-        return sums
-    gram = lapack.whiten(basis.root, lapack.whiten(basis.root, sums.gram + np.tril(sums.gram, -1).T).T)
-    return Sums(gram, lapack.whiten(basis.root, sums.projections.T).T, sums.squares, sums.log_noise)
+    """Whitening once at the end halves the work, but magnifies rounding by the largest pivot over the smallest.
+
+    So the leading features, which hold the large pivots, are whitened row by row.
+    """
+    pivots = basis.root.diagonal() ** 2
+    rounding = EPSILON * problem.n_rows * np.mean(1 / problem.noise) * basis.size**0.5 * problem.scale
+    lead = min(int(np.flatnonzero(rounding * pivots > 0.003 * pivots.min()).max(initial=0)) + 1, basis.size)
+    sums = problem.total(partial(_block_sums, basis, lead), basis.block_rows)
+    root = np.eye(basis.size)
+    root[lead:, lead:] = basis.root[lead:, lead:]
+    gram = lapack.whiten(root, lapack.whiten(root, sums.gram + np.tril(sums.gram, -1).T).T)
+    return Sums(gram, lapack.whiten(root, sums.projections.T).T, sums.squares, sums.log_noise)
 
 
-def _still_improving(sums: Sums, basis: Centres, held: Problem) -> bool:
+def _still_improving(basis: Centres, rest: Problem, held: Problem) -> bool:
     """The features are nested, so the first three quarters of them are the model of that rank."""
-    features = basis(held.inputs)
-    rest = sums.plus(Sums.of(features.copy(), held), -1.0)
+    sums, features = _sums(rest, basis), basis(held.inputs)
     fewer, all_of_them = (
-        np.square(features[:, :size] @ rest.solve(size)[1][:, 0] - held.targets[:, 0]).mean()
+        np.square(features[:, :size] @ sums.solve(size)[1][:, 0] - held.targets[:, 0]).mean()
         for size in (3 * basis.size // 4, basis.size)
     )
     return bool(all_of_them < (1 - _WORTHWHILE) * fewer)

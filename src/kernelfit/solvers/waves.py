@@ -100,7 +100,9 @@ class Lattice:
             kind, tuple(modes.tolist()), len(data), eps=accuracy, isign=1, nthreads=1, upsampfac=2.0
         )
         plan.setpts(*np.ascontiguousarray(self.angles(points).T))
-        return np.asarray(plan.execute(data)).reshape(len(data), *(modes if kind == 1 else [len(points)]))
+        return np.asarray(plan.execute(np.ascontiguousarray(data))).reshape(
+            len(data), *(modes if kind == 1 else [len(points)])
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,26 +83,31 @@ def _hold_data(fields: dict[int, Field], positions: Iterable[int]) -> bool:
     return all(position in fields and fields[position].readable.mean() >= 0.5 for position in positions)
 
 
+class NoRows(InputError):
+    """The file has at most a header."""
+
+
 def open_sheet(source: Path, options: Options) -> Sheet:
+    return parse_sheet(read_bytes(source), "standard input" if str(source) == "-" else str(source), options)
+
+
+def read_bytes(source: Path) -> bytes:
     """The path "-" is standard input."""
-    way_out = "Split it, or write it as Parquet."
-    if str(source) == "-":
-        content = sys.stdin.buffer.read(MOST_FILE_BYTES + 1)
-        check_limit(len(content), MOST_FILE_BYTES, "input's size in bytes", way_out)
-        return parse_sheet(content, "standard input", options)
+    way_out, piped = "Split it into a folder of Parquet files.", str(source) == "-"
     try:
-        check_limit(source.stat().st_size, MOST_FILE_BYTES, "file's size in bytes", way_out)
-        content = source.read_bytes()
+        check_limit(0 if piped else source.stat().st_size, MOST_FILE_BYTES, "file's size in bytes", way_out)
+        content = sys.stdin.buffer.read(MOST_FILE_BYTES + 1) if piped else source.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
-    return parse_sheet(content, str(source), options)
+    check_limit(len(content), MOST_FILE_BYTES, "input's size in bytes", way_out)
+    return content
 
 
 def parse_sheet(content: bytes, name: str, options: Options) -> Sheet:
     if not content or content.isspace():
-        raise InputError(f"{name} is empty. Give a table with a row for each measurement.")
+        raise NoRows(f"{name} is empty. Give a table with a row for each measurement.")
     found: list[Sheet] = []
-    for whole in _grids(content, name, options):
+    for whole in grids(content, name, options):
         grid = whole.within(options)
         if (block := find_block(grid, options.header, options.range is not None)) is None:
             continue
@@ -112,10 +117,12 @@ def parse_sheet(content: bytes, name: str, options: Options) -> Sheet:
         found.append(Sheet(name, grid, block, fields, reader, options))
         # A cover sheet has a few labelled values, so the search goes on until it meets rows of measurements.
         measured = sum(not field.is_text for field in fields)
-        if len(block.rows) >= 3 and (measured >= 2 or (measured and block.header and len(block.rows) >= 8)):
+        if (measured >= 2 and (block.header or len(block.rows) >= 3)) or (
+            measured and block.header and len(block.rows) >= 8
+        ):
             return found[-1]
     if not found:
-        raise InputError(
+        raise NoRows(
             f"{name} has no rows of data{' in that range' * bool(options.range)}. Put one measurement in each row."
         )
     return max(
@@ -123,7 +130,7 @@ def parse_sheet(content: bytes, name: str, options: Options) -> Sheet:
     )
 
 
-def _grids(content: bytes, name: str, options: Options) -> Iterator[Grid]:
+def grids(content: bytes, name: str, options: Options) -> Iterator[Grid]:
     """By what the file holds. Instruments write text under any extension, .xls included."""
     if content.startswith((ZIP, COMPOUND)):
         yield from read_sheets(content, name, options.sheet)

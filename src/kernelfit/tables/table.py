@@ -111,15 +111,20 @@ def for_fitting(
         raise InputError(
             f"{sheet.source} has no usable column to predict '{targets[0].name}' from. Name one with --x."
         )
-    for field in (
-        field for field in (*targets, *known) if field.values.dtype.kind != "f" and field.readable.any()
-    ):
-        example = field.values[field.readable][0]
-        raise InputError(
-            f"'{field.name}' holds values such as '{example}', and must hold numbers. Choose another column."
-        )
+    require_numbers([*targets, *known])
     batches = [sheet.reader.as_labels(field.heading, field.column) for field in batches]
     return assemble(sheet, [inputs or free, targets, known, batches], () if inputs else tuple(remarks))
+
+
+def require_numbers(fields: Sequence[Field]) -> None:
+    for field in fields:
+        if field.objection is not None:
+            raise field.objection
+        if field.values.dtype.kind != "f" and field.readable.any():
+            example = field.values[field.readable][0]
+            raise InputError(
+                f"'{field.name}' holds values such as '{example}', and must hold numbers. Choose another column."
+            )
 
 
 def for_columns(sheet: Sheet, columns: Sequence[Column], by_name: bool) -> Table:

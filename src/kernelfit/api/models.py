@@ -1,4 +1,4 @@
-"""The Python interface: checks what users pass, and joins the model to its files and figures."""
+"""kernelfit.solve, fit and load, and the models that they return."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
@@ -19,13 +19,10 @@ from kernelfit.model.columns import Column
 from kernelfit.model.fitted import Fitted, Learned
 from kernelfit.model.stream import Stream
 from kernelfit.solvers.interface import TOLERANCE, Problem
-from kernelfit.tables.reader import read_table
 from kernelfit.words import Words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-__all__ = ["Model", "Models", "fit", "load", "read_table", "solve"]
 
 
 class Model(Fitted):

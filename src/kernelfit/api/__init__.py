@@ -1,0 +1,7 @@
+"""The Python interface: checks what users pass, and joins models to their files and figures."""
+
+from kernelfit.api.models import Model, Models, as_list, fit, load, solve
+from kernelfit.api.suggestions import Suggestions, suggest
+from kernelfit.tables.reader import read_table
+
+__all__ = ["Model", "Models", "Suggestions", "as_list", "fit", "load", "read_table", "solve", "suggest"]

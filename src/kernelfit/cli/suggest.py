@@ -1,0 +1,172 @@
+"""kernelfit suggest, and kernelfit space"""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+import typer
+
+from kernelfit.cli import options, terminal
+from kernelfit.errors import InputError
+from kernelfit.files import refuse_to_overwrite, write_files
+from kernelfit.tables.options import Options
+from kernelfit.words import Words
+
+if TYPE_CHECKING:
+    from kernelfit.experiments.plan import Plan
+    from kernelfit.tables.table import Table
+
+
+def suggest(
+    reading: Options,
+    data: Annotated[
+        Path | None, typer.Argument(metavar="DATA", help="The experiments so far. Leave it out to begin.")
+    ] = None,
+    maximize: Annotated[list[str] | None, typer.Option(metavar="COL", help="A result to make large.")] = None,
+    minimize: Annotated[list[str] | None, typer.Option(metavar="COL", help="A result to make small.")] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="COL=V", help="A value to hit, or a range such as pH=6..7.")
+    ] = None,
+    limit: Annotated[
+        list[str] | None, typer.Option(metavar="COL<V", help="A limit on a result, such as 'viscosity<300'.")
+    ] = None,
+    count: Annotated[int, typer.Option("-n", metavar="N", help="How many experiments to suggest.")] = 1,
+    x: options.Inputs = None,
+    candidates: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of experiments to choose from.")
+    ] = None,
+    space: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of ranges. 'kernelfit space' drafts one.")
+    ] = None,
+    constraint: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Such as 'a + 2 * b <= 10'.")
+    ] = None,
+    method: Annotated[str, typer.Option(metavar="NAME", help="ei, ucb, probability or explore.")] = "ei",
+    replicates: Annotated[
+        bool, typer.Option("--replicates", help="Allow recipes that are measured or pending.")
+    ] = False,
+    mixture: Annotated[
+        bool, typer.Option(help="Keep the total of columns that always add up to one.")
+    ] = True,
+    seed: options.Seed = 0,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The workbook to write. By default NAME-next.xlsx.")
+    ] = None,
+    lang: options.Language = None,
+    json: options.Json = False,
+) -> None:
+    """Say which experiments to run next, in a workbook to fill in and feed back."""
+    from kernelfit.experiments.goals import Goal
+    from kernelfit.experiments.plan import Settings, plan
+    from kernelfit.report import spreadsheet, style, suggestions
+    from kernelfit.tables.campaign import gather
+
+    words, settings = Words.of(lang), Settings(count, method, seed, constraint or (), replicates, mixture)
+    goals = [
+        (name, Goal.of(way)) for way, names in (("max", maximize), ("min", minimize)) for name in names or ()
+    ]
+    goals += [Goal.parse(text) for text in (*(target or ()), *(limit or ()))]
+    out = out or Path(_next_name(data))
+    refuse_to_overwrite([out], [data, candidates, space])
+    campaign, table, where, listed = gather(data, reading, x or (), goals, candidates, space)
+    for each in filter(None, (table, listed)):
+        terminal.note_reading(each, words)
+    with terminal.showing_progress(words):
+        found = plan(campaign, where, settings)
+    _protect_results(out, found)
+    sheet = table and table.sheet
+    if out.suffix.lower() == ".xlsx":
+        content = suggestions.workbook_bytes(found, sheet or None, words)
+    else:
+        content = spreadsheet.table_bytes(out, *suggestions.to_fill_in(found, sheet or None))
+    write_files(
+        {out: content, out.with_suffix(".png"): style.render(suggestions.figure(found, words), "png")}
+    )
+    for remark in found.notes:
+        terminal.note(remark.say(words))
+    if json:
+        _print_json(found, listed, words)
+    else:
+        if len(campaign.aims) > 1 and found.is_modelled:
+            terminal.console().print(words("next_pareto"), style="bold")
+            terminal.print_table(*suggestions.pareto_table(found))
+        terminal.console().print(words("sheet_suggestions"), style="bold")
+        terminal.print_table(*suggestions.shown_table(found, words))
+    terminal.note(words("next_wrote", path=out, figure=out.with_suffix(".png")))
+
+
+def space(
+    data: options.Data,
+    reading: Options,
+    y: Annotated[
+        list[str], typer.Option("--y", metavar="COL", help="A measured result. Repeat it for several.")
+    ],
+    x: options.Inputs = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A new .csv or .xlsx file. By default, CSV is printed."),
+    ] = None,
+    lang: options.Language = None,
+) -> None:
+    """Draft a space from the data's own ranges and precision, to edit and give to suggest --space."""
+    from kernelfit.experiments.goals import Goal
+    from kernelfit.experiments.space import Space
+    from kernelfit.report import spreadsheet, suggestions
+    from kernelfit.tables.campaign import read_campaign
+    from kernelfit.tables.sheet import open_sheet
+
+    if out and out.exists():
+        raise InputError(f"{out} exists, and may hold your own edits. Delete it, or choose another --out.")
+    words = Words.of(lang)
+    campaign, table = read_campaign(open_sheet(data, reading), x or (), [(name, Goal("max")) for name in y])
+    terminal.note_reading(table, words)
+    drafted = suggestions.space_table(Space.drafted(campaign.inputs), words)
+    if out:
+        write_files({out: spreadsheet.table_bytes(out, *drafted)})
+        terminal.note(words("wrote_file", path=out))
+    else:
+        print(spreadsheet.csv_text(*drafted), end="")
+
+
+def _next_name(data: Path | None) -> str:
+    """runs.csv leads to runs-next.xlsx, and that to runs-next2.xlsx."""
+    stem = "experiments" if data is None or str(data) == "-" else data.stem
+    found = re.fullmatch(r"(.*-next)(\d*)", stem)
+    return f"{found[1]}{int(found[2] or 1) + 1}.xlsx" if found else f"{stem}-next.xlsx"
+
+
+def _protect_results(out: Path, found: "Plan") -> None:
+    """The last round's workbook may have been filled in since it was written."""
+    from kernelfit.tables.sheet import open_sheet
+
+    if not out.is_file() or not out.stat().st_size:
+        return
+    sheet = open_sheet(out, Options())
+    for name, values in found.campaign.results.items():
+        field = sheet.named(name)
+        if field is None or field.readable.sum() > np.isfinite(values).sum():
+            raise InputError(
+                f"{out} holds data that DATA lacks, and would be overwritten. Give it as DATA, or choose another --out."
+            )
+
+
+def _print_json(found: "Plan", listed: "Table | None", words: Words) -> None:
+    def at(values: np.ndarray, row: int) -> object:  # type: ignore[type-arg]
+        return None if values[row] != values[row] else values[row].item()
+
+    rows = [
+        {
+            "inputs": {name: at(values, row) for name, values in found.recipes.items()},
+            "predicted": {
+                name: {key: at(values, row) for key, values in vars(outcome).items()}
+                for name, outcome in found.outcomes.items()
+            },
+            "chance": at(found.chance, row),
+            "candidate_row": None
+            if listed is None or found.index is None
+            else int(listed.rows[found.index[row]]),
+        }
+        for row in range(len(found.chance))
+    ]
+    terminal.print_json({"suggestions": rows, "notes": [remark.say(words) for remark in found.notes]})

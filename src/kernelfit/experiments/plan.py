@@ -1,0 +1,220 @@
+"""From results so far to the next experiments."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.errors import InputError, unknown_name
+from kernelfit.experiments import constraints
+from kernelfit.experiments.acquisition import METHODS, Acquisition, Belief, Standing
+from kernelfit.experiments.choose import Chooser
+from kernelfit.experiments.goals import Goal
+from kernelfit.experiments.space import Space, mixtures
+from kernelfit.experiments.walk import Walk
+from kernelfit.model import columns
+from kernelfit.model.blend import Blend
+from kernelfit.model.columns import Column, Frame
+from kernelfit.selection import fitting
+from kernelfit.selection.sample import Sample
+from kernelfit.selection.search import Request
+from kernelfit.threads import single_threaded_blas
+from kernelfit.words import Remark
+
+MOST_SUGGESTIONS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Campaign:
+    """Experiments so far. A result is NaN where it has not been measured, and a row with none is pending."""
+
+    inputs: Frame
+    results: Mapping[str, Array]
+    goals: Mapping[str, Goal]
+
+    @property
+    def table(self) -> Array:
+        return np.column_stack([self.results[name] for name in self.goals])
+
+    @property
+    def aims(self) -> list[str]:
+        """The goals that are not mere limits."""
+        return [name for name, goal in self.goals.items() if goal.kind != "range"]
+
+    @property
+    def feasible(self) -> Mask:
+        """The rows that have every result, within every limit."""
+        kept = [
+            goal.utility(self.results[name]) == 0 for name, goal in self.goals.items() if goal.kind == "range"
+        ]
+        return np.asarray(np.all([np.isfinite(self.table).all(axis=1), *kept], axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What is expected of one column at the suggested points. All NaN for a space-filling design."""
+
+    mean: Array
+    std: Array
+    lower: Array
+    upper: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    campaign: Campaign = field(repr=False)
+    recipes: Frame
+    index: Indices | None
+    outcomes: dict[str, Outcome]
+    chance: Array
+    notes: list[Remark]
+    columns: tuple[Column, ...] = field(repr=False)
+    space: Space | None = field(repr=False)
+
+    @property
+    def is_modelled(self) -> bool:
+        return bool(np.isfinite(self.chance).all())
+
+
+@dataclass(frozen=True)
+class Settings:
+    count: int = 1
+    method: str = "ei"
+    seed: int = 0
+    constraints: Sequence[str] = ()
+    replicates: bool = False
+    mixture: bool = True
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise unknown_name("method", self.method, METHODS)
+        if not 1 <= self.count <= MOST_SUGGESTIONS:
+            raise InputError(f"Ask for 1 to {MOST_SUGGESTIONS:,} suggestions, not {self.count}.")
+
+
+def plan(campaign: Campaign, where: Frame | Space | None, settings: Settings) -> Plan:
+    """`where` is a table of candidates, a space, or None for the data's own ranges."""
+    if where is None and not len(campaign.table):
+        raise InputError("There is no data to take ranges from. Give a space or candidates.")
+    notes: list[Remark] = []
+    if where is None or isinstance(where, Space):
+        where = _completed(campaign, where, settings, notes)
+    inputs = _columns(campaign.inputs, where)
+    points, results = columns.encode(inputs, campaign.inputs, by_name=True), campaign.table
+    done = np.isfinite(results).any(axis=1)
+    notes += [Remark("next_pending", count=int((~done).sum()))] * (not done.all())
+    with single_threaded_blas(len(points) < 500):
+        blends = _models(campaign, inputs, points, settings)
+        beliefs = [Belief(blend, goal) for blend, goal in zip(blends, campaign.goals.values(), strict=False)]
+        notes += [] if beliefs else [Remark("next_design")]
+        scorer = (
+            (lambda waiting: Acquisition(beliefs, points[done], waiting, settings.method))
+            if beliefs
+            else None
+        )
+        chooser = Chooser(inputs, scorer, points[done], points[~done], settings.replicates)
+        recipes, index = _choose(chooser, campaign, where, settings)
+        chosen = columns.encode(inputs, recipes, by_name=True)
+        nothing = np.full(len(chosen), np.nan)
+        outcomes = dict.fromkeys(campaign.goals, Outcome(nothing, nothing, nothing, nothing))
+        for name, blend in zip(campaign.goals, blends, strict=False):
+            forecast = blend.forecast(chosen)
+            outcomes[name] = Outcome(forecast.mean, forecast.std(noise=False), *forecast.interval(0.95))
+        chance = _chance(beliefs, results, chosen) if beliefs else nothing
+    return Plan(
+        campaign, recipes, index, outcomes, chance, notes, inputs, where if isinstance(where, Space) else None
+    )
+
+
+def _completed(campaign: Campaign, space: Space | None, settings: Settings, notes: list[Remark]) -> Space:
+    """The space with the user's further constraints, and with any mixture that the data shows."""
+    stated = (*(space.constraints if space else ()), *settings.constraints)
+    names = list(campaign.inputs)
+    look = settings.mixture and not any(
+        each.equal for text in stated for each in constraints.parse(text, names)
+    )
+    if space is None:
+        space, found = Space.drafted(campaign.inputs, look), mixtures(campaign.inputs) if look else {}
+        notes.append(Remark("next_drafted"))
+    else:
+        found = mixtures(campaign.inputs) if look else {}
+    by_name = {factor.name: factor for factor in space.factors}
+    for name in (name for name in (*names, *by_name) if name not in by_name or name not in names):
+        raise InputError(
+            f"'{name}' is not in both the data and the space. Give the space one row for each input."
+        )
+    notes += [Remark("next_mixture", constraint=text) for text in found.values()]
+    return Space(tuple(by_name[name] for name in names), (*stated, *found.values()))
+
+
+def _columns(frame: Frame, where: Frame | Space) -> tuple[Column, ...]:
+    """Ranges and categories that cover both the data and where to look, since the priors follow them."""
+    if isinstance(where, Space):
+        where = {
+            f.name: f.values(np.arange(f.count) if f.choices else np.array([0, f.count - 1]))
+            for f in where.factors
+        }
+    found = []
+    for name, values in frame.items():
+        both = [each for each in (values, where[name]) if len(each)]
+        if len(values) and columns.kind_of(values) == "category":
+            both = [np.array(list(map(columns.label, each.tolist()))) for each in both]
+        if len({columns.kind_of(each) for each in both}) > 1:
+            raise InputError(
+                f"'{name}' holds values such as '{values[0]}' in the data, but '{where[name][0]}' where to look."
+            )
+        found.append(Column.of(name, np.concatenate(both)))
+    return tuple(found)
+
+
+def _models(campaign: Campaign, inputs: tuple[Column, ...], points: Array, settings: Settings) -> list[Blend]:
+    """One for each goal, or none while there is too little to learn from."""
+    samples = []
+    for name in campaign.goals:
+        known = np.isfinite(measured := campaign.results[name])
+        if len(np.unique(points[known], axis=0)) < min(max(len(inputs) + 1, 3), 5):
+            return []
+        if not np.ptp(measured[known]):
+            if settings.method == "explore":
+                return []
+            raise InputError(
+                f"'{name}' is {measured[known][0]:g} in every row, so nothing shows what is better. To look elsewhere, use the method 'explore'."
+            )
+        samples.append(Sample.gather(points[known], measured[known], None, None))
+    return [fitting.fit_quickly(Request(inputs, seed=settings.seed), sample) for sample in samples]
+
+
+def _choose(
+    chooser: Chooser, campaign: Campaign, where: Frame | Space, settings: Settings
+) -> tuple[Frame, Indices | None]:
+    if isinstance(where, Space):
+        walk = Walk(where, np.random.default_rng([settings.seed, len(campaign.table)]))
+        first = next(iter(campaign.goals.items()))
+        best = np.argsort(-np.nan_to_num(first[1].utility(campaign.results[first[0]]), nan=-np.inf))[:5]
+        known = walk.nearest({name: values[best] for name, values in campaign.inputs.items()})
+        return walk.frame(chooser.within(walk, known, settings.count)), None
+    points = columns.encode(chooser.inputs, where, by_name=True)
+    rules = [each for text in settings.constraints for each in constraints.parse(text, list(campaign.inputs))]
+    allowed = np.flatnonzero(
+        np.all([np.ones(len(points), dtype=bool), *(rule.holds(points) for rule in rules)], axis=0)
+    )
+    if rules and not len(allowed):
+        raise InputError(
+            f"No candidate satisfies {' and '.join(map(repr, settings.constraints))}. Loosen that."
+        )
+    index = allowed[chooser.among(points[allowed], settings.count)]
+    return {name: where[name][index] for name in campaign.inputs}, index
+
+
+def _chance(beliefs: list[Belief], results: Array, chosen: Array) -> Array:
+    """That a new measurement keeps the limits and beats the best reading, or joins the Pareto front."""
+    complete = results[np.isfinite(results).all(axis=1)]
+    scaled: Any = np.column_stack(
+        [each.transform.forward(column) for each, column in zip(beliefs, complete.T, strict=True)]
+    )
+    standing = Standing([each.goal for each in beliefs], scaled)
+    return np.exp(standing.log_gain([each.at(chosen, noise=True) for each in beliefs], as_chance=True)).clip(
+        0, 1
+    )

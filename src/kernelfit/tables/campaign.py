@@ -1,0 +1,203 @@
+"""The tables that suggestions need: experiments so far, candidates, and a space."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kernelfit.errors import InputError
+from kernelfit.experiments.constraints import RELATION
+from kernelfit.experiments.goals import Goal
+from kernelfit.experiments.plan import Campaign
+from kernelfit.experiments.space import Factor, Space
+from kernelfit.model.columns import Column, Frame
+from kernelfit.tables import cells
+from kernelfit.tables.grid import Grid
+from kernelfit.tables.options import Options
+from kernelfit.tables.sheet import NoRows, Sheet, Wanted, grids, open_sheet, read_bytes
+from kernelfit.tables.table import Table, assemble, for_columns, points_only, require_numbers, usable
+from kernelfit.words import LANGUAGES, Remark, Words
+
+SPACE_COLUMNS = ("name", "low", "high", "step", "choices")
+_SYNONYMS = {
+    "min": "low",
+    "lower": "low",
+    "max": "high",
+    "upper": "high",
+    "values": "choices",
+    "変数": "name",
+}
+
+
+class Gathered(NamedTuple):
+    campaign: Campaign
+    table: Table | None
+    where: Frame | Space | None
+    candidates: Table | None
+
+
+def gather(
+    data: Path | None,
+    options: Options,
+    x: Sequence[Wanted],
+    goals: Sequence[tuple[Wanted, Goal]],
+    candidates: Path | None,
+    space: Path | None,
+) -> Gathered:
+    """With neither candidates nor a space, a space in the data's own workbook serves."""
+    if not goals:
+        raise InputError("Say what is wanted, with --maximize, --minimize or --target.")
+    if candidates and space:
+        raise InputError("Give --candidates or --space, not both.")
+    where, sheet = space and read_space(space), None
+    with suppress(NoRows):
+        sheet = data and open_sheet(data, options)
+    inherited = (
+        data
+        and data.suffix.lower() == ".xlsx"
+        and not (candidates or space)
+        and read_space(data, required=False)
+    )
+    where = where or inherited or None
+    offered = candidates and open_sheet(candidates, replace(options, sheet=None, range=None, header=None))
+    if sheet is None:
+        listed = offered and points_only(offered, x)
+        names = list(listed.inputs) if listed else where.names if where else []
+        return Gathered(_empty_campaign(names, goals), None, listed.inputs if listed else where, listed)
+    campaign, table = read_campaign(sheet, x or (where.names if where else ()), goals)
+    if where and len(where.factors) == len(campaign.inputs) and not x:
+        # The space may name a column loosely, without its unit for instance.
+        where = replace(
+            where,
+            factors=tuple(
+                replace(f, name=name) for f, name in zip(where.factors, campaign.inputs, strict=True)
+            ),
+        )
+    if inherited:
+        table = replace(table, remarks=(*table.remarks, Remark("next_own_space")))
+    listed = offered and for_columns(
+        offered, [Column.of(*pair) for pair in campaign.inputs.items()], by_name=True
+    )
+    return Gathered(campaign, table, listed.inputs if listed else where, listed)
+
+
+def read_campaign(
+    sheet: Sheet, x: Sequence[Wanted], goals: Sequence[tuple[Wanted, Goal]]
+) -> tuple[Campaign, Table]:
+    """A row that has its inputs but no number for a result was tried or is waiting, and is not proposed again."""
+    found = sheet.find([*x, *(name for name, _ in goals)])
+    inputs, results = found[: len(x)], found[len(x) :]
+    if twice := next((field for field in found if found.count(field) > 1), None):
+        raise InputError(f"The column '{twice.name}' is given twice. Give each column one role or goal.")
+    require_numbers(results)
+    free, remarks = usable(sheet, found, 1)
+    table = assemble(sheet, [inputs or free, [], [], []], () if inputs else tuple(remarks))
+    values, notes = {}, []
+    for field in results:
+        numbers = field.values if field.readable.any() else np.zeros(len(field.values))
+        values[field.name] = np.where(field.readable, numbers, np.nan)[table.kept]
+        for row in sheet.block.rows[table.kept & ~field.readable]:
+            if text := sheet.grid.texts(row, [field.column])[0]:
+                notes.append(Remark("next_unreadable", cell=sheet.grid.address(row, field.column), text=text))
+    named = {field.name: goal for field, (_, goal) in zip(results, goals, strict=True)}
+    return Campaign(table.inputs, values, named), replace(table, remarks=(*table.remarks, *notes))
+
+
+def _empty_campaign(names: Sequence[str], goals: Sequence[tuple[Wanted, Goal]]) -> Campaign:
+    nothing = np.empty(0)
+    return Campaign(
+        dict.fromkeys(names, nothing),
+        {str(name): nothing for name, _ in goals},
+        {str(name): goal for name, goal in goals},
+    )
+
+
+def read_space(path: Path, required: bool = True) -> Space | None:
+    """From the first sheet that has the columns name, and low and high or choices."""
+    content = read_bytes(path)
+    for grid in grids(content, str(path), Options()):
+        if found := _space_in(grid):
+            return found
+    if required:
+        raise InputError(
+            f"{path} holds no space. It needs the columns {', '.join(SPACE_COLUMNS)}. 'kernelfit space' drafts one."
+        )
+    return None
+
+
+def _space_in(grid: Grid) -> Space | None:
+    keys = _SYNONYMS | {
+        Words(language)(f"space_{key}").lower(): key for language in LANGUAGES for key in SPACE_COLUMNS
+    }
+    every = range(len(grid.kinds))
+    for top in range(min(grid.n_rows, 20)):
+        header = [keys.get(text.lower()) for text in grid.texts(top, every)]
+        if "name" in header and ("choices" in header or {"low", "high"} <= set(header)):
+            break
+    else:
+        return None
+    rows = []
+    for row in range(top + 1, grid.n_rows):
+        stated: dict[str, Any] = {
+            key: text for key, text in zip(header, grid.texts(row, every), strict=True) if key
+        }
+        # The name must keep the characters that the data's header has.
+        rows.append(
+            {**stated, "name": " ".join(str(grid.fetch(header.index("name"), np.array([row]))[0]).split())}
+        )
+    return space_from_rows(rows)
+
+
+def space_from_rows(rows: Sequence[dict[str, Any]]) -> Space:
+    """Each row has a name and some of low, high, step and choices, as text. A name alone may be a constraint."""
+    factors, rules = [], []
+    for row in (row for row in rows if row.get("name")):
+        name = row["name"]
+        low, high, step = (_number(name, key, row.get(key)) for key in ("low", "high", "step"))
+        if listed := str(row.get("choices") or "").strip():
+            parts = [
+                part.strip()
+                for part in re.split(
+                    r"\|" if "|" in listed else "[;、]" if re.search("[;、]", listed) else ",", listed
+                )
+                if part.strip()
+            ]
+            numbers = [cells.number(part) for part in parts]
+            factors.append(
+                Factor.of(name, [each.value for each in numbers if each] if all(numbers) else parts)
+            )
+        elif low is not None and (high is not None or step is None):
+            factors.append(Factor.ranged(name, low, low if high is None else high, step))
+        elif RELATION.search(name):
+            rules.append(name)
+        else:
+            raise InputError(f"The space gives '{name}' no range. Fill in its low and high, or its choices.")
+    if len({factor.name for factor in factors}) < max(len(factors), 1):
+        raise InputError("The space must list each input once.")
+    return Space(tuple(factors), tuple(rules))
+
+
+def space_rows(space: Space) -> list[list[Any]]:
+    """The reverse of `space_from_rows`, in the order of SPACE_COLUMNS."""
+    rows: list[list[Any]] = [
+        [f.name, None, None, None, " | ".join(map(cells.as_text, f.choices))]
+        if f.choices
+        else [f.name, f.low, f.high, f.step, None]
+        for f in space.factors
+    ]
+    return rows + [[text, None, None, None, None] for text in space.constraints]
+
+
+def _number(name: str, key: str, cell: Any) -> float | None:
+    if not (text := cells.as_text(cell)):
+        return None
+    found = cells.number(text)
+    if found is None or found.kind == cells.Kind.COMMA_OR_THOUSANDS:
+        raise InputError(
+            f"The space gives '{name}' the {key} '{text}'. Write a plain number, such as 1200 or 0.5."
+        )
+    return found.value
