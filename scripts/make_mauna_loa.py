@@ -13,7 +13,9 @@ CREDIT = [
 
 def main() -> None:
     monthly = co2.load_pandas().data["co2"].loc["1980":].resample("MS").mean().dropna()
-    with xlsxwriter.Workbook("examples/mauna-loa-co2.xlsx", {"default_date_format": "yyyy-mm-dd"}) as book:
+    with xlsxwriter.Workbook(
+        "src/kernelfit/examples/mauna-loa-co2.xlsx", {"default_date_format": "yyyy-mm-dd"}
+    ) as book:
         sheet = book.add_worksheet("data")
         sheet.set_column(0, 1, 12)
         sheet.write_column(0, 0, ["Date", *(month.replace(day=15).date() for month in monthly.index)])

@@ -48,7 +48,11 @@ def test_gains_match_simulation(rng):
 )
 def test_each_goal_and_method_goes_to_the_right_place(method, goal, sign, expected):
     picks = kernelfit.suggest(X, sign * (X - 0.33) ** 2, GRID, goal, method=method)
-    assert picks.inputs[0] == GRID[picks.index[0]] == pytest.approx(expected, abs=0.065 if method == "probability" else 0.05)
+    assert (
+        picks.inputs[0]
+        == GRID[picks.index[0]]
+        == pytest.approx(expected, abs=0.065 if method == "probability" else 0.05)
+    )
     assert picks.lower[0] - 1e-3 < sign * (picks.inputs[0] - 0.33) ** 2 < picks.upper[0] + 1e-3
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import kernelfit
-from kernelfit.cli import fit, inspect, matrix, predict, suggest, terminal
+from kernelfit.cli import fit, inspect, kernels, matrix, page, predict, suggest, terminal
 from kernelfit.cli.options import reads_tables
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
@@ -28,6 +28,8 @@ def _overview(
 
 for _command in (fit.fit, predict.predict, inspect.inspect, matrix.matrix, suggest.suggest, suggest.space):
     app.command()(reads_tables(_command))
+app.command()(kernels.kernels)
+app.command()(page.app)
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kernelfit.tables.options import Options
+from kernelfit.tables.options import STATED, Options
 
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="A workbook, text or Parquet file, or - for standard input.")
@@ -26,23 +26,13 @@ Language = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 
-_READING = {
-    "sheet": (str, "NAME", "The sheet, by name or position."),
-    "range": (str, "B3:D40", "The cells that hold the table, with its header."),
-    "header": (int, "ROWS", "How many rows the header has; 0 for none."),
-    "delimiter": (str, "CHAR", "What separates the fields: a character, tab or space."),
-    "decimal": (str, ".|,", "The decimal mark."),
-    "encoding": (str, "NAME", "Such as utf-8 or cp932."),
-    "date_order": (str, "ymd|dmy|mdy", "The order of year, month and day."),
-}
-
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the reader's options, which reach it as its `reading` argument."""
 
     @functools.wraps(command)
     def wrapped(**arguments: Any) -> None:
-        command(reading=Options(**{name: arguments.pop(name) for name in _READING}), **arguments)
+        command(reading=Options(**{name: arguments.pop(name) for name in STATED}), **arguments)
 
     own = [each for each in inspect.signature(command).parameters.values() if each.name != "reading"]
     added = [
@@ -54,7 +44,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
                 kind | None, typer.Option(metavar=form, help=text, rich_help_panel="Reading the file")
             ],
         )
-        for name, (kind, form, text) in _READING.items()
+        for name, (kind, form, text) in STATED.items()
     ]
     wrapped.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     wrapped.__annotations__ = {each.name: each.annotation for each in (*own, *added)}

@@ -17,6 +17,10 @@ from kernelfit.words import Words
 _MOST_POINTS = 5000
 
 
+def is_curve(model: Fitted) -> bool:
+    return len(model.inputs) == 1 and model.inputs[0].kind != "category"
+
+
 def curve_points(model: Fitted) -> Array:
     """Where to draw the curve of a one-input model: evenly, and more densely where the data is."""
     column, values = model.inputs[0], model.points[:: len(model.points) // 20_000 + 1, 0]

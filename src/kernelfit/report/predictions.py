@@ -39,17 +39,17 @@ class Prediction:
         return cls(model.target.name, forecast.mean, *spread, model.outside(inputs))
 
 
-def own_cells(sheet: Sheet, field: Field) -> list[Any]:
+def own_cells(sheet: Sheet, field: Field, rows: slice = slice(None)) -> list[Any]:
     """A column's cells for writing back: as numbers and dates where they are such, and else as they stood."""
-    stored = sheet.grid.fetch(field.column, sheet.block.rows)
-    typed = field.readable & (not field.is_text and field.objection is None)
+    stored = sheet.grid.fetch(field.column, sheet.block.rows[rows])
+    typed = field.readable[rows] & (not field.is_text and field.objection is None)
     return [
         value
         if ok and not (isinstance(cell, str) and _LABEL.fullmatch(cell))
         else cell
         if isinstance(cell, str)
         else as_text(cell)
-        for cell, value, ok in zip(stored, field.values.tolist(), typed.tolist(), strict=True)
+        for cell, value, ok in zip(stored, field.values[rows].tolist(), typed.tolist(), strict=True)
     ]
 
 

@@ -10,6 +10,8 @@ from typing import Any
 from kernelfit.model.columns import Column
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import verdict
+from kernelfit.report.predictions import own_cells
+from kernelfit.report.spreadsheet import as_plain_text
 from kernelfit.tables.table import Table
 from kernelfit.words import Words
 
@@ -80,6 +82,24 @@ def column_table(table: Table, words: Words) -> tuple[list[str], list[list[str]]
             )
         rows.append([str(position), field.name, words(f"role_{role}"), kind, shown])
     return ["", *map(words, ("column", "role", "kind", "range"))], rows
+
+
+def preview(table: Table, words: Words, most: int) -> tuple[list[str], list[list[str]], list[list[bool]]]:
+    """The first rows as they were understood, and which of their cells cost a row."""
+    sheet, rows = table.sheet, slice(most)
+    columns, marks = (
+        [list(map(str, sheet.grid.row_numbers[sheet.block.rows[rows]]))],
+        [(~table.kept[rows]).tolist()],
+    )
+    for field in sheet.fields:
+        columns.append(list(map(as_plain_text, own_cells(sheet, field, rows))))
+        marks.append((~field.readable[rows] & (field in table.used)).tolist())
+    header = [words("row"), *(field.name for field in sheet.fields)]
+    return (
+        header,
+        [list(row) for row in zip(*columns, strict=True)],
+        [list(row) for row in zip(*marks, strict=True)],
+    )
 
 
 def skipped_rows(table: Table, words: Words, most: int) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib import dates, font_manager, ticker
+from matplotlib import colors, dates, font_manager, ticker
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -96,6 +96,15 @@ def label_axis(axis: Axis, column: Column, label: str | None = None) -> None:
         axis.set_ticks(shown, [plain(column.levels[code], 14) for code in shown])
         if axis.axis_name == "x" and sum(map(len, column.levels)) > 24:  # type: ignore[attr-defined]
             axis.set_tick_params(labelrotation=90, labelsize=8)
+
+
+def heat_colours(values: Array) -> list[tuple[str, str]]:
+    """For each value, a fill from the figures' own colour map, and an ink that shows on it."""
+    shares = colors.Normalize(min(values.min(), 0), values.max())(values.ravel())
+    return [
+        (colors.to_hex(mpl.colormaps["viridis"](float(share))), INK if share > 0.6 else "white")
+        for share in shares
+    ]
 
 
 def format_of(path: Path) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import formulas, verdict
-from kernelfit.report.panels import curve_points
+from kernelfit.report.panels import curve_points, is_curve
 from kernelfit.report.results import Results
 from kernelfit.report.spreadsheet import FORMATS, Book, new_book
 from kernelfit.report.style import BLUE, INK, SKY
@@ -66,7 +66,7 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
     book.table(title("data"), header, zip(numbers, *inputs, *(each.tolist() for each in values), strict=True))
 
     chart = _Chart(book, title("data"), len(rows))
-    if len(names) == 1 and model.inputs[0].kind != "category":
+    if is_curve(model):
         points = curve_points(model)
         forecast = model.blend.forecast(points)
         band = [

@@ -189,7 +189,10 @@ def _entries(
     solvers = {each: _solvers(request, training.problem(each, each.member())) for each in finalists}
     exact = [each for each in finalists if solvers[each][0] not in planner.APPROXIMATE]
     bar = max((each.evidence for each in exact), default=-np.inf) + _APPROXIMATION_PRICE
-    chosen = [each for each in finalists if each in exact or each.evidence > bar][:2]
+    # Approximations are dear, so only the leader may have them.
+    chosen = [each for each in finalists if each in exact or (each is finalists[0] and each.evidence > bar)][
+        :2
+    ]
     few_inputs = judged.sites.shape[1] <= 3 and training.stream is None
     scanned = None
     if few_inputs and judged.sites.shape[1] == 1:

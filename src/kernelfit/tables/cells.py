@@ -7,6 +7,7 @@ import unicodedata
 from enum import IntEnum
 from typing import NamedTuple
 
+from kernelfit.errors import InputError
 from kernelfit.tables import dates
 
 
@@ -138,3 +139,15 @@ def as_text(cell: object) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return "" if cell is None else tidy(str(getattr(cell, "value", cell)))
+
+
+def typed_points(text: str, most: int) -> list[list[float]]:
+    """Points typed as "0, 0; 1, 1"."""
+    cells = [
+        [number(part.strip()) for part in point.split(",")]
+        for point in tidy(text).split(";")
+        if point.strip()
+    ]
+    if not 0 < len(cells) <= most or not all(cell for point in cells for cell in point):
+        raise InputError(f"Cannot read those points. Give up to {most}, like 0, 0; 1, 1; 2, 2.")
+    return [[cell.value for cell in point if cell] for point in cells]

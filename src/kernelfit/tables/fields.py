@@ -183,6 +183,20 @@ class FieldReader:
         return values
 
 
+def typed_values(column: Column, text: str) -> NDArray[Any]:
+    """What a user typed for one input, read as a cell of a file would be."""
+    if column.levels:
+        return np.array([text])
+    found = FieldReader(
+        Grid.of_rows([[text]]), np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64), Options()
+    ).read(Heading(column.name, ()), 0)
+    if found.objection or found.is_text or not found.readable[0]:
+        raise InputError(
+            f"Cannot read '{text}' for '{column.name}'. Write it like {column.show(column.high)}."
+        )
+    return found.values
+
+
 def _tally(kinds: Kinds) -> Indices:
     present = range(int(kinds.min()), int(kinds.max()) + 1)
     return np.array([np.count_nonzero(kinds == kind) if kind in present else 0 for kind in Kind])

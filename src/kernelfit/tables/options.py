@@ -1,7 +1,9 @@
 """What the user may state about a file, and the limits on what is read."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from kernelfit.errors import InputError, unknown_name
 
@@ -12,6 +14,17 @@ MOST_CELLS = 500_000_000
 MOST_COLUMNS = 16_384
 
 DATE_ORDERS = ("ymd", "dmy", "mdy")
+
+# Each option's type, an example, and what it means.
+STATED: dict[str, tuple[Any, str, str]] = {
+    "sheet": (str, "NAME", "The sheet, by name or position."),
+    "range": (str, "B3:D40", "The cells that hold the table, with its header."),
+    "header": (int, "ROWS", "How many rows the header has; 0 for none."),
+    "delimiter": (str, "CHAR", "What separates the fields: a character, tab or space."),
+    "decimal": (str, ".|,", "The decimal mark."),
+    "encoding": (str, "NAME", "Such as utf-8 or cp932."),
+    "date_order": (str, "ymd|dmy|mdy", "The order of year, month and day."),
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +46,15 @@ class Options:
             raise unknown_name("date order", str(self.date_order), DATE_ORDERS)
         if self.header is not None and self.header < 0:
             raise InputError(f"--header is the number of header rows, from 0, not {self.header}.")
+
+    @classmethod
+    def from_text(cls, typed: Mapping[str, str | None]) -> "Options":
+        try:
+            return cls(**{key: STATED[key][0](text) for key, text in typed.items() if text})
+        except InputError:
+            raise
+        except ValueError:
+            raise InputError(f"--header is the number of header rows, not '{typed['header']}'.") from None
 
     def corners(self) -> tuple[int, int, float, float]:
         """The first row and column and the last row and column of the range, counted from 1."""

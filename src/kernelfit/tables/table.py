@@ -215,11 +215,15 @@ def _which_target(sheet: Sheet, free: list[Field]) -> InputError:
     listing = "".join(
         f"\n  {position}: {field.name}" for position, field in enumerate(sheet.fields[:60], start=1)
     )
-    example = next((field for field in reversed(free) if not field.is_text), free[-1])
-    command = quoted(["kernelfit", "fit", sheet.source, "--y", example.name])
+    command = quoted(["kernelfit", "fit", sheet.source, "--y", last_numbers(free).name])
     return TargetNeeded(
         f"Say which column to predict, with --y. The columns are:{listing}\nFor example: {command}"
     )
+
+
+def last_numbers(fields: Sequence[Field]) -> Field:
+    """The likeliest target."""
+    return next((field for field in reversed(fields) if field.values.dtype.kind == "f"), fields[-1])
 
 
 def _missing(sheet: Sheet, name: str) -> Field:

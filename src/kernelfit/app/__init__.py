@@ -1,0 +1,1 @@
+"""The local page: a thin door onto the library. Needs the `app` extra."""
