@@ -61,9 +61,7 @@ def matrices():
 def fit_and_predict(n_rows=8000, n_inputs=8, targets=(1.8, 6), remark="", repeats=3):
     (X, y), (new, _) = data(n_rows, n_inputs), data(5 * n_rows, n_inputs, seed=1)
     gamma = 4 / n_inputs
-    ours, model = timed(
-        lambda: kernelfit.solve(X, y, f"gaussian(gamma={gamma})", RIDGE, solver="dense"), repeats, 15
-    )
+    ours, model = timed(lambda: kernelfit.solve(X, y, f"gaussian(gamma={gamma})", RIDGE, solver="dense"), repeats, 15)
     theirs, peer = timed(lambda: KernelRidge(RIDGE, kernel="rbf", gamma=gamma).fit(X, y), repeats, 15)
     agree(model.coefficients, peer.dual_coef_, 1e-6)
     size = f"{n_rows:,} rows × {n_inputs}{remark}"
@@ -117,13 +115,7 @@ def likelihood():
     gpy_time, _ = timed(lambda: gpy._objective_grads(gpy.optimizer_array * (1 + 1e-14)), 5)
     agree(result, [value, *gradient[:-1]], 1e-5)
     agree(result[0], gpy.log_likelihood(), 1e-2)
-    speed_row(
-        "Likelihood and gradient, 2,000 rows",
-        "GPy or scikit-learn",
-        3.5,
-        our_time,
-        min(gpy_time, sklearn_time),
-    )
+    speed_row("Likelihood and gradient, 2,000 rows", "GPy or scikit-learn", 3.5, our_time, min(gpy_time, sklearn_time))
 
 
 def tuning():
@@ -148,15 +140,11 @@ def whole_process():
         def run(*command):
             # An empty cache makes every run a first run.
             environment = {**os.environ, "NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
-            subprocess.run(
-                [sys.executable, *command], cwd=folder, env=environment, check=True, capture_output=True
-            )
+            subprocess.run([sys.executable, *command], cwd=folder, env=environment, check=True, capture_output=True)
 
         ours, _ = timed(lambda: run("-m", "kernelfit", "fit", "data.xlsx"), 5, 20)
         theirs, _ = timed(lambda: run("-c", PLAIN_SCRIPT, "data.xlsx"), 5, 20)
-    speed_row(
-        "100-row workbook to saved results, whole process, first run", "a plain script", 1, ours, theirs
-    )
+    speed_row("100-row workbook to saved results, whole process, first run", "a plain script", 1, ours, theirs)
 
 
 def other_shapes():

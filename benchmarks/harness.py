@@ -57,16 +57,11 @@ def agree(ours, theirs, tolerance: float) -> float:
 
 
 def row(work: str, target: str, measured: str, met: bool | None) -> None:
-    print(
-        f"| {work} | {target} | {measured} | {'' if met is None else 'yes' if met else '**no**'} |",
-        flush=True,
-    )
+    print(f"| {work} | {target} | {measured} | {'' if met is None else 'yes' if met else '**no**'} |", flush=True)
 
 
 def speed_row(work: str, peer: str, wanted: float, ours: float, theirs: float, remark: str = "") -> None:
-    measured = (
-        f"{theirs / ours:,.{2 if theirs < 10 * ours else 0}f}× ({ours:.3g} s against {theirs:.3g} s){remark}"
-    )
+    measured = f"{theirs / ours:,.{2 if theirs < 10 * ours else 0}f}× ({ours:.3g} s against {theirs:.3g} s){remark}"
     row(work, f"{wanted:g}× {peer}", measured, theirs / ours >= wanted)
 
 

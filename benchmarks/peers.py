@@ -19,9 +19,7 @@ def careful(train, y, test, restarts=0):
     centre, scale = X.mean(axis=0), np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
     kernel = ConstantKernel() * Matern(np.ones(X.shape[1]), nu=2.5) + WhiteKernel(0.1, (1e-8, 1e2))
     with warnings.catch_warnings(action="ignore"):
-        model = GaussianProcessRegressor(
-            kernel, normalize_y=True, n_restarts_optimizer=restarts, random_state=0
-        )
+        model = GaussianProcessRegressor(kernel, normalize_y=True, n_restarts_optimizer=restarts, random_state=0)
         return model.fit((X - centre) / scale, y).predict((new - centre) / scale, return_std=True)
 
 

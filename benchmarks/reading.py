@@ -15,10 +15,7 @@ def compare(suffix, n_rows, write, read, peer, wanted):
     with tempfile.TemporaryDirectory() as folder:
         for size in (n_rows // 10, n_rows):
             path = Path(folder, f"{size}.{suffix}")
-            write(
-                pd.DataFrame(np.random.default_rng(0).normal(size=(size, 4)).round(6), columns=list("abcy")),
-                path,
-            )
+            write(pd.DataFrame(np.random.default_rng(0).normal(size=(size, 4)).round(6), columns=list("abcy")), path)
             seconds, table = timed(lambda path=path: kernelfit.read_table(path, y="y"), 5)
             times.append(seconds)
         theirs, frame = timed(lambda: read(path), 5)
@@ -33,9 +30,7 @@ def compare(suffix, n_rows, write, read, peer, wanted):
 
 
 def text():
-    compare(
-        "csv", 1_000_000, lambda frame, path: frame.to_csv(path, index=False), pd.read_csv, "`read_csv`", 0.5
-    )
+    compare("csv", 1_000_000, lambda frame, path: frame.to_csv(path, index=False), pd.read_csv, "`read_csv`", 0.5)
 
 
 def workbook():

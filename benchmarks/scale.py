@@ -62,21 +62,11 @@ def one_input():
     X, y = data(100_000)
     (mine, found), (theirs, expected) = timed(lambda: ours(X, y), 9), timed(lambda: hodlr(X, y))
     speed_row(
-        "The same, 100,000 rows",
-        "george's HODLR",
-        50,
-        mine,
-        theirs,
-        f"; within {agree(found, expected, 1e-6):.0e}",
+        "The same, 100,000 rows", "george's HODLR", 50, mine, theirs, f"; within {agree(found, expected, 1e-6):.0e}"
     )
     (million, _), (ten, memory) = (in_fresh_process(_cost, ours, n_rows) for n_rows in (10**6, 10**7))
     measured = f"{ten / million:.1f}× ({ten:.2g} s), {memory / 1e9:.2f} GB with the data"
-    row(
-        "The same, 10 million rows",
-        "12× one million; 1.5 GB",
-        measured,
-        ten <= 12 * million and memory < 1.5e9,
-    )
+    row("The same, 10 million rows", "12× one million; 1.5 GB", measured, ten <= 12 * million and memory < 1.5e9)
 
     (X, y), new = data(10**6, 2), data(1000, 2, seed=1)[0]
     dense = kernelfit.solve(X[:6000], y[:6000], GAUSSIAN, RIDGE, "dense").predict(new)
@@ -122,9 +112,7 @@ def likelihood():
 
 def _full_answer():
     X, y = data(50_000, 8)
-    memory, (seconds, model) = extra_memory(
-        lambda: timed(lambda: kernelfit.solve(X, y, "gaussian", RIDGE), 1)
-    )
+    memory, (seconds, model) = extra_memory(lambda: timed(lambda: kernelfit.solve(X, y, "gaussian", RIDGE), 1))
     rows = model.kernel(X[:500], X) @ model.coefficients + RIDGE * model.coefficients[:500]
     agree(np.linalg.norm(rows - y[:500]) / np.linalg.norm(y[:500]), 0, 2e-6)
     return seconds, memory, model.diagnostics.residual
@@ -139,9 +127,7 @@ def _approximate(peer):
 
     def fitted():
         if peer:
-            return make_pipeline(Nystroem(gamma=0.5, n_components=2000, random_state=0), Ridge(RIDGE)).fit(
-                X, y
-            )
+            return make_pipeline(Nystroem(gamma=0.5, n_components=2000, random_state=0), Ridge(RIDGE)).fit(X, y)
         return kernelfit.solve(X, y, "gaussian", RIDGE, "low_rank")
 
     memory, (seconds, mean) = extra_memory(lambda: timed(lambda: fitted().predict(new), 1))
@@ -192,12 +178,7 @@ def diamonds():
             np.linalg.norm(model.predict(new) - truth) / np.linalg.norm(boosted.predict(new) - truth),
             coverage(model, new, truth),
         )
-        row(
-            f"Automatic `fit`, {n_rows:,} diamonds: test error over boosting",
-            "1 or less",
-            f"{ratio:.3f}",
-            ratio <= 1,
-        )
+        row(f"Automatic `fit`, {n_rows:,} diamonds: test error over boosting", "1 or less", f"{ratio:.3f}", ratio <= 1)
         row("Its 95% intervals", "cover 92 to 98%", f"{covered:.1%}", 0.92 <= covered <= 0.98)
         speed_row("Its time", "`GridSearchCV` on 8,000", 1, mine, reference)
 

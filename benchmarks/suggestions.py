@@ -68,25 +68,29 @@ def in_parallel(work, jobs):
 
 def campaigns(folder):
     jobs = product(CAMPAIGNS.items(), (by_kernelfit, by_botorch, by_chance), range(SEEDS))
-    found = in_parallel(
-        replay, [(folder / f"{name}.csv", sign, choose, seed) for (name, sign), choose, seed in jobs]
-    )
-    counts, times = np.moveaxis(found.reshape(len(CAMPAIGNS), 3, SEEDS, 2), -1, 0)
+    found = in_parallel(replay, [(folder / f"{name}.csv", sign, choose, seed) for (name, sign), choose, seed in jobs])
+    counts = found[:, 0].reshape(len(CAMPAIGNS), 3, SEEDS)
     for name, each in zip(CAMPAIGNS, counts, strict=True):
         ours, theirs, chance = (
-            f"{mean:.1f} ± {error:.1f}"
-            for mean, error in zip(each.mean(axis=1), sem(each, axis=1), strict=True)
+            f"{mean:.1f} ± {error:.1f}" for mean, error in zip(each.mean(axis=1), sem(each, axis=1), strict=True)
         )
         row(f"Best 5% found in {name}", "", f"{ours}; BoTorch {theirs}; random {chance}", None)
     means = counts.mean(axis=2)
     ratio = gmean(means[:, 0] / means[:, 1])
     error = (
-        ratio
-        * np.linalg.norm(sem(counts[:, 0] / means[:, :1] - counts[:, 1] / means[:, 1:2], axis=1))
-        / len(CAMPAIGNS)
+        ratio * np.linalg.norm(sem(counts[:, 0] / means[:, :1] - counts[:, 1] / means[:, 1:2], axis=1)) / len(CAMPAIGNS)
     )
     row("Best experiments found, geometric mean", "1.1× BoTorch", f"{ratio:.2f} ± {error:.2f}", ratio >= 1.1)
-    speed_row("Time for one suggestion", "BoTorch", 1, times[:, 0].mean(), times[:, 1].mean())
+
+
+def timing(folder):
+    """One at a time, on both cores: the median over a campaign's rounds, averaged over the campaigns."""
+    with warnings.catch_warnings(action="ignore"):
+        ours, theirs = (
+            np.mean([replay(folder / f"{name}.csv", sign, choose, 0)[1] for name, sign in CAMPAIGNS.items()])
+            for choose in (by_kernelfit, by_botorch)
+        )
+    speed_row("Time for one suggestion", "BoTorch", 1, ours, theirs)
 
 
 def optimise(name, ours, seed):
@@ -105,12 +109,7 @@ def optimise(name, ours, seed):
         else:
             promise = LogExpectedImprovement(peers.single_task_gp(X, y, bounds), y.max())
             X = np.vstack(
-                [
-                    X,
-                    optimize_acqf(promise, torch.tensor(bounds), q=1, num_restarts=10, raw_samples=512)[
-                        0
-                    ].numpy(),
-                ]
+                [X, optimize_acqf(promise, torch.tensor(bounds), q=1, num_restarts=10, raw_samples=512)[0].numpy()]
             )
     return -y.max() - function.optimal_value
 
@@ -128,4 +127,4 @@ def functions(_):
 
 
 if __name__ == "__main__":
-    main(__doc__, campaigns, functions, needs_data=True)
+    main(__doc__, campaigns, timing, functions, needs_data=True)

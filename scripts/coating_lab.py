@@ -14,9 +14,7 @@ import openpyxl
 def strength(resin: float, hardener: float, filler: float, temperature: float) -> float:
     """In MPa. The best is 62, at 55, 25 and 20% and 140 °C. A recipe always gets the same noise."""
     miss = ((hardener - 25) / 16) ** 2 + ((filler - 20) / 24) ** 2 + ((temperature - 140) / 55) ** 2
-    noise = np.random.default_rng([round(each) for each in (resin, hardener, filler, temperature)]).normal(
-        0, 0.5
-    )
+    noise = np.random.default_rng([round(each) for each in (resin, hardener, filler, temperature)]).normal(0, 0.5)
     return round(12 + 50 * np.exp(-miss) + noise, 1)
 
 
@@ -33,9 +31,7 @@ def write_example() -> None:
     for hardener, filler, heat in generator.integers([5, 0, 16], [46, 41, 37], (14, 3)):
         recipe = 100 - hardener - filler, hardener, filler, 5 * heat
         lines.append(",".join(map(str, [*recipe, strength(*recipe)])))
-    Path("src/kernelfit/examples/simulated-coating.csv").write_text(
-        "\n".join(lines) + "\n", encoding="utf-8-sig"
-    )
+    Path("src/kernelfit/examples/simulated-coating.csv").write_text("\n".join(lines) + "\n", encoding="utf-8-sig")
 
 
 if __name__ == "__main__":

@@ -10,18 +10,7 @@ from kernelfit.kernels import kernel
 if TYPE_CHECKING:
     from kernelfit.api import Model, Models, fit, load, read_table, solve, suggest
 
-__all__ = [
-    "InputError",
-    "Model",
-    "Models",
-    "fit",
-    "kernel",
-    "kernels",
-    "load",
-    "read_table",
-    "solve",
-    "suggest",
-]
+__all__ = ["InputError", "Model", "Models", "fit", "kernel", "kernels", "load", "read_table", "solve", "suggest"]
 
 kernels.Kernel.evaluator = engines.matrix
 

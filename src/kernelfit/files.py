@@ -21,9 +21,7 @@ def check_folder(folder: Path) -> None:
     """Before long work, rather than after it."""
     existing = next(place for place in (folder.absolute(), *folder.absolute().parents) if place.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(
-            f"Cannot write into {folder}, as {existing} is a file or is read-only. Choose another --out."
-        )
+        raise InputError(f"Cannot write into {folder}, as {existing} is a file or is read-only. Choose another --out.")
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

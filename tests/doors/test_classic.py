@@ -17,19 +17,8 @@ def truth(x):
 def test_the_bare_command_runs_at_its_defaults_and_writes_nothing(folder):
     shutil.copy(ROOT / "random-poly-Gauss.xlsx", folder)
     script = [sys.executable, ROOT / "ridge_kernel_gaussian.py"]
-    printed = subprocess.run(
-        script, capture_output=True, text=True, check=True, stdin=subprocess.DEVNULL
-    ).stdout
-    for part in (
-        "Start",
-        "gaussian_width = 0.1\n",
-        "ridge_lambda = 0.0\n",
-        "Sij",
-        "Si = y",
-        "c_i",
-        "--save",
-        "End",
-    ):
+    printed = subprocess.run(script, capture_output=True, text=True, check=True, stdin=subprocess.DEVNULL).stdout
+    for part in ("Start", "gaussian_width = 0.1\n", "ridge_lambda = 0.0\n", "Sij", "Si = y", "c_i", "--save", "End"):
         assert part in printed
     assert [path.name for path in folder.iterdir()] == ["random-poly-Gauss.xlsx"]
 
@@ -37,8 +26,7 @@ def test_the_bare_command_runs_at_its_defaults_and_writes_nothing(folder):
 def test_the_shipped_workbook_is_what_its_generator_writes(folder):
     subprocess.run([sys.executable, ROOT / "scripts/make_random_poly_gauss.py"], check=True)
     made, shipped = (
-        list(openpyxl.load_workbook(place / "random-poly-Gauss.xlsx").active.values)
-        for place in (folder, ROOT)
+        list(openpyxl.load_workbook(place / "random-poly-Gauss.xlsx").active.values) for place in (folder, ROOT)
     )
     assert made == shipped
 

@@ -24,12 +24,7 @@ def curve(folder, rng):
 
 def test_fit_then_predict(run, folder, curve):
     result = run("fit", curve, "--json", "--figure", "pdf").json
-    assert (result["rows"], result["inputs"], result["target"], result["solver"]) == (
-        24,
-        ["温度 (℃)"],
-        "強度",
-        "dense",
-    )
+    assert (result["rows"], result["inputs"], result["target"], result["solver"]) == (24, ["温度 (℃)"], "強度", "dense")
     assert (
         result["cv"]["r2"] > 0.99
         and kernelfit.kernel(result["kernel"]) == kernelfit.load("curve-fit/model.kfit").kernel
@@ -49,10 +44,7 @@ def test_fit_then_predict(run, folder, curve):
 
 def test_plain_is_the_textbook(run):
     write_columns("a.csv", x=[1, 2, 3], y=[2.1, 3.9, 5.8])
-    assert (
-        run("fit", "a.csv", "--plain", "--kernel", "gaussian(width=1)", "--ridge", 0.1, "--out", "a").status
-        == 0
-    )
+    assert run("fit", "a.csv", "--plain", "--kernel", "gaussian(width=1)", "--ridge", 0.1, "--out", "a").status == 0
     sheet = openpyxl.load_workbook("a/results.xlsx")["Coefficients"]
     assert_allclose([cell.value for cell in sheet["C"][1:]], [1.32289, 1.51664, 4.74348], rtol=5e-6)
 
@@ -83,9 +75,7 @@ def test_headers_stay_text_in_every_output(run, folder, rng):
         (openpyxl.load_workbook("a/results.xlsx")["Data"], 1),
         (openpyxl.load_workbook("out.xlsx").active, 0),
     ):
-        assert [(cell.value, cell.data_type) for cell in sheet[1][first : first + 5]] == [
-            (name, "s") for name in names
-        ]
+        assert [(cell.value, cell.data_type) for cell in sheet[1][first : first + 5]] == [(name, "s") for name in names]
     assert run("predict", "a/model.kfit", "a.csv").out.startswith("'=1+1,")
     assert "[red]" in run("inspect", "a.csv", "--y", 5).out
 
@@ -94,20 +84,7 @@ def test_several_targets_with_errors_groups_and_bounds(run, folder, rng):
     x = rng.random(24)
     write_columns("a.csv", x=x, lot=np.arange(24) // 3, sd=np.full(24, 0.5), up=90 * x, down=100 - 90 * x)
     result = run(
-        "fit",
-        "a.csv",
-        "--y",
-        "up",
-        "--y",
-        "down",
-        "--errors",
-        "sd",
-        "--group",
-        "lot",
-        "--bounds",
-        0,
-        "inf",
-        "--json",
+        "fit", "a.csv", "--y", "up", "--y", "down", "--errors", "sd", "--group", "lot", "--bounds", 0, "inf", "--json"
     ).json
     assert [(each["target"], each["inputs"]) for each in result["models"]] == [("up", ["x"]), ("down", ["x"])]
     assert "up mean,up sd" in run("predict", "a-fit/model.kfit", "a.csv").out
@@ -118,10 +95,7 @@ def test_several_targets_with_errors_groups_and_bounds(run, folder, rng):
     [
         (["--kernel", "matern(nu=2.5)"], lambda f, e: f + e),
         (["--kernel", "gaussian"], lambda f, e: np.exp(2 * f + 4 * e)),
-        (
-            ["--kernel", "exponential + periodic(period=9) * polynomial(degree=2)", "--ridge", 0.01],
-            lambda f, e: f + e,
-        ),
+        (["--kernel", "exponential + periodic(period=9) * polynomial(degree=2)", "--ridge", 0.01], lambda f, e: f + e),
     ],
 )
 def test_live_formulas_recalculate_to_the_prediction(run, folder, rng, options, noise):
@@ -159,9 +133,7 @@ def test_live_formulas_recalculate_to_the_prediction(run, folder, rng, options, 
     ]
     subprocess.run(command, check=True, capture_output=True, timeout=120)
     model = kernelfit.load("a/model.kfit")
-    expected = (
-        model.predict(typed) if model.leader.transform.is_linear else np.mean(model.interval(typed, 1e-9))
-    )
+    expected = model.predict(typed) if model.leader.transform.is_linear else np.mean(model.interval(typed, 1e-9))
     assert openpyxl.load_workbook("done/typed.xlsx", data_only=True)["Predict"]["B5"].value == pytest.approx(
         expected, rel=1e-8
     )
@@ -192,12 +164,12 @@ def test_inspect_reads_standard_input(run, monkeypatch):
         sys, "stdin", io.TextIOWrapper(io.BytesIO(b"day;y\n2024-01-02;0,5\n2024-01-05;n.d.\n2024-02-01;7\n"))
     )
     result = run("inspect", "-", "--json").json
-    assert (
-        result["rows"],
-        result["inputs"][0]["max"],
-        result["target"]["min"],
-        result["skipped"][0]["row"],
-    ) == (2, "2024-02-01", 0.5, 3)
+    assert (result["rows"], result["inputs"][0]["max"], result["target"]["min"], result["skipped"][0]["row"]) == (
+        2,
+        "2024-02-01",
+        0.5,
+        3,
+    )
 
 
 @pytest.mark.parametrize(
@@ -231,10 +203,7 @@ def test_mistakes_end_with_status_2_and_one_message(run, arguments, message):
 )
 def test_heavy_libraries_are_imported_only_when_needed(curve, arguments, unwanted):
     log = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "kernelfit", *arguments],
-        capture_output=True,
-        text=True,
-        check=True,
+        [sys.executable, "-X", "importtime", "-m", "kernelfit", *arguments], capture_output=True, text=True, check=True
     ).stderr
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "typer" in imported and not imported & unwanted

@@ -59,9 +59,7 @@ def test_tuning_equals_a_leave_one_out_search(rng):
     y, alphas, gammas = np.sin(4 * X[:, 0]) + rng.normal(0, 0.1, 20), [1e-3, 0.03, 1], [0.1, 2, 30]
     ours = KernelRidgeCV(alphas=alphas, gammas=gammas).fit(X, y)
     grid = {"alpha": alphas, "gamma": gammas}
-    theirs = GridSearchCV(
-        Original(kernel="rbf"), grid, cv=LeaveOneOut(), scoring="neg_mean_squared_error"
-    ).fit(X, y)
+    theirs = GridSearchCV(Original(kernel="rbf"), grid, cv=LeaveOneOut(), scoring="neg_mean_squared_error").fit(X, y)
     assert {"alpha": ours.alpha_, "gamma": ours.gamma_} == theirs.best_params_
     assert ours.best_score_ == pytest.approx(theirs.best_score_)
     assert_allclose(ours.predict(X), theirs.predict(X), rtol=1e-8)

@@ -183,7 +183,6 @@ def test_foreign_and_oversized_requests_are_refused(port, method, path, headers,
 def test_the_terminal_shows_the_same_six_kernels(run, folder):
     outcome = run("kernels", "--out", "k.png")
     assert all(
-        name in outcome.out
-        for name in ("gaussian", "matern", "exponential", "periodic", "linear", "polynomial")
+        name in outcome.out for name in ("gaussian", "matern", "exponential", "periodic", "linear", "polynomial")
     )
     assert (folder / "k.png").read_bytes().startswith(b"\x89PNG")

@@ -54,9 +54,7 @@ def test_blocks_products_and_diagonals_agree(engine, kernel, X, rng):
     assert_allclose(kernel.diagonal(X), matrix.diagonal(), rtol=1e-12)
     assert_allclose(np.tril(engine.gram(kernel, X).lower()), np.tril(matrix), rtol=1e-11)
     for vectors in (rng.random((17, 2)), rng.random((17, 6))):
-        assert_allclose(
-            engine.product(kernel, X[:9], X, vectors), matrix[:9] @ vectors, rtol=1e-11, atol=1e-14
-        )
+        assert_allclose(engine.product(kernel, X[:9], X, vectors), matrix[:9] @ vectors, rtol=1e-11, atol=1e-14)
 
 
 def test_gradients_match_finite_differences(engine, kernel, X, rng):
@@ -64,13 +62,8 @@ def test_gradients_match_finite_differences(engine, kernel, X, rng):
     weights += weights.T
     gradient = engine.gram(kernel, X).contract(np.tril(weights) + np.triu(np.full((17, 17), 9.0), 1))
     values = values_of(kernel)
-    for by_parameters, by_inputs in [
-        (rng.normal(size=len(values)), 0 * X),
-        (0 * values, rng.normal(size=X.shape)),
-    ]:
-        ends = [
-            with_values(kernel, values * np.exp(h * by_parameters))(X + h * by_inputs) for h in (1e-6, -1e-6)
-        ]
+    for by_parameters, by_inputs in [(rng.normal(size=len(values)), 0 * X), (0 * values, rng.normal(size=X.shape))]:
+        ends = [with_values(kernel, values * np.exp(h * by_parameters))(X + h * by_inputs) for h in (1e-6, -1e-6)]
         expected = (weights * (ends[0] - ends[1])).sum() / 4e-6
         found = gradient.parameters @ by_parameters + (gradient.inputs * by_inputs).sum()
         assert found == pytest.approx(expected, rel=2e-5, abs=1e-7)
@@ -91,18 +84,12 @@ def test_a_profile_with_a_kink_is_still_exact(rng):
             return np.maximum(1 - np.sqrt(r2) / 0.77, 0)
 
     x = rng.random((400, 1))
-    assert_allclose(
-        engines.compiled_engine().block(Tent(), x, x), np.maximum(1 - abs(x - x.T) / 0.77, 0), atol=1e-13
-    )
+    assert_allclose(engines.compiled_engine().block(Tent(), x, x), np.maximum(1 - abs(x - x.T) / 0.77, 0), atol=1e-13)
 
 
 def test_small_work_never_waits_for_the_compiler_and_large_work_is_compiled():
     assert engines.engine_for(Matern(nu=1.2), 200**2).name == "numpy"
-    assert (
-        engines.engine_for(Gaussian(), 8000**2).name
-        == engines.engine_for(Cauchy(), 2000**2).name
-        == "compiled"
-    )
+    assert engines.engine_for(Gaussian(), 8000**2).name == engines.engine_for(Cauchy(), 2000**2).name == "compiled"
 
 
 def test_a_matrix_too_large_for_memory_is_refused():

@@ -36,15 +36,12 @@ def test_gains_match_simulation(rng):
     covered = across.clip(0, 1.7) * up.clip(0, 0.17) + across.clip(0, 0.9) * (up - 0.17).clip(0, 0.7)
     standing, gain = Standing(goals, results), (across * up - covered) * (c < 1)
     assert np.exp(standing.log_gain(outlooks)) == pytest.approx(gain.mean(), rel=0.01)
-    assert np.exp(standing.log_gain(outlooks, as_chance=True)) == pytest.approx(
-        (gain > 1e-12).mean(), rel=0.01
-    )
+    assert np.exp(standing.log_gain(outlooks, as_chance=True)) == pytest.approx((gain > 1e-12).mean(), rel=0.01)
 
 
 @pytest.mark.parametrize("method", ["ei", "ucb", "probability"])
 @pytest.mark.parametrize(
-    ("goal", "sign", "expected"),
-    [("max", -1, 0.33), ("min", 1, 0.33), (0.16, 1, 0.73), ((0.15, 0.17), 1, 0.73)],
+    ("goal", "sign", "expected"), [("max", -1, 0.33), ("min", 1, 0.33), (0.16, 1, 0.73), ((0.15, 0.17), 1, 0.73)]
 )
 def test_each_goal_and_method_goes_to_the_right_place(method, goal, sign, expected):
     picks = kernelfit.suggest(X, sign * (X - 0.33) ** 2, GRID, goal, method=method)
@@ -68,7 +65,7 @@ def test_a_limit_on_another_column_holds_the_search_back():
 
 def test_several_goals_fill_the_front():
     picks = kernelfit.suggest(X, np.column_stack([(X - 0.2) ** 2, (X - 0.7) ** 2]), GRID, "min", n=4)
-    assert 0.15 <= picks.inputs.min() and picks.inputs.max() <= 0.75 and np.ptp(picks.inputs) > 0.2
+    assert picks.inputs.min() >= 0.15 and picks.inputs.max() <= 0.75 and np.ptp(picks.inputs) > 0.2
 
 
 def test_a_batch_is_diverse_new_and_repeatable(rng):
@@ -90,9 +87,7 @@ def test_a_loop_finds_the_optimum_of_a_mixed_space():
     table = pd.DataFrame(kernelfit.suggest(None, None, space=space, n=6).inputs)
     assert table.solvent.nunique() == 3 and np.ptp(table.heat) > 70
     for _ in range(10):
-        table = pd.concat(
-            [table, kernelfit.suggest(table, strength(table), space=space).inputs], ignore_index=True
-        )
+        table = pd.concat([table, kernelfit.suggest(table, strength(table), space=space).inputs], ignore_index=True)
     assert strength(table).max() > 0.99 and not table.duplicated().any()
 
 
@@ -100,20 +95,14 @@ def test_no_violation_and_no_repeat_over_random_spaces(rng):
     for trial in range(25):
         count, step = rng.integers(3, 8), [0.1, 0.05, 0.01, 0.001][trial % 4]
         names = [f"part {j} (g)" for j in range(count)]
-        space = {
-            name: (0.0, 1.0, step * (2 if j == 2 and trial % 3 == 0 else 1)) for j, name in enumerate(names)
-        }
+        space = {name: (0.0, 1.0, step * (2 if j == 2 and trial % 3 == 0 else 1)) for j, name in enumerate(names)}
         space |= {"温度": (25, 180, 5), "lot": ["a", "b"]}
         weights = rng.integers(1, 5, 2)
         rules = [" + ".join(names) + " = 1", f"{weights[0]} * {names[0]} + 温度 / 100 < {weights[1]}"]
         rules += [f"{names[0]} = 2 * {names[1]}"] * (trial % 5 == 0)
-        table = pd.DataFrame(
-            kernelfit.suggest(None, None, space=space, constraints=rules, n=6, seed=trial).inputs
-        )
+        table = pd.DataFrame(kernelfit.suggest(None, None, space=space, constraints=rules, n=6, seed=trial).inputs)
         y = table[names[0]] + table["温度"] / 50 + rng.normal(0, 0.01, 6)
-        table = pd.concat(
-            [table, kernelfit.suggest(table, y, space=space, constraints=rules, n=2, seed=trial).inputs]
-        )
+        table = pd.concat([table, kernelfit.suggest(table, y, space=space, constraints=rules, n=2, seed=trial).inputs])
         units = (table[names].to_numpy() * 1000).round()
         assert not table.duplicated().any()
         assert_array_equal(units / 1000, table[names])
@@ -122,9 +111,9 @@ def test_no_violation_and_no_repeat_over_random_spaces(rng):
             and units.min() >= 0
             and not (units % [round(space[n][2] * 1000) for n in names]).any()
         )
-        assert (weights[0] * units[:, 0] + 10 * table["温度"] < 1000 * weights[1]).all() and table[
-            "温度"
-        ].isin(range(25, 181, 5)).all()
+        assert (weights[0] * units[:, 0] + 10 * table["温度"] < 1000 * weights[1]).all() and table["温度"].isin(
+            range(25, 181, 5)
+        ).all()
         assert trial % 5 or (units[:, 0] == 2 * units[:, 1]).all()
 
 
@@ -209,8 +198,15 @@ def test_candidates_several_goals_and_an_edited_space(run, folder):
     (folder / "space.csv").write_text(
         "名前,下限,上限,刻み,選択肢\nx,0,2,0.25,\nkind,,,,c\nx ≧ 1.2,,,,\n", encoding="utf-8"
     )
-    assert run("suggest", "runs.csv", "--target", "ph=12", "--space", "space.csv", "--json").json[
-        "suggestions"
-    ][0]["inputs"] in [{"x": x, "kind": "c"} for x in (1.25, 1.5, 1.75, 2)]
+    assert run("suggest", "runs.csv", "--target", "ph=12", "--space", "space.csv", "--json").json["suggestions"][0][
+        "inputs"
+    ] in [{"x": x, "kind": "c"} for x in (1.25, 1.5, 1.75, 2)]
     assert "Pareto front" in run("suggest", "runs.csv", *goals, "--out", "both.xlsx").out
     assert "must hold numbers" in run("suggest", "runs.csv", "--maximize", "kind").err
+
+
+def test_a_slip_is_named_and_not_chased():
+    y = 5 - (GRID[::5] - 0.3) ** 2 + 0.002 * np.cos(np.arange(21) ** 2)
+    y[16] *= 10
+    picks = kernelfit.suggest(GRID[::5], y, GRID)
+    assert abs(picks.inputs[0] - 0.3) < 0.1 and "mistyped" in picks.notes[0]

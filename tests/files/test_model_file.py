@@ -1,9 +1,10 @@
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import kernelfit
 from kernelfit import InputError
@@ -25,9 +26,7 @@ def saved(tmp_path_factory):
 def test_a_model_opens_whole(saved):
     X, model, path = saved
     loaded = kernelfit.load(path)
-    assert_array_equal(
-        loaded.predict(X, return_std=True, noise=True), model.predict(X, return_std=True, noise=True)
-    )
+    assert_array_equal(loaded.predict(X, return_std=True, noise=True), model.predict(X, return_std=True, noise=True))
     assert_array_equal(loaded.interval(X), model.interval(X))
     assert_array_equal(loaded.coefficients, model.coefficients)
     for name in ("kernel", "ridge", "cv", "ranking", "inputs", "diagnostics", "log_likelihood"):
@@ -62,3 +61,11 @@ def test_newer_and_foreign_files_are_refused(saved, tmp_path, change, message):
         copy.writestr("model.json", json.dumps({**json.loads(source.read("model.json")), **change}))
     with pytest.raises(InputError, match=message):
         kernelfit.load(tmp_path / "other.kfit")
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("version-*/*.kfit")), ids=lambda path: path.stem)
+def test_files_of_every_released_version_still_predict_as_they_did(path):
+    recorded, model = json.loads(path.with_suffix(".json").read_text()), kernelfit.load(path)
+    found = [*model.predict(recorded["X"], return_std=True), *model.interval(recorded["X"])]
+    assert_allclose(found, recorded["mean, std, lower, upper"], rtol=1e-6)
+    assert model.cv.rmse == pytest.approx(recorded["rmse"], rel=1e-6)

@@ -68,12 +68,8 @@ def assert_reads(table, names=("x", "y")):
         "x,y\n" + lines().replace("3.0,", "x,y\n3.0,"),
         "x,y\n" + lines() + "Total,1317.125\n",
         "x,y\n" + lines() + f"{sum(X)},{sum(Y)}\n",
-        "No.,x,y\n"
-        + "".join(f"{i},{x},{y}\n" for i, (x, y) in enumerate(zip(X, Y, strict=True)))
-        + "平均,3.2,263\n",
-        "name,x,y\n"
-        + "".join(f"s{x},{x},{y}\n" for x, y in zip(X, Y, strict=True))
-        + "Mean,3,263\nSD,2,500\n",
+        "No.,x,y\n" + "".join(f"{i},{x},{y}\n" for i, (x, y) in enumerate(zip(X, Y, strict=True))) + "平均,3.2,263\n",
+        "name,x,y\n" + "".join(f"s{x},{x},{y}\n" for x, y in zip(X, Y, strict=True)) + "Mean,3,263\nSD,2,500\n",
         "x,y\n" + "".join(f"s{x},{x},{y}\n" for x, y in zip(X, Y, strict=True)),
         "x,y,remark\n" + lines("{},{},").replace("7.0,", "7.0,average of two"),
     ],
@@ -123,9 +119,7 @@ def test_a_bad_cell_costs_its_row_and_is_listed(read, cell, row, column):
 
 
 def test_a_mostly_unmeasured_column_stays_numeric_and_none_is_a_category(read):
-    table = read(
-        "catalyst,x,y\n" + "none,1,<0.05\nNa,2,not done\n" * 4 + "none,3,0.5\nNa,4,0.7\nPd,5,0.9\n", y="y"
-    )
+    table = read("catalyst,x,y\n" + "none,1,<0.05\nNa,2,not done\n" * 4 + "none,3,0.5\nNa,4,0.7\nPd,5,0.9\n", y="y")
     assert table.inputs["catalyst"].tolist() == ["none", "Na", "Pd"]
     assert table.y.to_list() == [0.5, 0.7, 0.9] and len(table.skipped) == 8
 
@@ -167,21 +161,13 @@ def test_numbers_as_people_type_them(read, cells, expected):
         ),
         *(
             (form, 15)
-            for form in (
-                "%Y-%m-%d %H:%M",
-                "%m/%d/%Y %I:%M %p",
-                "%Y-%m-%dT18:00:00+03:00",
-                "%Y年%m月%d日 %H時%M分",
-            )
+            for form in ("%Y-%m-%d %H:%M", "%m/%d/%Y %I:%M %p", "%Y-%m-%dT18:00:00+03:00", "%Y年%m月%d日 %H時%M分")
         ),
     ],
 )
 def test_dates(read, form, hour):
     days = [dt.datetime(2024, 3, day, hour) for day in (4, 11, 25)]
-    assert (
-        read("day\ty\n" + "".join(f"{day.strftime(form)}\t1\n" for day in days)).inputs["day"].tolist()
-        == days
-    )
+    assert read("day\ty\n" + "".join(f"{day.strftime(form)}\t1\n" for day in days)).inputs["day"].tolist() == days
 
 
 @pytest.mark.parametrize(
@@ -196,12 +182,7 @@ def test_dates(read, form, hour):
             {"date_order": "dmy"},
             dt.datetime(2024, 4, 3),
         ),
-        (
-            "x,y\n" + lines() + "\nt,v\n" + lines(),
-            "A1:B6 and A8:B13. Pick one with --range",
-            {"range": "A8:B13"},
-            0.25,
-        ),
+        ("x,y\n" + lines() + "\nt,v\n" + lines(), "A1:B6 and A8:B13. Pick one with --range", {"range": "A8:B13"}, 0.25),
         ("x~y\n1~2\n3~4\n", "--delimiter", {"delimiter": "~"}, 1),
     ],
 )
@@ -253,9 +234,7 @@ def test_a_workbook_with_a_cover_merged_headings_and_a_far_stray_cell(tmp_path):
 
 
 def test_workbook_dates_and_times(read):
-    table = read(
-        [["day", "clock", "y"], *([dt.date(2024, 1, i), dt.time(i, 30), i] for i in (1, 2, 5))], y="y"
-    )
+    table = read([["day", "clock", "y"], *([dt.date(2024, 1, i), dt.time(i, 30), i] for i in (1, 2, 5))], y="y")
     assert table.X.row(2) == (dt.datetime(2024, 1, 5), dt.timedelta(hours=5.5))
 
 
@@ -267,9 +246,7 @@ def test_xls_ods_and_parquet(read):
         for column, value in enumerate(values):
             page.write(number, column, value)
             row.addElement(
-                cell := ods.TableCell(valuetype="float", value=value)
-                if number
-                else ods.TableCell(valuetype="string")
+                cell := ods.TableCell(valuetype="float", value=value) if number else ods.TableCell(valuetype="string")
             )
             cell.addElement(ods_text.P(text=str(value)))
     document = opendocument.OpenDocumentSpreadsheet()
@@ -306,13 +283,37 @@ def test_a_large_file_reads_as_a_small_one_does(read, rng, delimiter, mark, dirt
 
 def test_random_tables_survive_every_dress(read, rng):
     for _ in range(40):
-        values = (
-            rng.normal(size=(rng.integers(3, 12), rng.integers(2, 5))) * 10.0 ** rng.integers(-3, 6)
-        ).round(6)
-        delimiter, mark = [(",", "."), (";", ","), ("\t", ","), (" ", "."), (" ", ","), ("|", ".")][
-            rng.integers(6)
-        ]
+        values = (rng.normal(size=(rng.integers(3, 12), rng.integers(2, 5))) * 10.0 ** rng.integers(-3, 6)).round(6)
+        delimiter, mark = [(",", "."), (";", ","), ("\t", ","), (" ", "."), (" ", ","), ("|", ".")][rng.integers(6)]
         names = list("abcy")[-values.shape[1] :]
         rows = [names, *([f"{value:.6f}".replace(".", mark) for value in row] for row in values)]
         table = read("Title\n\n" * rng.integers(2) + "\r\n".join(map(delimiter.join, rows)), y="y")
         assert_allclose(np.column_stack([table.X, table.y]), values)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("a", ["1:1", "1:2", "1:5", "1:10", "1:20", "1:50"], ["1:1", "1:2", "1:5", "1:10", "1:20", "1:50"]),
+        ("a", ["50:50", "70:30", "90:10"], ["50:50", "70:30", "90:10"]),
+        ("duration", ["0:30", "1:00", "2:00"], [dt.timedelta(hours=h) for h in (0.5, 1, 2)]),
+        ("time (mm:ss)", ["00:30", "01:00", "02:00"], [dt.timedelta(minutes=m) for m in (0.5, 1, 2)]),
+        ("clock", ["22:00", "23:00", "00:00", "01:00"], [dt.timedelta(hours=h) for h in (22, 23, 24, 25)]),
+        ("a", ["1.2±0.1", "2.2 ± 0.1", "3.0+/-0.2"], [1.2, 2.2, 3.0]),
+    ],
+)
+def test_ratios_times_and_stated_errors_are_told_apart(read, name, cells, expected):
+    table = read(f"{name},y\n" + "".join(f"{cell},{i * i}\n" for i, cell in enumerate(cells)))
+    assert table.inputs[name].tolist() == expected
+
+
+def test_several_bad_rows_under_the_header_are_all_listed(read):
+    assert_reads(table := read("x,y\nblank,1\nblank,2\nspoilt,3\n" + lines()))
+    assert [skip.row for skip in table.skipped] == [2, 3, 4]
+
+
+def test_stacked_tables_with_one_header_are_joined_only_by_a_range(read):
+    text = "x,y\n" + lines() + "\nSample B\nx,y\n" + lines()
+    with pytest.raises(InputError, match="several tables"):
+        read(text)
+    assert len(read(text, range="A1:B14")) == 10

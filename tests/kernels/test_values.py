@@ -20,11 +20,7 @@ REFERENCES = [
     ("exponential(gamma=0.1)", A, toeplitz([1, 0.868123, 0.753638, 0.654251])),
     ("linear", A, [[0, 0, 0, 0], [0, 2, 4, 6], [0, 4, 8, 12], [0, 6, 12, 18]]),
     ("linear", A + 1, [[2, 4, 6, 8], [4, 8, 12, 16], [6, 12, 18, 24], [8, 16, 24, 32]]),
-    (
-        "polynomial(degree=2, offset=1)",
-        A,
-        [[1, 1, 1, 1], [1, 9, 25, 49], [1, 25, 81, 169], [1, 49, 169, 361]],
-    ),
+    ("polynomial(degree=2, offset=1)", A, [[1, 1, 1, 1], [1, 9, 25, 49], [1, 25, 81, 169], [1, 49, 169, 361]]),
     (
         "0.25 * polynomial(degree=2, offset=2)",
         A + 1,
@@ -49,9 +45,7 @@ def test_matern_matches_mpmath(engine, nu):
     def exact(r):
         z = mpmath.sqrt(2 * mpmath.mpf(nu)) * r
         return (
-            float(mpmath.power(2, 1 - mpmath.mpf(nu)) / mpmath.gamma(nu) * z**nu * mpmath.besselk(nu, z))
-            if r
-            else 1.0
+            float(mpmath.power(2, 1 - mpmath.mpf(nu)) / mpmath.gamma(nu) * z**nu * mpmath.besselk(nu, z)) if r else 1.0
         )
 
     for distances in ([0, 1e-30, 1e-13], [0, *np.geomspace(1e-8, 12, 30)]):
@@ -77,9 +71,7 @@ def test_sums_products_and_a_scale_for_each_input_match_scikit_learn(rng):
 def test_periodic_sums_over_inputs(rng):
     X = rng.random((20, 2)) * 9
     sines = np.sin(np.pi * (X[:, None] - X) / [2, 3]) ** 2
-    assert_allclose(
-        Periodic(period=[2, 3], length_scale=0.7)(X), np.exp(-2 * sines.sum(axis=2) / 0.49), rtol=1e-12
-    )
+    assert_allclose(Periodic(period=[2, 3], length_scale=0.7)(X), np.exp(-2 * sines.sum(axis=2) / 0.49), rtol=1e-12)
 
 
 def test_categories_are_alike_by_their_length_scales():
@@ -88,9 +80,7 @@ def test_categories_are_alike_by_their_length_scales():
 
 
 @pytest.mark.parametrize("n_inputs", [1, 40])
-@pytest.mark.parametrize(
-    "text", ["gaussian(length_scale=0.7)", "exponential(length_scale=3)", "periodic(period=7.3)"]
-)
+@pytest.mark.parametrize("text", ["gaussian(length_scale=0.7)", "exponential(length_scale=3)", "periodic(period=7.3)"])
 def test_timestamps_lose_no_digits(engine, rng, text, n_inputs):
     X, kernel = rng.integers(0, 64, (30, n_inputs)) / 64, kernelfit.kernel(text)
     assert_allclose(engine.block(kernel, X + 1.7e9, X + 1.7e9), kernel(X), rtol=1e-12)

@@ -167,3 +167,17 @@ def test_the_ranking_covers_all_six_families(rng):
 def test_bad_input(arguments, message):
     with pytest.raises(InputError, match=message):
         kernelfit.fit(**{"X": [1, 2, 3], "y": [1, 3, 2], **arguments})
+
+
+def test_a_ridge_of_zero_passes_through_every_point():
+    y = [1, 3, 3.2, 5, 5.1, 7, 7.3, 9]
+    assert_allclose(kernelfit.fit(np.arange(8), y, ridge=0).predict(np.arange(8)), y, atol=1e-4)
+
+
+def test_periods_and_times_are_not_categories_and_numbers_as_text_are_refused():
+    y = np.arange(8.0)
+    months, hours = pd.period_range("2024-01", periods=8, freq="M"), [datetime.time(hour) for hour in range(8)]
+    for X in (pd.DataFrame({"t": months}), pl.DataFrame({"t": hours})):
+        assert kernelfit.fit(X, y).cv.r2 > 0.99
+    with pytest.raises(InputError, match="numbers or dates as text"):
+        kernelfit.fit(pd.DataFrame({"a": ["1", "2", "3", "n.d.", "5", "6", "7", "8"]}), y)

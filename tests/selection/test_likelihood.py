@@ -18,9 +18,7 @@ def prepare(rng, text="matern(nu=2.5) + periodic", errors=False, batches=False, 
     X = rng.random((14, 2))[rng.integers(0, 14, 30)]
     columns, points = describe(X)
     stated = rng.uniform(0.05, 0.2, 30) if errors else None
-    sample = Sample.gather(
-        points, rng.lognormal(size=30), stated, (X[:, 0] * 4).astype(int) if batches else None
-    )
+    sample = Sample.gather(points, rng.lognormal(size=30), stated, (X[:, 0] * 4).astype(int) if batches else None)
     space = Space(replace(next(from_user(kernelfit.kernel(text), columns)), **options), columns, sample)
     return Objective(space, sample), space.centre + rng.normal(0, 0.3, len(space.centre)) * space.steps
 
@@ -37,9 +35,7 @@ def prepare(rng, text="matern(nu=2.5) + periodic", errors=False, batches=False, 
 )
 def test_the_gradient_matches_finite_differences(rng, options):
     objective, vector = prepare(rng, **options)
-    expected = [
-        (objective(vector + h).value - objective(vector - h).value) / 2e-6 for h in 1e-6 * np.eye(len(vector))
-    ]
+    expected = [(objective(vector + h).value - objective(vector - h).value) / 2e-6 for h in 1e-6 * np.eye(len(vector))]
     assert_allclose(objective(vector).gradient, expected, rtol=1e-4, atol=1e-4)
 
 
@@ -52,9 +48,7 @@ def test_gathered_replicates_give_the_likelihood_and_folds_of_all_the_readings(r
     shared = noise.specimen * (sites[:, None] == sites) + noise.batch * (units[:, None] == units)
     # A very wide prior on the constant stands for the flat one.
     wide = 1e6
-    covariance = (
-        member.amplitude * (member.kernel(sample.sites[sites]) + shared + noise.reading * np.eye(30)) + wide
-    )
+    covariance = member.amplitude * (member.kernel(sample.sites[sites]) + shared + noise.reading * np.eye(30)) + wide
     expected = multivariate_normal(cov=covariance, allow_singular=False).logpdf(sample.measured)
     stated = trial.likelihood.state(trial.space.settings(vector))
     found = trial.likelihood.estimate(stated, member.posterior.evidence()).log_likelihood

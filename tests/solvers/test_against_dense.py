@@ -31,9 +31,7 @@ def make(rng, text, n_inputs, n_rows=300, varying=True):
     """Unsorted, clustered and repeated inputs, two targets, and points beyond the data and on it."""
     X = rng.random((n_rows, n_inputs)) ** 3
     X[:20] = X[20:40]
-    targets = np.column_stack(
-        [1e3 * (np.sin(5 * X.sum(axis=1)) + rng.normal(0, 0.1, n_rows)), np.ones(n_rows)]
-    )
+    targets = np.column_stack([1e3 * (np.sin(5 * X.sum(axis=1)) + rng.normal(0, 0.1, n_rows)), np.ones(n_rows)])
     noise = rng.uniform(0.01, 0.05, n_rows if varying else 1)
     new = np.vstack([rng.uniform(-0.3, 1.3, (30, n_inputs)), X[:70], np.full((2, n_inputs), [[-40], [3]])])
     problem = Problem(kernelfit.kernel(text), X, targets, noise)
@@ -55,9 +53,7 @@ def test_direct_solvers_are_exact(rng, monkeypatch, solver, text, n_inputs, vary
     assert posterior.evidence().log_determinant == pytest.approx(dense.evidence().log_determinant, abs=1e-6)
     assert_allclose(posterior.row_coefficients(problem), dense.coefficients, atol=1e-3)
     found = posterior.diagnostics()
-    assert (found.solver, found.variance) == (solver, "exact") and max(
-        found.residual, found.kernel_error
-    ) < 1e-8
+    assert (found.solver, found.variance) == (solver, "exact") and max(found.residual, found.kernel_error) < 1e-8
 
 
 @pytest.mark.parametrize(
@@ -78,16 +74,11 @@ def test_iterative_solvers_give_the_exact_mean_and_say_what_is_estimated(rng, so
     assert_allclose(posterior.evidence().quadratic, expected.quadratic, rtol=1e-6)
     assert posterior.evidence().log_determinant == pytest.approx(expected.log_determinant, rel=0.02)
     found = posterior.diagnostics()
-    assert (found.solver, found.mean, found.variance) == (
-        solver,
-        "exact",
-        "estimate",
-    ) and found.residual <= 1e-8
+    assert (found.solver, found.mean, found.variance) == (solver, "exact", "estimate") and found.residual <= 1e-8
 
 
 @pytest.mark.parametrize(
-    ("solver", "text"),
-    [("low_rank", "gaussian(length_scale=0.3)"), ("neighbours", "exponential(length_scale=0.05)")],
+    ("solver", "text"), [("low_rank", "gaussian(length_scale=0.3)"), ("neighbours", "exponential(length_scale=0.05)")]
 )
 def test_approximations_are_close_where_they_suit(rng, monkeypatch, solver, text):
     monkeypatch.setattr(neighbours, "NEIGHBOURS", 300)
@@ -110,9 +101,7 @@ def test_spectra_are_the_transforms_of_profiles(text):
         lambda r: 4 * np.pi * r * np.sin(1.3 * r) / 1.3,
     ]
     for n_inputs, wave in enumerate(waves, start=1):
-        expected = quad(
-            lambda r, wave=wave: wave(r) * family.profile(np.array([r * r]))[0], 0, 60, limit=200
-        )[0]
+        expected = quad(lambda r, wave=wave: wave(r) * family.profile(np.array([r * r]))[0], 0, 60, limit=200)[0]
         assert family.spectrum(np.array([1.69]), n_inputs)[0] == pytest.approx(expected, rel=1e-7)
 
 
@@ -120,9 +109,7 @@ def test_one_pass_serves_other_length_scales_and_ridges(rng):
     problem, _, _ = make(rng, "gaussian(length_scale=0.1)", 1)
     kernels = [kernelfit.kernel(f"gaussian(length_scale={scale})") for scale in (0.05, 0.2, 0.13)]
     found = fourier.one_pass_evidence(problem, kernels[:2], 500)(kernels[2], 3.0).log_likelihood(300)
-    expected = textbook(
-        kernels[2], problem.inputs, problem.targets[:, 0], 3 * problem.noise, problem.inputs[:1]
-    )[2]
+    expected = textbook(kernels[2], problem.inputs, problem.targets[:, 0], 3 * problem.noise, problem.inputs[:1])[2]
     assert found == pytest.approx(expected, rel=1e-6)
 
 
@@ -139,23 +126,17 @@ def test_answers_do_not_jump_where_the_planner_switches(rng, text, beyond):
         return next(iter(planner.exact_plans(problem, Budget(1e10))))
 
     switch = next(n for n in range(1001, 6000, 50) if plan(n) != "dense")
-    chosen, dense = (
-        kernelfit.solve(x[:switch], y[:switch], text, 0.01, solver) for solver in ("auto", "dense")
-    )
+    chosen, dense = (kernelfit.solve(x[:switch], y[:switch], text, 0.01, solver) for solver in ("auto", "dense"))
     assert chosen.diagnostics.solver == beyond
     assert_allclose(chosen.predict(new, return_std=True), dense.predict(new, return_std=True), atol=1e-8)
     assert chosen.log_likelihood == pytest.approx(dense.log_likelihood, abs=1e-5)
 
 
 def test_the_planner_keeps_within_memory_and_never_approximates_unasked(rng):
-    problem = Problem(
-        kernelfit.kernel("gaussian"), rng.random((15_000, 8)), np.zeros((15_000, 1)), np.array([0.01])
-    )
+    problem = Problem(kernelfit.kernel("gaussian"), rng.random((15_000, 8)), np.zeros((15_000, 1)), np.array([0.01]))
     assert list(planner.exact_plans(problem, Budget(memory=1e10))) == ["dense", "cg"]
     assert list(planner.exact_plans(problem, Budget(memory=1e9))) == ["cg"]
-    with pytest.raises(
-        InputError, match=r"cg: it would take days.*choose the solver 'low_rank' or 'neighbours'"
-    ):
+    with pytest.raises(InputError, match=r"cg: it would take days.*choose the solver 'low_rank' or 'neighbours'"):
         kernelfit.solve(np.zeros((2_000_000, 4)), np.zeros(2_000_000), "gaussian", 0.01)
     with pytest.raises(InputError, match="'state_space' cannot be used: it takes one input"):
         kernelfit.solve([1, 2], [1, 2], "gaussian", 0.1, "state_space")

@@ -45,9 +45,7 @@ def test_the_answer_is_that_of_one_process(client, data, text, solver, allowed):
     x, y = data
     spread = kernelfit.solve(da.from_array(x, 7000), da.from_array(y, 11_000), text, 0.01, solver)
     together = kernelfit.solve(x, y, text, 0.01, solver)
-    assert_allclose(
-        spread.predict(NEW, return_std=True), together.predict(NEW, return_std=True), atol=allowed
-    )
+    assert_allclose(spread.predict(NEW, return_std=True), together.predict(NEW, return_std=True), atol=allowed)
     assert spread.log_likelihood == pytest.approx(together.log_likelihood, rel=allowed)
     assert len(spread.points) < spread.n_rows == 60_000
 
@@ -72,9 +70,7 @@ def test_a_worker_killed_midway_changes_nothing(client, data, tmp_path):
         0.01,
     )
     assert not workers <= set(client.run(os.getpid).values())
-    assert_allclose(
-        model.predict(NEW), kernelfit.solve(x, y, "gaussian(width=0.1)", 0.01).predict(NEW), atol=1e-8
-    )
+    assert_allclose(model.predict(NEW), kernelfit.solve(x, y, "gaussian(width=0.1)", 0.01).predict(NEW), atol=1e-8)
 
 
 def test_a_solver_that_needs_all_rows_declines(client, data):

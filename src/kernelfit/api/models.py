@@ -13,7 +13,7 @@ from kernelfit.engines.cluster import is_lazy
 from kernelfit.errors import InputError
 from kernelfit.files import PathLike, write_files
 from kernelfit.kernels import Kernel
-from kernelfit.model import columns, plain
+from kernelfit.model import columns, frames, plain
 from kernelfit.model.blend import Blend
 from kernelfit.model.columns import Column
 from kernelfit.model.fitted import Fitted, Learned
@@ -125,9 +125,7 @@ def fit(
 
     data = _Data(X, y)
     if data.stream is not None and not (errors is None and groups is None):
-        raise InputError(
-            "errors and groups need the rows in one process. Leave them out, or compute X and y first."
-        )
+        raise InputError("errors and groups need the rows in one process. Leave them out, or compute X and y first.")
     chosen = None if isinstance(kernel, str) and kernel.strip().lower() == "auto" else kernels.kernel(kernel)
     ridge = None if ridge is None else plain.checked_ridge(ridge)
     batches = None if groups is None else _batches(groups, data.n_rows)
@@ -135,9 +133,7 @@ def fit(
     merge = [column.kind for column in data.inputs] != ["category"]
 
     def one(target: Column, measured: Array, known: Array | None) -> Model:
-        limits = (
-            None if bounds is None else scales.Bounds.checked(*bounds, np.array([target.low, target.high]))
-        )
+        limits = None if bounds is None else scales.Bounds.checked(*bounds, np.array([target.low, target.high]))
         request = search.Request(data.inputs, chosen, ridge, limits, solver, seed)
         gathered = sample.Sample.gather(data.points, measured, known, batches, merge)
         return data.model(target, measured, *fitting.fit(request, gathered, data.stream))
@@ -164,9 +160,10 @@ class _Data:
     """X and y, checked and encoded. Of Dask collections, the points are a sample and the stream is the rest."""
 
     def __init__(self, X: Any, y: Any) -> None:
-        self.stream, self.named = Stream.of(X, y) if is_lazy(X) or is_lazy(y) else None, columns.has_names(X)
+        self.stream, self.named = Stream.of(X, y) if is_lazy(X) or is_lazy(y) else None, frames.has_names(X)
         if self.stream is None:
             self.inputs, self.points = columns.describe(X)
+            columns.refuse_numbers_as_text(self.inputs, X)
             self.n_rows, self.targets = len(self.points), columns.numeric_columns(y, "y", len(self.points))
             return
         survey = self.stream.survey
@@ -195,22 +192,16 @@ def _side_by_side(pairs: list[tuple[Array, Array]]) -> tuple[Array, Array]:
 
 
 def _batches(groups: Any, n_rows: int) -> Indices:
-    return number_rows(columns.describe(columns.matching(groups, "groups", n_rows))[1])
+    return number_rows(columns.describe(frames.matching(groups, "groups", n_rows))[1])
 
 
 def _errors(errors: Any, n_rows: int, n_targets: int) -> Sequence[Array | None]:
     if errors is None:
         return [None] * n_targets
-    stated = columns.numeric_columns(
-        np.full(n_rows, errors) if np.isscalar(errors) else errors, "errors", n_rows
-    )
+    stated = columns.numeric_columns(np.full(n_rows, errors) if np.isscalar(errors) else errors, "errors", n_rows)
     if len(stated) not in (1, n_targets):
-        raise InputError(
-            f"There are {len(stated)} columns of errors for {n_targets} targets. Give one for each."
-        )
+        raise InputError(f"There are {len(stated)} columns of errors for {n_targets} targets. Give one for each.")
     for column, _ in stated:
         if column.low < 0:
-            raise InputError(
-                f"'{column.name}' holds the negative error {column.low:g}. Give standard deviations."
-            )
+            raise InputError(f"'{column.name}' holds the negative error {column.low:g}. Give standard deviations.")
     return [values for _, values in stated] * (n_targets // len(stated))

@@ -10,8 +10,8 @@ from kernelfit.arrays import Array, Indices
 from kernelfit.errors import InputError, unknown_name
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.space import Space
-from kernelfit.model import columns
-from kernelfit.model.columns import Frame
+from kernelfit.model import frames
+from kernelfit.model.frames import Frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,21 +68,19 @@ def suggest(
     )
     mean, std, lower, upper = (part[:, 0] if part.shape[1] == 1 else part for part in parts)
     recipes = _like(X, found.recipes) if found.index is None else _rows_of(candidates, found.index)
-    return Suggestions(
-        found.index, recipes, mean, std, lower, upper, found.chance, tuple(map(str, found.notes))
-    )
+    return Suggestions(found.index, recipes, mean, std, lower, upper, found.chance, tuple(map(str, found.notes)))
 
 
 def _matched(X: Any, candidates: Any, space: Mapping[str, Any] | None) -> tuple[Frame, Frame | Space | None]:
     """The data's inputs and where to look, under the same names."""
-    frame = {} if X is None or not len(X) else dict(columns.as_frame(X, "X"))
-    named = bool(frame) and columns.has_names(X)
+    frame = {} if X is None or not len(X) else dict(frames.as_frame(X, "X"))
+    named = bool(frame) and frames.has_names(X)
     if space is not None:
         where: Frame | Space = Space.of(space)
         names = list(map(str, space))
     elif candidates is not None:
-        where = columns.as_frame(
-            candidates, "candidates", list(frame) if named and columns.has_names(candidates) else None
+        where = frames.as_frame(
+            candidates, "candidates", list(frame) if named and frames.has_names(candidates) else None
         )
         names = list(frame) if named and len(frame) == len(where) else list(where)
         where = dict(zip(names, where.values(), strict=True))
@@ -94,20 +92,16 @@ def _matched(X: Any, candidates: Any, space: Mapping[str, Any] | None) -> tuple[
         raise InputError(
             f"X has the {len(frame)} inputs {list(frame)}, but where to look has {len(names)}. Give both the same."
         )
-    return frame if named else dict(
-        zip(names, frame.values() or [np.empty(0)] * len(names), strict=True)
-    ), where
+    return frame if named else dict(zip(names, frame.values() or [np.empty(0)] * len(names), strict=True)), where
 
 
 def _results(y: Any, goal: Any, n_rows: int) -> dict[str, Array]:
     if not n_rows:
         return dict.fromkeys(goal if isinstance(goal, Mapping) else ["y"], np.empty(0))
     results = {}
-    for name, values in columns.matching(y, "y", n_rows).items():
+    for name, values in frames.matching(y, "y", n_rows).items():
         if values.dtype.kind not in "fiub" or np.isinf(values).any():
-            raise InputError(
-                f"'{name}' holds text or infinity. A goal needs numbers, with NaN for a pending result."
-            )
+            raise InputError(f"'{name}' holds text or infinity. A goal needs numbers, with NaN for a pending result.")
         results[name] = values.astype(np.float64)
     return results
 
@@ -136,11 +130,7 @@ def _rows_of(table: Any, index: Indices) -> Any:
 def _like(X: Any, recipes: Frame) -> Any:
     if hasattr(X, "columns"):
         return type(X)(dict(recipes))
-    if (
-        X is None
-        or isinstance(X, Mapping)
-        or any(columns.kind_of(values) != "number" for values in recipes.values())
-    ):
+    if X is None or isinstance(X, Mapping) or any(frames.kind_of(values) != "number" for values in recipes.values()):
         return dict(recipes)
     matrix = np.column_stack(list(recipes.values()))
     return matrix[:, 0] if np.ndim(X) == 1 and matrix.shape[1] == 1 else matrix

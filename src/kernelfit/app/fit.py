@@ -49,9 +49,7 @@ class FitTab(Tab):
         async def again() -> None:
             try:
                 await session.open(
-                    session.name,
-                    session.content,
-                    Options.from_text({key: box.value for key, box in boxes.items()}),
+                    session.name, session.content, Options.from_text({key: box.value for key, box in boxes.items()})
                 )
             except InputError as error:
                 session.say(str(error))
@@ -69,21 +67,17 @@ class FitTab(Tab):
                 ui.label(words("app_examples"))
                 for key, name in _EXAMPLES.items():
                     content = files("kernelfit").joinpath("examples", name).read_bytes()
-                    ui.button(words(key), on_click=partial(session.open, name, content)).props(
-                        "outline no-caps"
-                    )
+                    ui.button(words(key), on_click=partial(session.open, name, content)).props("outline no-caps")
         if session.content:
             with (
-                ui.expansion(words("app_reading"), value=session.table is None)
-                .props("dense")
-                .classes("w-full"),
+                ui.expansion(words("app_reading"), value=session.table is None).props("dense").classes("w-full"),
                 ui.row().classes("items-end"),
             ):
                 stated = asdict(session.options)
                 boxes = {
-                    key: ui.input(
-                        f"--{key.replace('_', '-')}", placeholder=form, value=str(stated[key] or "")
-                    ).classes("w-28")
+                    key: ui.input(f"--{key.replace('_', '-')}", placeholder=form, value=str(stated[key] or "")).classes(
+                        "w-28"
+                    )
                     for key, (_, form, _) in STATED.items()
                 }
                 ui.button(words("app_read_again"), on_click=again).props("no-caps")
@@ -93,10 +87,7 @@ class FitTab(Tab):
         with ui.row().classes("w-full items-end no-wrap"):
             x = (
                 ui.select(
-                    names,
-                    label=self.words("app_inputs"),
-                    multiple=True,
-                    value=list(table.inputs) if table else [],
+                    names, label=self.words("app_inputs"), multiple=True, value=list(table.inputs) if table else []
                 )
                 .props("use-chips")
                 .classes("grow")
@@ -119,11 +110,7 @@ class FitTab(Tab):
             if value is not None
             for text in (f"--{key.replace('_', '-')}", str(value))
         ]
-        roles = [
-            f"--{role}={name}"
-            for role, frame in (("x", table.inputs), ("y", table.targets))
-            for name in frame
-        ]
+        roles = [f"--{role}={name}" for role, frame in (("x", table.inputs), ("y", table.targets)) for name in frame]
         command = quoted(["kernelfit", "fit", session.name, *roles, *stated])
 
         def work() -> api.Model:
@@ -155,9 +142,7 @@ class FitTab(Tab):
         }
         with ui.row():
             for name, make in makers.items():
-                ui.button(name, icon="download", on_click=partial(self.download, name, make)).props(
-                    "outline no-caps"
-                )
+                ui.button(name, icon="download", on_click=partial(self.download, name, make)).props("outline no-caps")
         with ui.row().classes("w-full items-center no-wrap"):
             ui.label(found.command).classes("font-mono bg-gray-100 p-2 command")
             ui.button(words("app_copy"), on_click=lambda: ui.clipboard.write(found.command)).props(
@@ -167,13 +152,11 @@ class FitTab(Tab):
         widgets.table(*verdict.ranking_table(model.ranking, words), page=6)
 
     def _chart(self, found: Results, model: api.Model) -> None:
-        words, column, name = self.words, model.inputs[0], model.target.name
-        if is_curve := panels.is_curve(model):
+        words, column = self.words, model.inputs[0]
+        if panels.is_curve(model):
             points = panels.curve_points(model)
             x, y = widgets.along(column, model.points[:, 0]), model.measured
-            series = widgets.curve_with_band(
-                widgets.along(column, points[:, 0]), model.blend.forecast(points)
-            )
+            series = widgets.curve_with_band(widgets.along(column, points[:, 0]), model.blend.forecast(points))
         else:
             x, y, series = model.measured, model.validation.mean, [widgets.against_measured(model.measured)]
         shown = panels.shown_rows(model, np.flatnonzero(np.isfinite(y)))
@@ -182,18 +165,11 @@ class FitTab(Tab):
             (np.array(model.suspect_places, dtype=int), {"colour": RED}),
         ):
             names = [
-                words("skip_row", row=found.table.rows[row], reason=model.target.show(model.measured[row]))
+                words("skip_row", row=found.table.rows[row], reason=model.target.show(float(model.measured[row])))
                 for row in rows
             ]
             series.append(widgets.dots(x[rows], y[rows], names, **look))
-        widgets.chart(
-            *(
-                (column, name)
-                if is_curve
-                else (words("measured_of", name=name), words("predicted_of", name=name))
-            ),
-            series,
-        ).classes("fit-chart")
+        widgets.fit_chart(model, words, series).classes("fit-chart")
 
     def _prediction(self, model: api.Model) -> None:
         words, show = self.words, model.target.show
@@ -201,11 +177,7 @@ class FitTab(Tab):
         def update() -> None:
             try:
                 found = Prediction.of(
-                    model,
-                    {
-                        column.name: typed_values(column, str(boxes[column.name].value))
-                        for column in model.inputs
-                    },
+                    model, {column.name: typed_values(column, str(boxes[column.name].value)) for column in model.inputs}
                 )
             except InputError as error:
                 answer.text = str(error)
@@ -220,9 +192,9 @@ class FitTab(Tab):
         with ui.row():
             for column, value in zip(model.inputs, model.points[len(model.points) // 2], strict=True):
                 box = partial(ui.select, list(column.levels)) if column.levels else ui.input
-                boxes[column.name] = box(
-                    label=column.name, value=column.show(value), on_change=update
-                ).classes("w-40 typed")
+                boxes[column.name] = box(label=column.name, value=column.show(value), on_change=update).classes(
+                    "w-40 typed"
+                )
         answer = ui.label().classes("text-lg prediction")
         update()
 
@@ -233,7 +205,5 @@ class FitTab(Tab):
         widgets.table(*results.preview(table, words, _SHOWN_ROWS), page=10)
         if sheet.block.aside or not table.kept.all():
             ui.label(
-                " / ".join(
-                    [words("skip_heading", count=len(table.skipped)), *results.skipped_rows(table, words, 10)]
-                )
+                " / ".join([words("skip_heading", count=len(table.skipped)), *results.skipped_rows(table, words, 10)])
             )

@@ -11,9 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 MOST_UPLOAD_BYTES = 100_000_000
 
 # The framework compiles its templates in the browser, hence the two unsafe words. No other host is allowed.
-_POLICY = (
-    "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'; form-action 'self'"
-)
+_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'; form-action 'self'"
 
 
 class Guard:
@@ -42,11 +40,6 @@ class Guard:
         if host not in self._hosts or headers.get("origin", f"http://{host}") != f"http://{host}":
             return PlainTextResponse("This page answers only to its own address.", 403)
         # A body of unstated length could be of any length. The margin is for the form around a file.
-        if (
-            "transfer-encoding" in headers
-            or int(headers.get("content-length", 0)) > MOST_UPLOAD_BYTES + 100_000
-        ):
-            return PlainTextResponse(
-                f"An upload must state its length, of at most {MOST_UPLOAD_BYTES:,} bytes.", 413
-            )
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MOST_UPLOAD_BYTES + 100_000:
+            return PlainTextResponse(f"An upload must state its length, of at most {MOST_UPLOAD_BYTES:,} bytes.", 413)
         return None

@@ -50,9 +50,7 @@ class NextTab(Tab):
         for name, *cells in space_rows(Space(drafted.factors)):
             with ui.row().classes("items-center -my-1"):
                 ui.label(name).classes("w-48")
-                stated = {
-                    key: cell for key, cell in zip(SPACE_COLUMNS[1:], cells, strict=True) if cell is not None
-                }
+                stated = {key: cell for key, cell in zip(SPACE_COLUMNS[1:], cells, strict=True) if cell is not None}
                 boxes = {
                     key: ui.input(words(f"space_{key}"), value=as_plain_text(cell))
                     .props("dense")
@@ -71,9 +69,7 @@ class NextTab(Tab):
         self._outcome = ui.column().classes("w-full suggestions")
 
     def _add_goal(self, goals: ui.column, table: Table) -> None:
-        results = [
-            field.name for field in table.sheet.fields if field.name not in table.inputs and not field.is_text
-        ]
+        results = [field.name for field in table.sheet.fields if field.name not in table.inputs and not field.is_text]
         with goals, ui.row():
             column = ui.select(
                 results, value=None if self._goals else next(iter(table.targets)), clearable=bool(self._goals)
@@ -87,12 +83,8 @@ class NextTab(Tab):
         self._goals.append((column, way, value))
 
     async def _suggest(self, table: Table) -> None:
-        wanted = [
-            (column.value, way.value, value.value) for column, way, value in self._goals if column.value
-        ]
-        rows = [
-            {"name": name, **{key: box.value for key, box in boxes.items()}} for name, boxes in self._ranges
-        ]
+        wanted = [(column.value, way.value, value.value) for column, way, value in self._goals if column.value]
+        rows = [{"name": name, **{key: box.value for key, box in boxes.items()}} for name, boxes in self._ranges]
         rules, count = (
             [line for line in (self._rules.value or "").splitlines() if line.strip()],
             int(self._count.value or 1),

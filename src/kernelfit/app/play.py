@@ -27,12 +27,9 @@ class PlayTab(Tab):
             if model is None:
                 ui.label(words("app_fit_first"))
                 return
-        if (
-            playground := await self.session.run(lambda: Playground(model, FAMILIES[self._family]()))
-        ) is None:
+        if (playground := await self.session.run(lambda: Playground(model, FAMILIES[self._family]()))) is None:
             return
         self._model, self._playground = model, playground
-        name = model.target.name
         with self.panel.clear(), ui.row().classes("w-full no-wrap items-start"):
             with ui.column().classes("w-80 shrink-0 px-3"):
                 ui.select(
@@ -47,12 +44,7 @@ class PlayTab(Tab):
                 self._kernel = ui.label().classes("font-mono text-xs break-all")
                 ui.label(words("app_play_help", rows=len(playground.rows))).classes("text-gray-600")
             with ui.column().classes("grow gap-0"):
-                axes = (
-                    (model.inputs[0], name)
-                    if panels.is_curve(model)
-                    else (words("measured_of", name=name), words("predicted_of", name=name))
-                )
-                self._fit = widgets.chart(*axes, [])
+                self._fit = widgets.fit_chart(model, words, [])
                 self._coefficients = widgets.chart(words("index"), words("coefficient"), [], height=220)
         await self._follow()
 
@@ -76,22 +68,14 @@ class PlayTab(Tab):
     async def _draw(self, model: Model, playground: Playground) -> None:
         column, rows = model.inputs[0], playground.rows
         points = (
-            np.linspace(column.low, column.high, _CURVE_POINTS)[:, None]
-            if panels.is_curve(model)
-            else model.points[:1]
+            np.linspace(column.low, column.high, _CURVE_POINTS)[:, None] if panels.is_curve(model) else model.points[:1]
         )
         view = await asyncio.to_thread(playground.view, self._sliders.values, points)
         if panels.is_curve(model):
             band = widgets.curve_with_band(widgets.along(column, points[:, 0]), view.curve)
             series = [*band, widgets.dots(widgets.along(column, model.points[rows, 0]), model.measured[rows])]
         else:
-            series = [
-                widgets.against_measured(model.measured[rows]),
-                widgets.dots(model.measured[rows], view.held_out),
-            ]
+            series = [widgets.against_measured(model.measured[rows]), widgets.dots(model.measured[rows], view.held_out)]
         self._fit.options["series"] = series
         self._coefficients.options["series"] = [widgets.dots(rows + 1.0, view.coefficients, colour=BLUE)]
-        self._error.text, self._kernel.text = (
-            f"{self.words('rank_rmse')}: {view.rmse:.4g}",
-            f"{view.kernel:.4g}",
-        )
+        self._error.text, self._kernel.text = (f"{self.words('rank_rmse')}: {view.rmse:.4g}", f"{view.kernel:.4g}")

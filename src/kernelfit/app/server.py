@@ -30,6 +30,7 @@ def serve(data: Path | None, port: int | None, browser: bool, words: Words) -> N
         session = Session(Words("ja" if lang == "ja" else "en"))
         ui.context.client.on_delete(session.cancel)
         ui.colors(primary=BLUE)
+        ui.add_css(".q-uploader__subtitle { display: none }")
         _frame(session, ui.column().classes("w-full max-w-6xl mx-auto"))
         if first is not None:
             await ui.context.client.connected()
@@ -37,9 +38,7 @@ def serve(data: Path | None, port: int | None, browser: bool, words: Words) -> N
 
     app.add_middleware(Guard, port=port)
     app.on_startup(lambda: print(words("app_running", address=f"http://{_HOST}:{port}"), flush=True))
-    ui.run(
-        host=_HOST, port=port, show=browser, reload=False, show_welcome_message=False, reconnect_timeout=120
-    )
+    ui.run(host=_HOST, port=port, show=browser, reload=False, show_welcome_message=False, reconnect_timeout=120)
 
 
 def _frame(session: Session, root: ui.column) -> None:

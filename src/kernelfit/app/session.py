@@ -44,9 +44,7 @@ class Session:
             ui.button(self.words("app_cancel"), on_click=self.cancel).props("outline no-caps no-wrap")
         self._status.visible = False
         self._message = (
-            ui.label()
-            .classes("w-full p-3 bg-orange-100 whitespace-pre-wrap sticky top-0 z-10")
-            .props("role=alert")
+            ui.label().classes("w-full p-3 bg-orange-100 whitespace-pre-wrap sticky top-0 z-10").props("role=alert")
         )
         self._message.visible = False
         ui.timer(0.15, self._show_progress)
@@ -102,9 +100,7 @@ class Session:
     async def choose(self, x: list[str], y: str | None) -> None:
         if (sheet := self.sheet) is not None and y:
             self.model = self.results = None
-            self.table = await self.run(
-                lambda: for_fitting(sheet, [name for name in x if name != y], [y]), "read"
-            )
+            self.table = await self.run(lambda: for_fitting(sheet, [name for name in x if name != y], [y]), "read")
             await self.redraw()
 
     def _show_progress(self) -> None:

@@ -9,7 +9,9 @@ from nicegui import ui
 
 from kernelfit.arrays import Array
 from kernelfit.model.columns import Column
+from kernelfit.model.fitted import Fitted
 from kernelfit.model.forecast import Forecast
+from kernelfit.report.panels import is_curve
 from kernelfit.report.style import BLUE, INK, SKY
 from kernelfit.selection.playground import Dial
 from kernelfit.words import Words
@@ -24,9 +26,7 @@ def heading(text: str) -> None:
 def table(
     header: Sequence[str], rows: Sequence[Sequence[str]], marks: Sequence[Sequence[bool]] = (), page: int = 0
 ) -> None:
-    columns = [
-        {"name": f"c{j}", "field": f"c{j}", "label": title, "align": "left"} for j, title in enumerate(header)
-    ]
+    columns = [{"name": f"c{j}", "field": f"c{j}", "label": title, "align": "left"} for j, title in enumerate(header)]
     records = [
         {
             "key": i,
@@ -40,18 +40,22 @@ def table(
         .props("dense flat bordered")
         .classes("w-full")
     )
-    cell = """<q-td :props="props" :class="{'bg-orange-200 skipped': props.row.marked.includes(props.col.name)}">{{ props.value }}</q-td>"""
+    marked = "{'bg-orange-200 skipped': props.row.marked.includes(props.col.name)}"
+    cell = '<q-td :props="props" :class="' + marked + '">{{ props.value }}</q-td>'
     shown.add_slot("body-cell", cell)
+
+
+def fit_chart(model: Fitted, words: Words, series: list[Series]) -> ui.echart:
+    """The curve where there is one, or else predicted against measured."""
+    name = model.target.name
+    if is_curve(model):
+        return chart(model.inputs[0], name, series)
+    return chart(words("measured_of", name=name), words("predicted_of", name=name), series)
 
 
 def chart(x: Column | str, y: str, series: list[Series], height: int = 380) -> ui.echart:
     dated = isinstance(x, Column) and x.kind == "date"
-    axis = {
-        "nameLocation": "middle",
-        "scale": True,
-        "axisLine": {"onZero": False},
-        "splitLine": {"show": False},
-    }
+    axis = {"nameLocation": "middle", "scale": True, "axisLine": {"onZero": False}, "splitLine": {"show": False}}
     options = {
         "animation": False,
         "useUTC": True,
@@ -83,9 +87,7 @@ def line(x: Array, y: Array, colour: str = BLUE, width: float = 2) -> Series:
 
 def dots(x: Array, y: Array, names: Sequence[str] = (), colour: str = INK) -> Series:
     pairs = np.column_stack([x, y]).tolist()
-    data = (
-        [{"value": pair, "name": name} for pair, name in zip(pairs, names, strict=True)] if names else pairs
-    )
+    data = [{"value": pair, "name": name} for pair, name in zip(pairs, names, strict=True)] if names else pairs
     # Without names to show on hover, all the dots are drawn as one shape, which is much quicker.
     quick = {} if names else {"large": True, "largeThreshold": 100, "silent": True}
     return {
@@ -93,6 +95,7 @@ def dots(x: Array, y: Array, names: Sequence[str] = (), colour: str = INK) -> Se
         "data": data,
         "symbolSize": 7 if len(pairs) < 150 else 4,
         "color": colour,
+        "z": 5,
         **quick,
     }
 
@@ -113,13 +116,9 @@ class Sliders:
         for dial in dials:
             label = ui.label().classes("-mb-4")
             low, high, step = (
-                (0, len(dial.choices) - 1, 1)
-                if dial.choices
-                else (math.log(dial.low), math.log(dial.high), 0)
+                (0, len(dial.choices) - 1, 1) if dial.choices else (math.log(dial.low), math.log(dial.high), 0)
             )
-            slider = ui.slider(min=low, max=high, step=step, value=self._position(dial)).classes(
-                f"dial-{dial.name}"
-            )
+            slider = ui.slider(min=low, max=high, step=step, value=self._position(dial)).classes(f"dial-{dial.name}")
 
             def relabel(dial: Dial = dial, label: ui.label = label) -> None:
                 label.text = f"{words(f'dial_{dial.name}')} = {self.values[dial.name]:.3g}"
@@ -130,10 +129,7 @@ class Sliders:
     @property
     def values(self) -> dict[str, float]:
         positions = {dial: float(self._sliders[dial.name].value or 0) for dial in self._dials}
-        return {
-            dial.name: dial.choices[int(at)] if dial.choices else math.exp(at)
-            for dial, at in positions.items()
-        }
+        return {dial.name: dial.choices[int(at)] if dial.choices else math.exp(at) for dial, at in positions.items()}
 
     def reset(self) -> None:
         for dial in self._dials:

@@ -19,9 +19,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _overview(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """The right curve through your measurements, with honest error bars."""
 

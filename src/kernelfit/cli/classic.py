@@ -30,13 +30,9 @@ def command(
     input_excel_file: Annotated[Path, typer.Argument(help="A header row, then x and y.")] = Path(
         "random-poly-Gauss.xlsx"
     ),
-    gaussian_width: Annotated[
-        float | None, typer.Argument(help="0.1, or learned if that is unsound.")
-    ] = None,
+    gaussian_width: Annotated[float | None, typer.Argument(help="0.1, or learned if that is unsound.")] = None,
     ridge_lambda: Annotated[float | None, typer.Argument(help="0.0, or learned if that is unsound.")] = None,
-    save: Annotated[
-        Path | None, typer.Option(metavar="FIGURE", help="Write the figure: .png, .svg or .pdf.")
-    ] = None,
+    save: Annotated[Path | None, typer.Option(metavar="FIGURE", help="Write the figure: .png, .svg or .pdf.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object and open no window.")] = False,
 ) -> None:
     """Solve (K + lambda I) c = y with the kernel exp(-((xi - xj) / width)^2), and plot the result."""
@@ -62,16 +58,12 @@ def command(
         terminal.print_json({**numbers, "coefficients": model.coefficients.tolist(), "curve": drawn})
         return
     print("Start: kernel ridge regression with a Gaussian kernel\n")
-    print(
-        f"input_excel_file = {input_excel_file}\ngaussian_width = {choice.width}\nridge_lambda = {choice.ridge}"
-    )
+    print(f"input_excel_file = {input_excel_file}\ngaussian_width = {choice.width}\nridge_lambda = {choice.ridge}")
     print(*notes, _numbers(model), sep="\n")
     if save:
         print(f"The figure is in {save}.")
     if not _show(model, points, curve) and not save:
-        print(
-            "No window was opened, for lack of a display or a terminal. To keep the figure, add --save figure.png."
-        )
+        print("No window was opened, for lack of a display or a terminal. To keep the figure, add --save figure.png.")
     print("End: kernel ridge regression with a Gaussian kernel")
 
 
@@ -124,7 +116,7 @@ def _show(model: "Model", points: Array, curve: Array) -> bool:
     threading.Thread(target=wait_for_enter, daemon=True).start()
     figure.canvas.mpl_connect("close_event", lambda _: done.set())
     figure.canvas.mpl_connect(
-        "key_press_event", lambda event: getattr(event, "key", "") == "enter" and done.set()
+        "key_press_event", lambda event: done.set() if getattr(event, "key", "") == "enter" else None
     )
     print("Press Enter or close the window to finish.", flush=True)
     figure.show()

@@ -33,12 +33,9 @@ def fit(
     ridge: Annotated[
         float | None, typer.Option(metavar="L", help="Noise variance over the kernel's. Learned if left out.")
     ] = None,
-    plain: Annotated[
-        bool, typer.Option("--plain", help="Solve (K + ridge I) c = y, learning nothing.")
-    ] = False,
+    plain: Annotated[bool, typer.Option("--plain", help="Solve (K + ridge I) c = y, learning nothing.")] = False,
     bounds: Annotated[
-        tuple[float, float] | None,
-        typer.Option(metavar="LOW HIGH", help="Limits of the target; inf for none."),
+        tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="Limits of the target; inf for none.")
     ] = None,
     errors: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Known standard deviations of the target.")
@@ -48,8 +45,7 @@ def fit(
     ] = None,
     solver: Annotated[str, typer.Option(metavar="NAME", help="Overrides the choice of method.")] = "auto",
     tolerance: Annotated[
-        float,
-        typer.Option(metavar="T", help="With --plain, the residual that an iterative solver must reach."),
+        float, typer.Option(metavar="T", help="With --plain, the residual that an iterative solver must reach.")
     ] = 1e-6,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or local, for Parquet files.")
@@ -58,9 +54,7 @@ def fit(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder for results. By default NAME-fit.")
     ] = None,
-    figure: Annotated[
-        Literal["png", "svg", "pdf"], typer.Option(help="A further format for the figure.")
-    ] = "png",
+    figure: Annotated[Literal["png", "svg", "pdf"], typer.Option(help="A further format for the figure.")] = "png",
     lang: options.Language = None,
     json: options.Json = False,
 ) -> None:
@@ -70,9 +64,7 @@ def fit(
 
     words, folder = Words.of(lang), out or Path(f"{'data' if str(data) == '-' else data.stem}-fit")
     if plain and (kernel == "auto" or ridge is None or bounds or errors or group):
-        raise InputError(
-            "--plain learns nothing. Give it --kernel and --ridge, and no --bounds, --errors or --group."
-        )
+        raise InputError("--plain learns nothing. Give it --kernel and --ridge, and no --bounds, --errors or --group.")
     check_folder(folder)
     refuse_to_overwrite([folder / name for name in ("model.kfit", "results.xlsx", "report.html")], [data])
 
@@ -84,9 +76,7 @@ def fit(
     with terminal.showing_progress(words):
         if scheduler or data.is_dir():
             if errors or group:
-                raise InputError(
-                    "--errors and --group need the rows in one process. Give one file and no --scheduler."
-                )
+                raise InputError("--errors and --group need the rows in one process. Give one file and no --scheduler.")
             table, models = _on_cluster(data, x or (), y or (), scheduler, fitted)
             terminal.note_reading(table, words)
         else:
@@ -107,11 +97,7 @@ def fit(
 
 
 def _on_cluster(
-    data: Path,
-    x: Sequence[str],
-    y: Sequence[str],
-    scheduler: str | None,
-    fitted: Callable[..., list["Model"]],
+    data: Path, x: Sequence[str], y: Sequence[str], scheduler: str | None, fitted: Callable[..., list["Model"]]
 ) -> tuple["Table", list["Model"]]:
     from kernelfit.engines.cluster import connected
     from kernelfit.tables.folder import open_folder, sample_table
@@ -119,10 +105,7 @@ def _on_cluster(
     with connected(scheduler):
         inputs, targets, incomplete = open_folder(data, x, y)
         (model,) = fitted(inputs, targets)
-    sample = {
-        column.name: column.decode(values)
-        for column, values in zip(model.inputs, model.points.T, strict=True)
-    }
+    sample = {column.name: column.decode(values) for column, values in zip(model.inputs, model.points.T, strict=True)}
     return sample_table(data, sample, {model.target.name: model.measured}, model.n_rows, incomplete), [model]
 
 

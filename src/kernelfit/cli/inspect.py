@@ -7,7 +7,7 @@ from kernelfit.tables.options import Options
 from kernelfit.words import Words
 
 if TYPE_CHECKING:
-    from kernelfit.model.columns import Frame
+    from kernelfit.model.frames import Frame
 
 _SKIPPED_ROWS = 1000
 
@@ -33,16 +33,8 @@ def inspect(
         terminal.note(str(question))
     if json:
         targets = _described(table.targets)
-        where = {
-            "sheet": sheet.grid.sheet,
-            "range": sheet.area,
-            "notes": [note.say(words) for note in table.notes],
-        }
-        roles = {
-            "inputs": _described(table.inputs),
-            "target": targets[0] if targets else None,
-            "targets": targets,
-        }
+        where = {"sheet": sheet.grid.sheet, "range": sheet.area, "notes": [note.say(words) for note in table.notes]}
+        roles = {"inputs": _described(table.inputs), "target": targets[0] if targets else None, "targets": targets}
         terminal.print_json({"rows": len(table), **roles, "skipped": terminal.skipped(table, words), **where})
         return
     console = terminal.console()

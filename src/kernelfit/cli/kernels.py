@@ -11,9 +11,7 @@ from kernelfit.words import Words
 
 
 def kernels(
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the figure: .png, .svg or .pdf.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the figure: .png, .svg or .pdf.")] = None,
     lang: options.Language = None,
     json: options.Json = False,
 ) -> None:

@@ -21,8 +21,7 @@ def matrix(
     kernel: Annotated[str, typer.Option(metavar="TEXT", help="Such as 'gaussian(sigma=1)'.")],
     x: options.Inputs = None,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A table (.csv, .xlsx) or a heat map (.png, .svg, .pdf)."),
+        Path | None, typer.Option(metavar="FILE", help="A table (.csv, .xlsx) or a heat map (.png, .svg, .pdf).")
     ] = None,
     json: options.Json = False,
 ) -> None:
@@ -38,10 +37,7 @@ def matrix(
     as_table = out is not None and out.suffix.lower() in (".csv", ".xlsx")
     if json or as_table:
         check_limit(
-            len(table),
-            _MOST_WRITTEN_ROWS,
-            "number of rows to write out as numbers",
-            "Write a heat map instead.",
+            len(table), _MOST_WRITTEN_ROWS, "number of rows to write out as numbers", "Write a heat map instead."
         )
     values = chosen(numeric_matrix(table.inputs))
     if out and as_table:
@@ -57,10 +53,6 @@ def matrix(
     elif not out:
         print(
             np.array2string(
-                values,
-                max_line_width=200,
-                threshold=400,
-                edgeitems=5,
-                formatter={"float_kind": "{:11.6g}".format},
+                values, max_line_width=200, threshold=400, edgeitems=5, formatter={"float_kind": "{:11.6g}".format}
             )
         )

@@ -14,16 +14,11 @@ Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="A workbook, text or Parquet file, or - for standard input.")
 ]
 Inputs = Annotated[
-    list[str] | None,
-    typer.Option("--x", metavar="COL", help="An input, by header or position. Repeat it for several."),
+    list[str] | None, typer.Option("--x", metavar="COL", help="An input, by header or position. Repeat it for several.")
 ]
-Targets = Annotated[
-    list[str] | None, typer.Option("--y", metavar="COL", help="The target. Repeat it for several.")
-]
+Targets = Annotated[list[str] | None, typer.Option("--y", metavar="COL", help="The target. Repeat it for several.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Language = Annotated[
-    str | None, typer.Option("--lang", metavar="en|ja", help="By default, the locale's language.")
-]
+Language = Annotated[str | None, typer.Option("--lang", metavar="en|ja", help="By default, the locale's language.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 
 

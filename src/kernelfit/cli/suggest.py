@@ -2,10 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import typer
+from numpy.typing import NDArray
 
 from kernelfit.cli import options, terminal
 from kernelfit.errors import InputError
@@ -39,16 +40,12 @@ def suggest(
     space: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of ranges. 'kernelfit space' drafts one.")
     ] = None,
-    constraint: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT", help="Such as 'a + 2 * b <= 10'.")
-    ] = None,
+    constraint: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Such as 'a + 2 * b <= 10'.")] = None,
     method: Annotated[str, typer.Option(metavar="NAME", help="ei, ucb, probability or explore.")] = "ei",
     replicates: Annotated[
         bool, typer.Option("--replicates", help="Allow recipes that are measured or pending.")
     ] = False,
-    mixture: Annotated[
-        bool, typer.Option(help="Keep the total of columns that always add up to one.")
-    ] = True,
+    mixture: Annotated[bool, typer.Option(help="Keep the total of columns that always add up to one.")] = True,
     seed: options.Seed = 0,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The workbook to write. By default NAME-next.xlsx.")
@@ -63,9 +60,7 @@ def suggest(
     from kernelfit.tables.campaign import gather
 
     words, settings = Words.of(lang), Settings(count, method, seed, constraint or (), replicates, mixture)
-    goals = [
-        (name, Goal.of(way)) for way, names in (("max", maximize), ("min", minimize)) for name in names or ()
-    ]
+    goals = [(name, Goal.of(way)) for way, names in (("max", maximize), ("min", minimize)) for name in names or ()]
     goals += [Goal.parse(text) for text in (*(target or ()), *(limit or ()))]
     out = out or Path(_next_name(data))
     refuse_to_overwrite([out], [data, candidates, space])
@@ -80,9 +75,7 @@ def suggest(
         content = suggestions.workbook_bytes(found, sheet or None, words)
     else:
         content = spreadsheet.table_bytes(out, *suggestions.to_fill_in(found, sheet or None))
-    write_files(
-        {out: content, out.with_suffix(".png"): style.render(suggestions.figure(found, words), "png")}
-    )
+    write_files({out: content, out.with_suffix(".png"): style.render(suggestions.figure(found, words), "png")})
     for remark in found.notes:
         terminal.note(remark.say(words))
     if json:
@@ -99,13 +92,10 @@ def suggest(
 def space(
     data: options.Data,
     reading: Options,
-    y: Annotated[
-        list[str], typer.Option("--y", metavar="COL", help="A measured result. Repeat it for several.")
-    ],
+    y: Annotated[list[str], typer.Option("--y", metavar="COL", help="A measured result. Repeat it for several.")],
     x: options.Inputs = None,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A new .csv or .xlsx file. By default, CSV is printed."),
+        Path | None, typer.Option(metavar="FILE", help="A new .csv or .xlsx file. By default, CSV is printed.")
     ] = None,
     lang: options.Language = None,
 ) -> None:
@@ -152,7 +142,7 @@ def _protect_results(out: Path, found: "Plan") -> None:
 
 
 def _print_json(found: "Plan", listed: "Table | None", words: Words) -> None:
-    def at(values: np.ndarray, row: int) -> object:  # type: ignore[type-arg]
+    def at(values: NDArray[Any], row: int) -> object:
         return None if values[row] != values[row] else values[row].item()
 
     rows = [
@@ -163,9 +153,7 @@ def _print_json(found: "Plan", listed: "Table | None", words: Words) -> None:
                 for name, outcome in found.outcomes.items()
             },
             "chance": at(found.chance, row),
-            "candidate_row": None
-            if listed is None or found.index is None
-            else int(listed.rows[found.index[row]]),
+            "candidate_row": None if listed is None or found.index is None else int(listed.rows[found.index[row]]),
         }
         for row in range(len(found.chance))
     ]

@@ -73,9 +73,7 @@ def showing_progress(words: Words) -> Iterator[None]:
 
     stream = console(stderr=True)
     columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeRemainingColumn()
-    bar = Progress(
-        *columns, console=stream, transient=True, redirect_stdout=False, disable=not stream.is_terminal
-    )
+    bar = Progress(*columns, console=stream, transient=True, redirect_stdout=False, disable=not stream.is_terminal)
     task, began, current = bar.add_task(words("stage_fit"), total=None, visible=False), time.monotonic(), ""
 
     def listen(stage: str, fraction: float | None) -> None:

@@ -12,17 +12,7 @@ from kernelfit.errors import InputError
 from kernelfit.kernels import Kernel, Radial
 from kernelfit.memory import require_memory
 
-__all__ = [
-    "NUMPY",
-    "Engine",
-    "Gradient",
-    "Gram",
-    "block",
-    "compiled_engine",
-    "engine_for",
-    "matrix",
-    "product",
-]
+__all__ = ["NUMPY", "Engine", "Gradient", "Gram", "block", "compiled_engine", "engine_for", "matrix", "product"]
 
 NUMPY = Engine("numpy", Evaluator, tile_rows=128, tile_columns=512)
 
@@ -66,9 +56,7 @@ def matrix(kernel: Kernel, X: Any, Z: Any = None) -> Array:
     left = as_matrix(X, "X")
     right = left if Z is None else as_matrix(Z, "Z")
     if left.shape[1] != right.shape[1]:
-        raise InputError(
-            f"X has {left.shape[1]} inputs and Z has {right.shape[1]}. Give both the same columns."
-        )
+        raise InputError(f"X has {left.shape[1]} inputs and Z has {right.shape[1]}. Give both the same columns.")
     require_memory(8 * len(left) * len(right), f"A {len(left):,} × {len(right):,} matrix", "Use fewer rows.")
     with np.errstate(under="ignore"):
         return block(kernel, left, right)

@@ -32,9 +32,7 @@ class Partitions:
             y = y.rechunk({0: X.chunks[0]})
         left, right = _blocks(X), _blocks(y)
         if len(left) != len(right):
-            raise InputError(
-                f"X has {len(left)} partitions and y has {len(right)}. Take both from one frame."
-            )
+            raise InputError(f"X has {len(left)} partitions and y has {len(right)}. Take both from one frame.")
         return cls([dask.delayed(_pair)(*pair) for pair in zip(left, right, strict=True)])
 
     def map(self, change: Callable[[Any], Any]) -> "Partitions":
@@ -84,9 +82,7 @@ def connected(scheduler: str | None) -> Iterator[None]:
     try:
         from distributed import Client, LocalCluster
     except ImportError:
-        raise InputError(
-            'A folder or a --scheduler needs Dask. In the clone, run: pip install ".[dask]"'
-        ) from None
+        raise InputError('A folder or a --scheduler needs Dask. In the clone, run: pip install ".[dask]"') from None
     if scheduler is None:
         yield
     elif scheduler == "local":

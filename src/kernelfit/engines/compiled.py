@@ -90,9 +90,7 @@ class CompiledEvaluator(Evaluator):
         form, table = _profile(self._shape)
         if self._narrow:
             left = self.left[rows]
-            return loops.fill(
-                left, self._transposed, columns.start, columns.stop, form, table, scale, out, first
-            )
+            return loops.fill(left, self._transposed, columns.start, columns.stop, form, table, scale, out, first)
         r2 = self._distances(rows, columns)
         values = np.empty_like(r2)
         covered = loops.apply(r2.ravel(), form, table, scale, values.ravel())

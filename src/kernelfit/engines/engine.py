@@ -116,9 +116,7 @@ class Gram:
                 pulled.append((rows, columns, pull(_lower_part(weights, rows, columns))))
             return pulled
 
-        totals = [
-            np.zeros(leaf.features.shape if isinstance(leaf, FamilyNode) else 1) for leaf in self._leaves
-        ]
+        totals = [np.zeros(leaf.features.shape if isinstance(leaf, FamilyNode) else 1) for leaf in self._leaves]
         with single_threaded_blas():
             for tiles in spread(band, self._bands(), weights.size > _THREADED_PAIRS):
                 for rows, columns, pulled in tiles:

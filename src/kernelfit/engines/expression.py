@@ -36,7 +36,7 @@ class Node:
 
     def product(self, rows: slice, columns: slice, vectors: Array) -> Array:
         shape = (rows.stop - rows.start, columns.stop - columns.start)
-        return np.broadcast_to(self.values(rows, columns), shape) @ vectors[columns]
+        return np.asarray(np.broadcast_to(self.values(rows, columns), shape) @ vectors[columns])
 
 
 class ConstantNode(Node):
@@ -111,7 +111,7 @@ class ProductNode(Branch):
             for position in range(len(values) - 1, 0, -1):
                 pulled[:0] = pulls[position](weights * before[position - 1])
                 weights = weights * values[position]
-            return pulls[0](weights) + pulled
+            return [*pulls[0](weights), *pulled]
 
         return before[-1], pull
 
@@ -131,9 +131,7 @@ class ScaledNode(Branch):
 
         def pull(weights: Array) -> Pulled:
             own = np.einsum("ij,ij->", weights, np.broadcast_to(values, weights.shape))
-            return [
-                (self.amplitude * a, self.amplitude * b) for a, b in [(own, np.empty(0)), *pull_rest(weights)]
-            ]
+            return [(self.amplitude * a, self.amplitude * b) for a, b in [(own, np.empty(0)), *pull_rest(weights)]]
 
         return self.amplitude * values, pull
 

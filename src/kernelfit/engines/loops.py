@@ -85,15 +85,7 @@ def apply(r2: Array, form: Array, table: Array, scale: float, out: Array) -> boo
 
 @compiled
 def fill(
-    left: Array,
-    right: Array,
-    start: int,
-    stop: int,
-    form: Array,
-    table: Array,
-    scale: float,
-    out: Array,
-    first: int,
+    left: Array, right: Array, start: int, stop: int, form: Array, table: Array, scale: float, out: Array, first: int
 ) -> bool:
     """Columns start..stop of the kernel matrix, written into `out` from its column `first`."""
     r2, covered = np.empty(_RUN), True
@@ -120,9 +112,7 @@ def _dot(values: Array, vector: Array) -> float:
 
 
 @compiled
-def multiply(
-    left: Array, right: Array, start: int, form: Array, table: Array, vectors: Array, out: Array
-) -> bool:
+def multiply(left: Array, right: Array, start: int, form: Array, table: Array, vectors: Array, out: Array) -> bool:
     """Add the kernel's columns from `start` on, times `vectors` (one in each row), to `out`."""
     r2, values, covered = np.empty(_RUN), np.empty(_RUN), True
     for begin in range(0, vectors.shape[1], _RUN):

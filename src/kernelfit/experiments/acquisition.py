@@ -21,13 +21,9 @@ def log_improvement(z: Array) -> Array:
     """log(φ(z) + z Φ(z)), which is log E[max(Z + z, 0)], by Mills's ratio where the two terms cancel."""
     low, high = np.clip(z, -1e150, -1), np.maximum(z, -1)
     mills = np.maximum(low, -1e4) * math.sqrt(math.pi / 2) * erfcx(-np.maximum(low, -1e4) / math.sqrt(2))
-    tail = (
-        -(low**2) / 2 - math.log(2 * math.pi) / 2 + np.where(low > -1e4, np.log1p(mills), -2 * np.log(-low))
-    )
+    tail = -(low**2) / 2 - math.log(2 * math.pi) / 2 + np.where(low > -1e4, np.log1p(mills), -2 * np.log(-low))
     return np.where(
-        z < -1,
-        tail,
-        np.log(np.exp(-(np.minimum(high, 40) ** 2) / 2) / math.sqrt(2 * math.pi) + high * ndtr(high)),
+        z < -1, tail, np.log(np.exp(-(np.minimum(high, 40) ** 2) / 2) / math.sqrt(2 * math.pi) + high * ndtr(high))
     )
 
 
@@ -60,18 +56,12 @@ class Outlook:
         """log P(utility > level), by level and point."""
         ahead, levels = self.goal.utility(self.mean), levels[:, None]
         found = log_ndtr((ahead - levels) / self.sd)
-        return (
-            _log_difference(found, log_ndtr((ahead + levels) / self.sd))
-            if self.goal.kind == "value"
-            else found
-        )
+        return _log_difference(found, log_ndtr((ahead + levels) / self.sd)) if self.goal.kind == "value" else found
 
     def log_within(self) -> Array:
         low, high = (self.goal.low - self.mean) / self.sd, (self.goal.high - self.mean) / self.sd
         flipped = low > 0
-        return _log_difference(
-            log_ndtr(np.where(flipped, -low, high)), log_ndtr(np.where(flipped, -high, low))
-        )
+        return _log_difference(log_ndtr(np.where(flipped, -low, high)), log_ndtr(np.where(flipped, -high, low)))
 
 
 class Belief:
@@ -84,17 +74,13 @@ class Belief:
         self._weights = blend.weights[alike] / blend.weights[alike].sum()
         ends = np.array([goal.low, goal.high])
         scaled = np.where(
-            np.isfinite(ends),
-            self.transform.forward(np.nan_to_num(ends, posinf=0, neginf=0)).clip(-1e100, 1e100),
-            ends,
+            np.isfinite(ends), self.transform.forward(np.nan_to_num(ends, posinf=0, neginf=0)).clip(-1e100, 1e100), ends
         )
         self.goal = replace(goal, low=float(scaled[0]), high=float(scaled[1]))
         self.size = math.sqrt(self._members[0].amplitude)
 
     def at(self, points: Array, pending: Array | None = None, noise: bool = False) -> Outlook:
-        means, curves, noises = np.array([member.latent(points) for member in self._members]).transpose(
-            1, 0, 2
-        )
+        means, curves, noises = np.array([member.latent(points) for member in self._members]).transpose(1, 0, 2)
         mean = self._weights @ means
         variance = self._weights @ (curves + (means - mean) ** 2 + noise * noises)
         if pending is not None and len(pending):
@@ -102,14 +88,10 @@ class Belief:
             both = np.vstack([points, pending])
             apart = np.hstack([means, [member.latent(pending).mean for member in self._members]])
             apart -= self._weights @ apart
-            shared = np.tensordot(
-                self._weights, [member.covariance(both, pending) for member in self._members], 1
-            )
+            shared = np.tensordot(self._weights, [member.covariance(both, pending) for member in self._members], 1)
             shared += (apart.T * self._weights) @ apart[:, len(points) :]
             across, among = shared[: len(points)], shared[len(points) :]
-            variance = variance - np.einsum(
-                "ij,ij->i", across @ np.linalg.pinv(among, 1e-9, hermitian=True), across
-            )
+            variance = variance - np.einsum("ij,ij->i", across @ np.linalg.pinv(among, 1e-9, hermitian=True), across)
         return Outlook(self.goal, mean, np.sqrt(np.maximum(variance, (1e-9 * self.size) ** 2)))
 
 
@@ -146,9 +128,7 @@ class Standing:
     def __init__(self, goals: Sequence[Goal], results: Array) -> None:
         """`results` has a row for each experiment and a column for each goal."""
         self._aims = [place for place, goal in enumerate(goals) if goal.kind != "range"]
-        utilities = np.column_stack(
-            [goal.utility(column) for goal, column in zip(goals, results.T, strict=True)]
-        )
+        utilities = np.column_stack([goal.utility(column) for goal, column in zip(goals, results.T, strict=True)])
         allowed = (np.delete(utilities, self._aims, axis=1) == 0).all(axis=1)
         self._corners = None
         if self._aims and allowed.any():
@@ -161,13 +141,12 @@ class Standing:
     def log_gain(self, outlooks: Sequence[Outlook], as_chance: bool = False) -> Array:
         """Until some result keeps all the limits, keeping them is the whole aim."""
         total = np.sum(
-            [np.zeros(len(outlooks[0].mean))]
-            + [each.log_within() for each in outlooks if each.goal.kind == "range"],
+            [np.zeros(len(outlooks[0].mean))] + [each.log_within() for each in outlooks if each.goal.kind == "range"],
             axis=0,
         )
         if self._corners is None:
             return np.asarray(total)
-        terms = 0.0
+        terms = np.zeros((1, 1))
         for axis, place in enumerate(self._aims):
             levels, which = np.unique(self._corners[:, :, axis], return_inverse=True)
             beyond = (outlooks[place].log_above if as_chance else outlooks[place].log_excess)(levels)
@@ -191,9 +170,7 @@ class Acquisition:
         if self._method == "explore":
             return np.asarray(np.sum([np.log(each.sd) for each in outlooks], axis=0))
         if self._method == "ucb":
-            outlooks = [
-                _optimistic(each, belief.size) for each, belief in zip(outlooks, self._beliefs, strict=True)
-            ]
+            outlooks = [_optimistic(each, belief.size) for each, belief in zip(outlooks, self._beliefs, strict=True)]
         return self._standing.log_gain(outlooks, as_chance=self._method == "probability")
 
 
@@ -203,6 +180,4 @@ def _optimistic(outlook: Outlook, size: float) -> Outlook:
     if goal.kind == "range":
         return outlook
     wanted = {"max": np.inf, "min": -np.inf, "value": goal.low}[goal.kind]
-    return Outlook(
-        goal, outlook.mean + np.clip(wanted - outlook.mean, -reach, reach), np.full(len(reach), 0.01 * size)
-    )
+    return Outlook(goal, outlook.mean + np.clip(wanted - outlook.mean, -reach, reach), np.full(len(reach), 0.01 * size))

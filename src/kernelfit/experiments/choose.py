@@ -41,9 +41,7 @@ class Chooser:
             )
         chosen: list[int] = []
         for _ in progress.track("suggest", range(count), count):
-            chosen.append(
-                int(self._score(np.vstack([self.pending, candidates[chosen]]))(candidates).argmax())
-            )
+            chosen.append(int(self._score(np.vstack([self.pending, candidates[chosen]]))(candidates).argmax()))
         return np.array(chosen, dtype=np.int64)
 
     def within(self, walk: Walk, known: Indices, count: int) -> Indices:
@@ -68,8 +66,8 @@ class Chooser:
                         leaders[place], values[place] = tries
             if not np.isfinite(values).any():
                 raise InputError(
-                    f"{count} suggestions were asked for, but the space has only {len(chosen)} recipes that are not yet "
-                    "measured or pending. Ask for fewer, widen it, make its steps finer, or allow replicates."
+                    f"{count} suggestions were asked for, but the space has only {len(chosen)} recipes that are "
+                    "not yet measured or pending. Ask for fewer, widen it, refine its steps, or allow replicates."
                 )
             chosen = np.vstack([chosen, leaders[values.argmax()]])
         return chosen
@@ -81,11 +79,7 @@ class Chooser:
         tries = walk.wander(np.repeat(leaders, _TRIES, axis=0), reach, min(len(self.inputs), 6))
         values = score(encoded(tries)).reshape(len(leaders), _TRIES)
         return list(
-            zip(
-                tries[np.arange(len(leaders)) * _TRIES + values.argmax(axis=1)],
-                values.max(axis=1),
-                strict=True,
-            )
+            zip(tries[np.arange(len(leaders)) * _TRIES + values.argmax(axis=1)], values.max(axis=1), strict=True)
         )
 
     def _score(self, waiting: Array) -> Score:
@@ -116,14 +110,8 @@ class Chooser:
         if not len(others):
             return np.full(len(points), 1e3)
         placed, parts = self._placed(others), blocks(len(points), 4_000_000 // len(others))
-        return np.sqrt(
-            np.concatenate(
-                [
-                    np.empty(0),
-                    *(squared_distances(self._placed(points[rows]), placed).min(axis=1) for rows in parts),
-                ]
-            ).clip(0)
-        )
+        nearest = [squared_distances(self._placed(points[rows]), placed).min(axis=1) for rows in parts]
+        return np.asarray(np.sqrt(np.concatenate([np.empty(0), *nearest]).clip(0)))
 
     def _placed(self, points: Array) -> Array:
         pairs = zip(self.inputs, points.T[:, :, None], strict=True)

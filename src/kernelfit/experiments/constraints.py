@@ -37,14 +37,16 @@ class Constraint:
         )
 
 
+def all_hold(constraints: Sequence[Constraint], points: Array) -> Mask:
+    return np.asarray(np.all([np.ones(len(points), dtype=bool), *(each.holds(points) for each in constraints)], axis=0))
+
+
 def parse(text: str, names: Sequence[str]) -> list[Constraint]:
     """From text such as "water + 2 * oil <= 80" or "0.2 <= a - b <= 0.5". Nothing in it is ever run."""
     places = {unicodedata.normalize("NFKC", name): place for place, name in enumerate(names)}
     pattern = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
     coded = re.sub(
-        rf"(?<![\w.])(?:{pattern})(?!\w)",
-        lambda name: f"_{places[name[0]]}",
-        unicodedata.normalize("NFKC", text),
+        rf"(?<![\w.])(?:{pattern})(?!\w)", lambda name: f"_{places[name[0]]}", unicodedata.normalize("NFKC", text)
     )
     coded = re.sub("(?<![<>=])=(?!=)", "==", coded.translate(_SIGNS))
     try:
@@ -54,24 +56,18 @@ def parse(text: str, names: Sequence[str]) -> list[Constraint]:
         sides = [_linear(side, len(names)) for side in (tree.left, *tree.comparators)]
         found = []
         for relation, (left, right) in zip(tree.ops, pairwise(sides), strict=True):
-            if (
-                not isinstance(relation, ast.Eq | ast.Lt | ast.LtE | ast.Gt | ast.GtE)
-                or not (left - right)[:-1].any()
-            ):
+            if not isinstance(relation, ast.Eq | ast.Lt | ast.LtE | ast.Gt | ast.GtE) or not (left - right)[:-1].any():
                 raise SyntaxError
             form = right - left if isinstance(relation, ast.Gt | ast.GtE) else left - right
             found.append(
                 Constraint(
-                    text,
-                    form[:-1],
-                    -form[-1],
-                    isinstance(relation, ast.Eq),
-                    isinstance(relation, ast.Lt | ast.Gt),
+                    text, form[:-1], -form[-1], isinstance(relation, ast.Eq), isinstance(relation, ast.Lt | ast.Gt)
                 )
             )
     except (SyntaxError, RecursionError, MemoryError):
         raise InputError(
-            f"Cannot read the constraint '{text}'. Write a linear one, like 'a + 2 * b <= 10', in these names: {', '.join(names)}."
+            f"Cannot read the constraint '{text}'. Write a linear one, like 'a + 2 * b <= 10', "
+            f"in these names: {', '.join(names)}."
         ) from None
     return found
 
@@ -80,7 +76,7 @@ def _linear(node: ast.expr, count: int) -> Array:
     """A weight for each input, and then the constant."""
     match node:
         case ast.Constant(int() | float() as value) if math.isfinite(value):
-            return float(value) * np.eye(count + 1)[count]
+            return np.append(np.zeros(count), value)
         case ast.Name(name) if re.fullmatch(r"_\d+", name) and int(name[1:]) < count:
             return np.asarray(np.eye(count + 1)[int(name[1:])])
         case ast.UnaryOp(ast.USub(), operand):

@@ -37,25 +37,20 @@ class Goal:
             and len(wanted) == 2
             and all(end is None or isinstance(end, numbers.Real) for end in wanted)
         ):
-            low, high = (
-                -math.inf if wanted[0] is None else wanted[0],
-                math.inf if wanted[1] is None else wanted[1],
-            )
+            low, high = (-math.inf if wanted[0] is None else wanted[0], math.inf if wanted[1] is None else wanted[1])
             if low < high:
                 return cls("range", float(low), float(high))
-        raise InputError(
-            f"{wanted!r} is not a goal. Give 'max', 'min', a number to hit, or limits (low, high)."
-        )
+        raise InputError(f"{wanted!r} is not a goal. Give 'max', 'min', a number to hit, or limits (low, high).")
 
     @classmethod
     def parse(cls, text: str) -> tuple[str, "Goal"]:
         """A column and its goal, from "COL=5", "COL=3..7", "COL<300" or "COL>2"."""
         found = re.fullmatch(r"(.+?)\s*([<>＜＞][=＝]?|[=＝≤≥≦≧])([^<>=]+)", text.strip())
         rest = unicodedata.normalize("NFKC", found[3]).strip().lower() if found else ""
+        # As in a table, 30% is 0.3.
+        rest = re.sub(r"(\d) ?%", r"\1e-2", rest)
         if not found or not (ends := re.fullmatch(rf"({_NUMBER})(?:\s*(?:\.\.|~|〜)\s*({_NUMBER}))?", rest)):
-            raise InputError(
-                f"Cannot read the goal '{text}'. Write it like 'pH=7', 'pH=6.5..7.5' or 'viscosity<300'."
-            )
+            raise InputError(f"Cannot read the goal '{text}'. Write it like 'pH=7', 'pH=6.5..7.5' or 'viscosity<300'.")
         first, relation = float(ends[1]), found[2][0]
         if relation in "=＝":
             return found[1], cls.of((first, float(ends[2])) if ends[2] else first)
@@ -65,4 +60,4 @@ class Goal:
         """Larger is better. For a range it is zero inside."""
         if self.kind in ("max", "min"):
             return values if self.kind == "max" else -values
-        return -np.abs(values - values.clip(self.low, self.high))
+        return np.asarray(-np.abs(values - values.clip(self.low, self.high)))

@@ -14,9 +14,10 @@ from kernelfit.experiments.choose import Chooser
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.space import Space, mixtures
 from kernelfit.experiments.walk import Walk
-from kernelfit.model import columns
+from kernelfit.model import columns, frames
 from kernelfit.model.blend import Blend
-from kernelfit.model.columns import Column, Frame
+from kernelfit.model.columns import Column
+from kernelfit.model.frames import Frame
 from kernelfit.selection import fitting
 from kernelfit.selection.sample import Sample
 from kernelfit.selection.search import Request
@@ -46,9 +47,7 @@ class Campaign:
     @property
     def feasible(self) -> Mask:
         """The rows that have every result, within every limit."""
-        kept = [
-            goal.utility(self.results[name]) == 0 for name, goal in self.goals.items() if goal.kind == "range"
-        ]
+        kept = [goal.utility(self.results[name]) == 0 for name, goal in self.goals.items() if goal.kind == "range"]
         return np.asarray(np.all([np.isfinite(self.table).all(axis=1), *kept], axis=0))
 
 
@@ -106,14 +105,10 @@ def plan(campaign: Campaign, where: Frame | Space | None, settings: Settings) ->
     done = np.isfinite(results).any(axis=1)
     notes += [Remark("next_pending", count=int((~done).sum()))] * (not done.all())
     with single_threaded_blas(len(points) < 500):
-        blends = _models(campaign, inputs, points, settings)
+        blends = _models(campaign, inputs, points, settings, notes)
         beliefs = [Belief(blend, goal) for blend, goal in zip(blends, campaign.goals.values(), strict=False)]
         notes += [] if beliefs else [Remark("next_design")]
-        scorer = (
-            (lambda waiting: Acquisition(beliefs, points[done], waiting, settings.method))
-            if beliefs
-            else None
-        )
+        scorer = (lambda waiting: Acquisition(beliefs, points[done], waiting, settings.method)) if beliefs else None
         chooser = Chooser(inputs, scorer, points[done], points[~done], settings.replicates)
         recipes, index = _choose(chooser, campaign, where, settings)
         chosen = columns.encode(inputs, recipes, by_name=True)
@@ -123,18 +118,14 @@ def plan(campaign: Campaign, where: Frame | Space | None, settings: Settings) ->
             forecast = blend.forecast(chosen)
             outcomes[name] = Outcome(forecast.mean, forecast.std(noise=False), *forecast.interval(0.95))
         chance = _chance(beliefs, results, chosen) if beliefs else nothing
-    return Plan(
-        campaign, recipes, index, outcomes, chance, notes, inputs, where if isinstance(where, Space) else None
-    )
+    return Plan(campaign, recipes, index, outcomes, chance, notes, inputs, where if isinstance(where, Space) else None)
 
 
 def _completed(campaign: Campaign, space: Space | None, settings: Settings, notes: list[Remark]) -> Space:
     """The space with the user's further constraints, and with any mixture that the data shows."""
     stated = (*(space.constraints if space else ()), *settings.constraints)
     names = list(campaign.inputs)
-    look = settings.mixture and not any(
-        each.equal for text in stated for each in constraints.parse(text, names)
-    )
+    look = settings.mixture and not any(each.equal for text in stated for each in constraints.parse(text, names))
     if space is None:
         space, found = Space.drafted(campaign.inputs, look), mixtures(campaign.inputs) if look else {}
         notes.append(Remark("next_drafted"))
@@ -142,9 +133,7 @@ def _completed(campaign: Campaign, space: Space | None, settings: Settings, note
         found = mixtures(campaign.inputs) if look else {}
     by_name = {factor.name: factor for factor in space.factors}
     for name in (name for name in (*names, *by_name) if name not in by_name or name not in names):
-        raise InputError(
-            f"'{name}' is not in both the data and the space. Give the space one row for each input."
-        )
+        raise InputError(f"'{name}' is not in both the data and the space. Give the space one row for each input.")
     notes += [Remark("next_mixture", constraint=text) for text in found.values()]
     return Space(tuple(by_name[name] for name in names), (*stated, *found.values()))
 
@@ -153,15 +142,14 @@ def _columns(frame: Frame, where: Frame | Space) -> tuple[Column, ...]:
     """Ranges and categories that cover both the data and where to look, since the priors follow them."""
     if isinstance(where, Space):
         where = {
-            f.name: f.values(np.arange(f.count) if f.choices else np.array([0, f.count - 1]))
-            for f in where.factors
+            f.name: f.values(np.arange(f.count) if f.choices else np.array([0, f.count - 1])) for f in where.factors
         }
     found = []
     for name, values in frame.items():
         both = [each for each in (values, where[name]) if len(each)]
-        if len(values) and columns.kind_of(values) == "category":
-            both = [np.array(list(map(columns.label, each.tolist()))) for each in both]
-        if len({columns.kind_of(each) for each in both}) > 1:
+        if len(values) and frames.kind_of(values) == "category":
+            both = [np.array(list(map(frames.label, each.tolist()))) for each in both]
+        if len({frames.kind_of(each) for each in both}) > 1:
             raise InputError(
                 f"'{name}' holds values such as '{values[0]}' in the data, but '{where[name][0]}' where to look."
             )
@@ -169,7 +157,9 @@ def _columns(frame: Frame, where: Frame | Space) -> tuple[Column, ...]:
     return tuple(found)
 
 
-def _models(campaign: Campaign, inputs: tuple[Column, ...], points: Array, settings: Settings) -> list[Blend]:
+def _models(
+    campaign: Campaign, inputs: tuple[Column, ...], points: Array, settings: Settings, notes: list[Remark]
+) -> list[Blend]:
     """One for each goal, or none while there is too little to learn from."""
     samples = []
     for name in campaign.goals:
@@ -180,10 +170,17 @@ def _models(campaign: Campaign, inputs: tuple[Column, ...], points: Array, setti
             if settings.method == "explore":
                 return []
             raise InputError(
-                f"'{name}' is {measured[known][0]:g} in every row, so nothing shows what is better. To look elsewhere, use the method 'explore'."
+                f"'{name}' is {measured[known][0]:g} in every row, so nothing shows what is better. "
+                "To look elsewhere, use the method 'explore'."
             )
         samples.append(Sample.gather(points[known], measured[known], None, None))
-    return [fitting.fit_quickly(Request(inputs, seed=settings.seed), sample) for sample in samples]
+    blends = []
+    for name, sample in zip(campaign.goals, samples, strict=True):
+        blend, suspects = fitting.fit_quickly(Request(inputs, seed=settings.seed), sample)
+        values = ", ".join(f"{value:g}" for value in sample.measured[np.isin(sample.rows, suspects)])
+        notes += [Remark("next_suspects", name=name, values=values)] * bool(suspects)
+        blends.append(blend)
+    return blends
 
 
 def _choose(
@@ -197,13 +194,9 @@ def _choose(
         return walk.frame(chooser.within(walk, known, settings.count)), None
     points = columns.encode(chooser.inputs, where, by_name=True)
     rules = [each for text in settings.constraints for each in constraints.parse(text, list(campaign.inputs))]
-    allowed = np.flatnonzero(
-        np.all([np.ones(len(points), dtype=bool), *(rule.holds(points) for rule in rules)], axis=0)
-    )
+    allowed = np.flatnonzero(constraints.all_hold(rules, points))
     if rules and not len(allowed):
-        raise InputError(
-            f"No candidate satisfies {' and '.join(map(repr, settings.constraints))}. Loosen that."
-        )
+        raise InputError(f"No candidate satisfies {' and '.join(map(repr, settings.constraints))}. Loosen that.")
     index = allowed[chooser.among(points[allowed], settings.count)]
     return {name: where[name][index] for name in campaign.inputs}, index
 
@@ -215,6 +208,4 @@ def _chance(beliefs: list[Belief], results: Array, chosen: Array) -> Array:
         [each.transform.forward(column) for each, column in zip(beliefs, complete.T, strict=True)]
     )
     standing = Standing([each.goal for each in beliefs], scaled)
-    return np.exp(standing.log_gain([each.at(chosen, noise=True) for each in beliefs], as_chance=True)).clip(
-        0, 1
-    )
+    return np.exp(standing.log_gain([each.at(chosen, noise=True) for each in beliefs], as_chance=True)).clip(0, 1)

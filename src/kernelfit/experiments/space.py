@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kernelfit.arrays import Array, Indices
 from kernelfit.errors import InputError
-from kernelfit.model.columns import Frame, kind_of, label
+from kernelfit.model.frames import Frame, kind_of, label
 
 # A range with no step gets a round one that is at most this share of it.
 _FINEST = 1e-3
@@ -32,15 +32,9 @@ class Factor:
     @classmethod
     def of(cls, name: str, stated: Any) -> "Factor":
         """From (low, high), (low, high, step), a list of choices, or one fixed value."""
-        if (
-            isinstance(stated, tuple)
-            and len(stated) in (2, 3)
-            and not any(isinstance(each, str) for each in stated)
-        ):
+        if isinstance(stated, tuple) and len(stated) in (2, 3) and not any(isinstance(each, str) for each in stated):
             return cls.ranged(name, *stated)
-        choices = list(
-            dict.fromkeys(stated if isinstance(stated, list | tuple | range | np.ndarray) else [stated])
-        )
+        choices = list(dict.fromkeys(stated if isinstance(stated, list | tuple | range | np.ndarray) else [stated]))
         if not choices:
             raise InputError(f"'{name}' has no choices. Give it a range, or at least one value.")
         if any(isinstance(each, str) for each in choices):
@@ -53,9 +47,7 @@ class Factor:
     @classmethod
     def ranged(cls, name: str, low: float, high: float, step: float | None = None) -> "Factor":
         if not -math.inf < low <= high < math.inf:
-            raise InputError(
-                f"'{name}' runs from {low:g} to {high:g}. Give a finite range, with the low end first."
-            )
+            raise InputError(f"'{name}' runs from {low:g} to {high:g}. Give a finite range, with the low end first.")
         if step is None:
             step = 10.0 ** math.floor(math.log10(_FINEST * (high - low))) if high > low else 1.0
         if not step > 0 or (high - low) / step > _MOST_STEPS:
@@ -123,7 +115,8 @@ def _drafted(name: str, values: NDArray[Any]) -> Factor:
         return Factor(name, choices=tuple(np.unique(values).tolist()))
     if kind_of(values) != "number":
         raise InputError(
-            f"'{name}' holds dates or times, which an experiment cannot set. Name the inputs with --x."
+            f"'{name}' holds dates or times, and a space needs numbers. "
+            "Write durations as minutes or hours, or leave the column out with --x."
         )
     low, high, step = float(values.min()), float(values.max()), precision(values.astype(np.float64))
     if low == high:
@@ -138,13 +131,8 @@ def precision(values: Array) -> float:
     span = float(np.ptp(values)) or 1.0
     finest = math.floor(math.log10(_FINEST * span))
     steps = [float(f"{digit}e{power}") for power in range(finest + 4, finest - 1, -1) for digit in (5, 1)]
-    fitting = (
-        step for step in steps if np.allclose(values / step, np.rint(values / step), rtol=0, atol=1e-4)
-    )
-    return next(
-        (step for step in fitting if step <= span / 10 or (step <= 1 and math.log10(step) % 1 == 0)),
-        steps[-1],
-    )
+    fitting = (step for step in steps if np.allclose(values / step, np.rint(values / step), rtol=0, atol=1e-4))
+    return next((step for step in fitting if step <= span / 10 or (step <= 1 and math.log10(step) % 1 == 0)), steps[-1])
 
 
 def mixtures(frame: Frame) -> dict[tuple[str, ...], str]:
@@ -161,25 +149,17 @@ def mixtures(frame: Frame) -> dict[tuple[str, ...], str]:
             continue
         totals = np.sum([parts[name] for name in names], axis=0)
         middle = float(np.median(totals))
-        total = next(
-            (each for each in (1.0, 100.0) if abs(middle - each) < 0.015 * each), float(f"{middle:.10g}")
-        )
+        total = next((each for each in (1.0, 100.0) if abs(middle - each) < 0.015 * each), float(f"{middle:.10g}"))
         # Thirds written as 0.33 miss the total by their rounding, which is far less than any part varies.
         slack = min(
-            sum(steps[name] for name in names),
-            0.015 * total,
-            0.1 * min(float(np.ptp(parts[name])) for name in names),
+            sum(steps[name] for name in names), 0.015 * total, 0.1 * min(float(np.ptp(parts[name])) for name in names)
         )
         rows = (
             len(np.unique(np.column_stack([parts[name] for name in names]), axis=0))
             if np.ptp(totals) <= 2 * slack
             else 0
         )
-        if (
-            rows
-            and np.abs(totals - total).max() <= slack
-            and rows >= (3 if total in (1, 100) else len(names) + 3)
-        ):
+        if rows and np.abs(totals - total).max() <= slack and rows >= (3 if total in (1, 100) else len(names) + 3):
             found[names] = f"{' + '.join(names)} = {total:g}"
     return found
 

@@ -14,7 +14,7 @@ from kernelfit.errors import InputError
 from kernelfit.experiments import constraints
 from kernelfit.experiments.constraints import Constraint
 from kernelfit.experiments.space import Space
-from kernelfit.model.columns import Frame
+from kernelfit.model.frames import Frame
 
 _LISTED_RECIPES = 20_000
 _CORNERS = 10
@@ -23,17 +23,13 @@ _CORNERS = 10
 class Walk:
     def __init__(self, space: Space, generator: np.random.Generator) -> None:
         self._factors, self._generator = space.factors, generator
-        self._constraints = [
-            each for text in space.constraints for each in constraints.parse(text, space.names)
-        ]
+        self._constraints = [each for text in space.constraints for each in constraints.parse(text, space.names)]
         self._top = np.array([factor.count - 1 for factor in space.factors])
         self._lows, self._steps = np.array([(factor.low, factor.step) for factor in space.factors]).T
         self._unordered = np.array([factor.is_text for factor in space.factors])
         for each in self._constraints:
             for factor in (
-                factor
-                for factor, weight in zip(space.factors, each.weights, strict=True)
-                if weight and factor.choices
+                factor for factor, weight in zip(space.factors, each.weights, strict=True) if weight and factor.choices
             ):
                 raise InputError(
                     f"'{each.text}' uses '{factor.name}', which has choices. Give it a low, a high and a step."
@@ -44,10 +40,7 @@ class Walk:
         self._directions = self._find_directions()
 
     def frame(self, recipes: Indices) -> Frame:
-        return {
-            factor.name: factor.values(column)
-            for factor, column in zip(self._factors, recipes.T, strict=True)
-        }
+        return {factor.name: factor.values(column) for factor, column in zip(self._factors, recipes.T, strict=True)}
 
     def nearest(self, frame: Frame) -> Indices:
         """The allowed recipes among those closest to some rows."""
@@ -75,15 +68,13 @@ class Walk:
             with np.errstate(divide="ignore"):
                 most = np.floor(np.where(rates > 0, room / rates, np.inf).min(axis=1))
                 least = np.ceil(np.where(rates < 0, room / rates, -np.inf).max(axis=1))
-                across = np.where(directions != 0, np.maximum(self._top, 1) / np.abs(directions), np.inf).min(
-                    axis=1
-                )
+                across = np.where(directions != 0, np.maximum(self._top, 1) / np.abs(directions), np.inf).min(axis=1)
             lengths = anywhere = np.floor(generator.uniform(least, most + 1))
             if reach < math.inf:
                 # Clipping lands on the faces, where optima often lie.
-                near = np.rint(
-                    np.maximum(reach * across, 0.5) * generator.standard_normal(len(recipes))
-                ).clip(least, most)
+                near = np.rint(np.maximum(reach * across, 0.5) * generator.standard_normal(len(recipes))).clip(
+                    least, most
+                )
                 jumps = generator.random(len(recipes)) < 0.3
                 lengths = np.where((directions[:, self._unordered] != 0).any(axis=1), anywhere * jumps, near)
             recipes += directions * lengths.astype(np.int64)[:, None]
@@ -92,9 +83,7 @@ class Walk:
 
     def _allowed(self, recipes: Indices) -> Mask:
         points = self._lows + self._steps * recipes
-        return np.logical_and.reduce(
-            [np.ones(len(recipes), dtype=bool), *(each.holds(points) for each in self._constraints)]
-        )
+        return constraints.all_hold(self._constraints, points)
 
     def _in_steps(self, some: list[Constraint]) -> tuple[Array, Array]:
         """Scaled so that one step of the finest input counts one, which is far above the solver's tolerance."""
@@ -106,9 +95,7 @@ class Walk:
     def _extreme(self, some: list[Constraint], costs: Array, whole: bool = True) -> Indices | None:
         rows, limits = self._in_steps(some)
         kept = (
-            LinearConstraint(rows, np.where([each.equal for each in some], limits, -np.inf), limits)
-            if some
-            else None
+            LinearConstraint(rows, np.where([each.equal for each in some], limits, -np.inf), limits) if some else None
         )
         found = milp(
             costs,
@@ -130,13 +117,9 @@ class Walk:
                     clash = rest
             names = " and ".join(dict.fromkeys(f"'{each.text}'" for each in clash))
             fault = (
-                "in the ranges given"
-                if self._extreme(clash, nothing, whole=False) is None
-                else "at the steps given"
+                "in the ranges given" if self._extreme(clash, nothing, whole=False) is None else "at the steps given"
             )
-            raise InputError(
-                f"No recipe {fault} satisfies {names}. Loosen that, or change the ranges and steps."
-            )
+            raise InputError(f"No recipe {fault} satisfies {names}. Loosen that, or change the ranges and steps.")
         costs = self._generator.standard_normal((_CORNERS, len(self._top))) / np.maximum(self._top, 1)
         found = [self._extreme(self._constraints, each) for each in costs]
         corners = np.unique([first, *(each for each in found if each is not None)], axis=0)

@@ -57,9 +57,7 @@ def positive(name: str, value: Any, infinite: bool = False) -> PerInput:
 
 
 def one_positive(name: str, value: Any, infinite: bool = False) -> float:
-    if not isinstance(value, int | float | np.number) or not (
-        0 < value < math.inf or (infinite and value > 0)
-    ):
+    if not isinstance(value, int | float | np.number) or not (0 < value < math.inf or (infinite and value > 0)):
         raise InputError(f"{name} must be a positive number, not {value}.")
     return float(value)
 
@@ -98,9 +96,7 @@ class Family(Kernel):
     def __post_init__(self) -> None:
         self._set("length_scale", positive("length_scale", self.length_scale))
         if self.inputs is not None:
-            self._set(
-                "inputs", tuple(whole("inputs", item) for item in each(positive("inputs", self.inputs)))
-            )
+            self._set("inputs", tuple(whole("inputs", item) for item in each(positive("inputs", self.inputs))))
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)

@@ -54,10 +54,7 @@ def _family(name: str, keywords: list[ast.keyword]) -> Kernel:
         if key in family.spellings:
             positive(key, value)
             convert = family.spellings[key]
-            key, value = (
-                "length_scale",
-                tuple(map(convert, value)) if isinstance(value, tuple) else convert(value),
-            )
+            key, value = ("length_scale", tuple(map(convert, value)) if isinstance(value, tuple) else convert(value))
         if key not in own:
             raise unknown_name(f"{name} parameter", key, [*own, *family.spellings])
         if own[key] in arguments:

@@ -130,9 +130,7 @@ def _bessel_form(nu: float, power: float, z: Array) -> Array:
     from scipy.special import kve
 
     z = np.minimum(z, 900.0)
-    return np.asarray(
-        kve(power, z) * np.exp((1 - nu) * math.log(2) - math.lgamma(nu) + power * np.log(z) - z)
-    )
+    return np.asarray(kve(power, z) * np.exp((1 - nu) * math.log(2) - math.lgamma(nu) + power * np.log(z) - z))
 
 
 def _debye_form(nu: float, z: Array) -> Array:
@@ -141,9 +139,7 @@ def _debye_form(nu: float, z: Array) -> Array:
     root = np.sqrt(1 + square)
     excess = square / (1 + root)
     series = sum((term * (-1 / nu) ** k for k, term in enumerate(_debye_terms())), Polynomial([0.0]))
-    return np.asarray(
-        np.exp(nu * (np.log1p(excess / 2) - excess)) / np.sqrt(root) * series(1 / root) / series(1)
-    )
+    return np.asarray(np.exp(nu * (np.log1p(excess / 2) - excess)) / np.sqrt(root) * series(1 / root) / series(1))
 
 
 @cache

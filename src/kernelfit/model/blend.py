@@ -30,15 +30,11 @@ class Blend:
 
     def forecast(self, points: Array) -> Forecast:
         transforms = [member.transform for member in self.members]
-        return Forecast(
-            transforms, [member.latent(points) for member in self.members], self.weights, self.freedom
-        )
+        return Forecast(transforms, [member.latent(points) for member in self.members], self.weights, self.freedom)
 
     def draws(self, points: Array, count: int, generator: np.random.Generator) -> Array:
         """Curves that could have produced the data, one in each row."""
-        require_memory(
-            32 * len(points) ** 2, f"Drawing curves at {len(points):,} points", "Use fewer points."
-        )
+        require_memory(32 * len(points) ** 2, f"Drawing curves at {len(points):,} points", "Use fewer points.")
         curves = np.empty((count, len(points)))
         sources = generator.choice(len(self.members), size=count, p=self.weights)
         for source in np.unique(sources):

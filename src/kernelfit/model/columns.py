@@ -1,20 +1,16 @@
-"""From vectors, matrices and frames to the matrix of numbers that kernels see, and back."""
+"""From named columns to the matrix of numbers that kernels see, and back."""
 
-import datetime
-import numbers
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kernelfit.arrays import Array, Mask, as_matrix, as_numbers
-from kernelfit.errors import InputError, unknown_name
-
-Kind = Literal["number", "date", "time", "category"]
-# Columns by name, holding floats, datetime64, timedelta64 or text.
-Frame = Mapping[str, NDArray[Any]]
+from kernelfit.errors import InputError
+from kernelfit.model.frames import Kind, as_frame, has_names, kind_of, label, matching
 
 _EPOCH = np.datetime64(0, "us")
 _DAY, _SECOND = np.timedelta64(86_400_000_000, "us"), np.timedelta64(1_000_000, "us")
@@ -49,9 +45,7 @@ class Column:
         if self.kind == "category":
             seen, places = np.unique(values, return_inverse=True)
             codes = {level: code for code, level in enumerate(self.levels)}
-            return np.array([codes.get(label(value), -1) for value in seen.tolist()], dtype=np.float64)[
-                places
-            ]
+            return np.array([codes.get(label(value), -1) for value in seen.tolist()], dtype=np.float64)[places]
         if self.kind == "date" and kind_of(values) == "category":
             values = _dates_from_text(values, self.name)
         if kind_of(values) != self.kind and len(values):
@@ -87,47 +81,6 @@ class Column:
         return str(decoded.item())
 
 
-def kind_of(values: NDArray[Any]) -> Kind:
-    kinds: dict[str, Kind] = {"M": "date", "m": "time", "U": "category"}
-    return kinds.get(values.dtype.kind, "number")
-
-
-def label(value: object) -> str:
-    """The category that a cell names. Lot 7 is the same lot whether it was stored as 7, 7.0 or '7'."""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
-
-
-def has_names(data: Any) -> bool:
-    return isinstance(data, Mapping) or hasattr(data, "columns")
-
-
-def as_frame(data: Any, name: str, wanted: Sequence[str] | None = None) -> Frame:
-    """Columns of a frame, series, matrix or vector. Unnamed ones are called after `name`."""
-    if has_names(data):
-        keys = list(data if isinstance(data, Mapping) else data.columns)
-        by_name = {str(key): key for key in keys}
-        if len(by_name) < len(keys):
-            raise InputError(f"{name} has two columns with the same name. Rename one of them.")
-        for missing in (column for column in wanted or () if column not in by_name):
-            raise unknown_name(f"column in {name} named", missing, by_name)
-        frame = {column: _as_column(data[by_name[column]], column) for column in wanted or by_name}
-    elif getattr(data, "name", None) and hasattr(data, "dtype"):
-        frame = {str(data.name): _as_column(data, str(data.name))}
-    else:
-        matrix = _as_array(data, name)
-        names = (
-            [name.lower()]
-            if matrix.shape[1] == 1
-            else [f"{name.lower()}{j + 1}" for j in range(matrix.shape[1])]
-        )
-        frame = {column: _as_column(values, column) for column, values in zip(names, matrix.T, strict=True)}
-    if not frame:
-        raise InputError(f"{name} has no columns. Give at least one.")
-    if len(lengths := {len(values) for values in frame.values()}) > 1:
-        raise InputError(f"The columns of {name} have {sorted(lengths)} rows. Give them all the same length.")
-    return frame
-
-
 def describe(X: Any) -> tuple[tuple[Column, ...], Array]:
     """The columns of training inputs, and their matrix."""
     frame = as_frame(X, "X")
@@ -137,11 +90,17 @@ def describe(X: Any) -> tuple[tuple[Column, ...], Array]:
     return columns, _stack(columns, list(frame.values()))
 
 
-def matching(data: Any, name: str, n_rows: int) -> Frame:
-    frame = as_frame(data, name)
-    if (found := len(next(iter(frame.values())))) != n_rows:
-        raise InputError(f"X has {n_rows} rows and {name} has {found}. Give {name} one value for each row.")
-    return frame
+def refuse_numbers_as_text(columns: Sequence[Column], X: Any) -> None:
+    """One "n.d." makes pandas read a whole column as text. As categories, its values would teach nothing."""
+    declared = dict(zip(map(str, getattr(X, "columns", ())), map(str, getattr(X, "dtypes", ())), strict=False))
+    for column in columns:
+        numeric = sum(bool(re.fullmatch(r"\s*[-+]?[\d.][-+\d.,:/ eET]*", level)) for level in column.levels)
+        on_purpose = declared.get(column.name, "").lower().startswith(("categor", "enum"))
+        if numeric > max(len(column.levels), len(X) if hasattr(X, "shape") else np.inf) / 2 > 2 and not on_purpose:
+            raise InputError(
+                f"'{column.name}' holds numbers or dates as text, such as '{column.levels[0]}'. Convert it, read the "
+                "file with kernelfit.read_table, or give it a categorical type if they are labels."
+            )
 
 
 def numeric_columns(data: Any, name: str, n_rows: int) -> list[tuple[Column, Array]]:
@@ -151,8 +110,7 @@ def numeric_columns(data: Any, name: str, n_rows: int) -> list[tuple[Column, Arr
         for key, values in matching(data, name, n_rows).items()
     }
     return [
-        (Column(key, "number", float(values.min()), float(values.max())), values)
-        for key, values in numbers.items()
+        (Column(key, "number", float(values.min()), float(values.max())), values) for key, values in numbers.items()
     ]
 
 
@@ -168,6 +126,9 @@ def numeric_matrix(X: Any) -> Array:
 
 def encode(columns: Sequence[Column], X: Any, by_name: bool) -> Array:
     """The matrix for new inputs. Frames are matched by name if the model's columns had names."""
+    if hasattr(X, "iloc") and X.ndim == 1 and list(X.index) == [column.name for column in columns]:
+        # One row of a pandas frame.
+        X = {name: [value] for name, value in X.items()}
     wanted = [column.name for column in columns] if by_name and has_names(X) else None
     values = list(as_frame(X, "X", wanted).values())
     if len(values) == 1 < len(columns) == len(values[0]) and np.ndim(X) == 1:
@@ -175,12 +136,7 @@ def encode(columns: Sequence[Column], X: Any, by_name: bool) -> Array:
     if len(values) != len(columns):
         names = ", ".join(column.name for column in columns)
         raise InputError(f"X has {len(values)} inputs, but the model has {len(columns)}: {names}.")
-    if (
-        isinstance(X, np.ndarray)
-        and X.dtype.kind == "f"
-        and X.shape[1:] == (len(columns),)
-        and _plain(columns)
-    ):
+    if isinstance(X, np.ndarray) and X.dtype.kind == "f" and X.shape[1:] == (len(columns),) and _plain(columns):
         # New points are not kept, so they need no copy.
         return as_matrix(X, "X")
     return _stack(columns, values)
@@ -199,55 +155,6 @@ def _plain(columns: Sequence[Column]) -> bool:
 
 def _stack(columns: Sequence[Column], values: list[NDArray[Any]]) -> Array:
     return np.column_stack([column.encode(part) for column, part in zip(columns, values, strict=True)])
-
-
-def _as_array(data: Any, name: str) -> NDArray[Any]:
-    if hasattr(data, "toarray"):
-        raise InputError(f"{name} is a sparse matrix. Pass {name}.toarray().")
-    if np.ma.isMaskedArray(data):
-        data = as_numbers(data, name)
-    try:
-        array = np.asarray(data)
-    except ValueError:
-        raise InputError(f"The rows of {name} differ in length. Give every row the same inputs.") from None
-    if array.dtype.kind == "U" and not isinstance(data, np.ndarray):
-        # NumPy would turn the numbers that stand beside text into text.
-        array = np.asarray(data, dtype=object)
-    if array.ndim > 2:
-        raise InputError(f"{name} has shape {array.shape}. Give a vector, or a matrix of rows by columns.")
-    return array if array.ndim == 2 else array.reshape(-1, 1)
-
-
-def _as_column(data: Any, name: str) -> NDArray[Any]:
-    values = _as_array(data, f"'{name}'")[:, 0]
-    categorical = str(getattr(data, "dtype", "")).lower().startswith(("categor", "enum"))
-    if values.dtype.kind not in "OS" and not categorical:
-        return values
-    cells = values.astype(str).tolist() if values.dtype.kind == "S" else values.tolist()
-    for row, cell in enumerate(cells):
-        if cell is None or str(cell) in ("<NA>", "NaT") or (isinstance(cell, float) and np.isnan(cell)):
-            raise InputError(
-                f"'{name}' is missing a value (NaN) at index {row}. Remove that row, or fill it in."
-            )
-    if not categorical and all(isinstance(cell, datetime.date) for cell in cells) and cells:
-        return np.array([_naive(cell) for cell in cells], dtype="datetime64[us]")
-    if all(isinstance(cell, datetime.timedelta) for cell in cells) and cells:
-        return np.array(cells, dtype="timedelta64[us]")
-    numeric = [isinstance(cell, numbers.Number) for cell in cells]
-    if not categorical and all(numeric):
-        return as_numbers(cells, f"'{name}'")
-    if not categorical and sum(numeric) > len(cells) / 2:
-        row = numeric.index(False)
-        raise InputError(
-            f"'{name}' holds numbers, but {cells[row]!r} at index {row}. Remove that row, or make the column text."
-        )
-    return np.array([label(cell) for cell in cells], dtype=str)
-
-
-def _naive(moment: datetime.date) -> datetime.date:
-    if isinstance(moment, datetime.datetime) and moment.tzinfo is not None:
-        return moment.astimezone(datetime.UTC).replace(tzinfo=None)
-    return moment
 
 
 def _dates_from_text(values: NDArray[Any], name: str) -> NDArray[Any]:

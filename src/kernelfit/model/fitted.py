@@ -137,7 +137,11 @@ class Fitted:
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        return self.leader.posterior.diagnostics()
+        """Of the leading model's solver, with whatever was added to the system or kept out of it."""
+        solved, floor = self.leader.posterior.diagnostics(), self.leader.noise.floor
+        added = [f"{floor:.1e} was added to the ridge to keep the system solvable."] * bool(floor)
+        aside = [f"Rows that look mistyped were left out: {self.suspects[:20]}."] * bool(self.suspects)
+        return replace(solved, notes=(*solved.notes, *added, *aside))
 
     @cached_property
     def validation(self) -> Validation:
@@ -177,17 +181,13 @@ class Fitted:
         suspects = tuple(np.searchsorted(rows, self.suspect_places).tolist())
         learned = replace(known, validation=validation, coefficients=None, suspects=suspects)
         kept = rows if self.kept_rows is None else self.kept_rows[rows]
-        return replace(
-            self, points=self.points[rows], measured=self.measured[rows], learned=learned, kept_rows=kept
-        )
+        return replace(self, points=self.points[rows], measured=self.measured[rows], learned=learned, kept_rows=kept)
 
     def coefficients_at(self, rows: Indices) -> Array:
         """Of some rows, without working out those of millions."""
         if len(self.points) <= _MOST_SAVED_ROWS:
             return self.coefficients[rows]
-        return self.leader.coefficients(self.points[rows], self.measured[rows]) * ~np.isin(
-            rows, self.suspect_places
-        )
+        return self.leader.coefficients(self.points[rows], self.measured[rows]) * ~np.isin(rows, self.suspect_places)
 
     def _problem(self) -> Problem:
         return Problem(self.kernel, self.points, self.measured[:, None], np.array([self.ridge]))

@@ -48,9 +48,7 @@ class Forecast:
             variances = self._moments[:, 1]
         else:
             pairs = zip(self.transforms, self.latents, strict=True)
-            variances = np.array(
-                [scale.moments(latent.mean, latent.curve_variance)[1] for scale, latent in pairs]
-            )
+            variances = np.array([scale.moments(latent.mean, latent.curve_variance)[1] for scale, latent in pairs])
         return np.asarray(np.sqrt(self.weights @ (variances + (self.member_means - self.mean) ** 2)))
 
     def interval(self, level: float, noise: bool = True) -> tuple[Array, Array]:
@@ -73,9 +71,6 @@ class Forecast:
             low, high = np.where(beyond, low, middle), np.where(beyond, middle, high)
         return np.asarray(low if score < 0 else high)
 
-    def chance_below(self, values: Array, noise: bool = True) -> Array:
-        return np.asarray(self.weights @ ndtr(self._scores(values, noise)))
-
     def member_log_densities(self, values: Array, resolution: float) -> Array:
         """By member and point, for new measurements recorded to the given resolution."""
         steepness = np.array([transform.steepness(values, resolution) for transform in self.transforms])
@@ -83,9 +78,7 @@ class Forecast:
         return np.asarray(scale - self._scores(values, True) ** 2 / 2)
 
     def _deviations(self, noise: bool) -> list[Array]:
-        return [
-            np.sqrt((latent.variance if noise else latent.curve_variance) + _TINY) for latent in self.latents
-        ]
+        return [np.sqrt((latent.variance if noise else latent.curve_variance) + _TINY) for latent in self.latents]
 
     def _scores(self, values: Array, noise: bool) -> Array:
         pairs = zip(self.transforms, self.latents, self._deviations(noise), strict=True)

@@ -46,9 +46,7 @@ def slopes(blend: Blend, columns: Sequence[Column], points: Array, with_std: boo
     """By central differences, which pass through warps, transforms and the blend alike. NaN for a category."""
     means, deviations = np.full((2, *points.shape), np.nan)
     warps = [np.abs(member.warp.strengths) for member in blend.members if member.warp is not None]
-    scales = finest_scales(blend, columns) * np.exp(
-        -np.max([np.zeros(len(columns)), *warps], axis=0).clip(0, 12) / 2
-    )
+    scales = finest_scales(blend, columns) * np.exp(-np.max([np.zeros(len(columns)), *warps], axis=0).clip(0, 12) / 2)
     for j in (j for j, column in enumerate(columns) if column.kind != "category"):
         below, above, width = _bracket(points, j, 1e-3 * scales[j])
         means[:, j] = (blend.mean(above) - blend.mean(below)) / width
@@ -76,9 +74,7 @@ def _slope_deviation(blend: Blend, below: Array, above: Array, width: Array) -> 
                 - member.transform.backward(centre - step)
             ) / (2 * step)
             covariance *= np.outer(gain, gain)
-            spread = (
-                covariance.diagonal()[:count] + covariance.diagonal()[count:] - 2 * covariance.diagonal(count)
-            )
+            spread = covariance.diagonal()[:count] + covariance.diagonal()[count:] - 2 * covariance.diagonal(count)
             variances[place, rows] = spread.clip(0) / width[rows] ** 2
         own_slopes[place] = (member.median(above) - member.median(below)) / width
     return np.asarray(np.sqrt(blend.weights @ (variances + (own_slopes - blend.weights @ own_slopes) ** 2)))
@@ -107,9 +103,7 @@ def average_effect(blend: Blend, points: Array, columns: list[int], settings: Ar
     rows = _some(points, 1 if len(columns) == points.shape[1] else max(8000 // len(settings), 8))[:60]
     grid = np.repeat(rows[None], len(settings), axis=0)
     grid[:, :, columns] = settings[:, None, :]
-    return np.asarray(
-        blend.typical(grid.reshape(-1, points.shape[1])).reshape(len(settings), -1).mean(axis=1)
-    )
+    return np.asarray(blend.typical(grid.reshape(-1, points.shape[1])).reshape(len(settings), -1).mean(axis=1))
 
 
 def optimum(blend: Blend, columns: Sequence[Column], points: Array, sign: float, seed: int) -> Optimum:
@@ -122,12 +116,8 @@ def optimum(blend: Blend, columns: Sequence[Column], points: Array, sign: float,
         return np.where(discrete, np.floor(drawn), drawn)
 
     def near(centres: Array, reach: Array, count: int) -> Array:
-        moved = generator.choice(centres, count) + ~discrete * reach * generator.standard_normal(
-            (count, len(columns))
-        )
-        return np.where(
-            discrete & (generator.random(moved.shape) < 0.15), anywhere(count), moved.clip(lows, highs)
-        )
+        moved = generator.choice(centres, count) + ~discrete * reach * generator.standard_normal((count, len(columns)))
+        return np.where(discrete & (generator.random(moved.shape) < 0.15), anywhere(count), moved.clip(lows, highs))
 
     def top(options: Array, count: int) -> Array:
         return options[np.argsort(-sign * blend.mean(options))[:count]]
@@ -149,15 +139,12 @@ def optimum(blend: Blend, columns: Sequence[Column], points: Array, sign: float,
     def named(values: Array, categories: bool) -> dict[str, Any]:
         pairs = zip(columns, values, strict=True)
         return {
-            c.name: c.decode(np.array([v]))[0].item() if categories or c.kind != "category" else None
-            for c, v in pairs
+            c.name: c.decode(np.array([v]))[0].item() if categories or c.kind != "category" else None for c, v in pairs
         }
 
     agreement = {
-        columns[j].name: float(np.mean(winners[:, j] == best[0, j])) for j in np.flatnonzero(discrete)
+        columns[j].name: float(np.mean(winners[:, j] == best[0, j])) for j in np.flatnonzero(discrete).tolist()
     }
     there = blend.forecast(best[:1])
     ends = named(np.minimum(lower, best[0]), False), named(np.maximum(upper, best[0]), False)
-    return Optimum(
-        named(best[0], True), *ends, agreement, float(there.mean[0]), float(there.std(noise=False)[0])
-    )
+    return Optimum(named(best[0], True), *ends, agreement, float(there.mean[0]), float(there.std(noise=False)[0]))

@@ -40,18 +40,12 @@ def with_categories(kernel: Kernel, columns: Sequence[Column]) -> Kernel:
     def restrict(leaf: Kernel) -> Kernel:
         return replace(leaf, inputs=numeric) if isinstance(leaf, Family) and leaf.inputs is None else leaf
 
-    factors = [
-        Category(levels=len(c.levels), inputs=(j,))
-        for j, c in enumerate(columns, start=1)
-        if j not in numeric
-    ]
+    factors = [Category(levels=len(c.levels), inputs=(j,)) for j, c in enumerate(columns, start=1) if j not in numeric]
     return reduce(mul, [kernel.map_leaves(restrict), *factors] if numeric else factors)
 
 
 def solve(problem: Problem, solver: str, tolerance: float) -> Blend:
-    member = Member(
-        problem.kernel, Noise(float(problem.noise[0])), planner.condition(problem, solver, tolerance)
-    )
+    member = Member(problem.kernel, Noise(float(problem.noise[0])), planner.condition(problem, solver, tolerance))
     return Blend((member,), np.ones(1))
 
 
@@ -61,17 +55,11 @@ def cross_validate(member: Member, problem: Problem) -> Validation:
     if isinstance(member.posterior, DensePosterior):
         residuals, variances = member.posterior.held_out(sites, free_constant=False)
         return _scored(
-            member,
-            measured,
-            np.ones(len(measured), dtype=bool),
-            Latent(measured - residuals, variances, np.zeros(1)),
+            member, measured, np.ones(len(measured), dtype=bool), Latent(measured - residuals, variances, np.zeros(1))
         )
     held = hold_out(sites, seed=0)
     return _scored(
-        member,
-        measured,
-        held,
-        _again(member, problem.part(np.flatnonzero(~held))).latent(problem.inputs[held]),
+        member, measured, held, _again(member, problem.part(np.flatnonzero(~held))).latent(problem.inputs[held])
     )
 
 

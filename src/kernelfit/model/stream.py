@@ -127,11 +127,7 @@ def _encode(inputs: tuple[Column, ...], block: tuple[Any, Any]) -> Block:
 
 def _least(points: Array, measured: Array) -> Block:
     marks = _fingerprints(np.column_stack([points, measured]))
-    chosen = (
-        np.argpartition(marks, SAMPLE_ROWS)[:SAMPLE_ROWS]
-        if len(marks) > SAMPLE_ROWS
-        else np.arange(len(marks))
-    )
+    chosen = np.argpartition(marks, SAMPLE_ROWS)[:SAMPLE_ROWS] if len(marks) > SAMPLE_ROWS else np.arange(len(marks))
     chosen = chosen[np.argsort(marks[chosen])]
     return points[chosen], measured[chosen]
 

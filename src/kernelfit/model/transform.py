@@ -67,7 +67,7 @@ class Transform:
                 scaled = z
         values = self.origin + self.unit * scaled
         return np.asarray(
-            values if self.lower is None and self.upper is None else values.clip(self.lower, self.upper)
+            values if self.lower is None and self.upper is None else np.clip(values, self.lower, self.upper)
         )
 
     def steepness(self, values: Array, resolution: float) -> Array:

@@ -62,8 +62,6 @@ def hold_out(units: Indices, seed: int, share: float = 0.1) -> Mask:
     order = np.random.default_rng(seed).permutation(len(counts))
     chosen = np.zeros(len(counts), dtype=bool)
     chosen[
-        order[: 1 + np.searchsorted(np.cumsum(counts[order]), min(share * len(units), 10_000))][
-            : len(counts) - 1
-        ]
+        order[: 1 + np.searchsorted(np.cumsum(counts[order]), min(share * len(units), 10_000))][: len(counts) - 1]
     ] = True
     return chosen[units]

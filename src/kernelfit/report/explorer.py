@@ -4,30 +4,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from kernelfit.arrays import Array
-from kernelfit.kernels import (
-    Exponential,
-    Family,
-    Gaussian,
-    Kernel,
-    Linear,
-    Matern,
-    Periodic,
-    Polynomial,
-    Radial,
-)
+from kernelfit.kernels import Exponential, Family, Gaussian, Kernel, Linear, Matern, Periodic, Polynomial, Radial
 from kernelfit.report.style import BLUE, GREEN, ORANGE, house_style
 from kernelfit.words import Words
 
 EXHIBITS: dict[str, Family] = {
     family.name(): family
-    for family in (
-        Gaussian(),
-        Matern(nu=1.5),
-        Exponential(),
-        Periodic(period=2),
-        Linear(),
-        Polynomial(degree=3),
-    )
+    for family in (Gaussian(), Matern(nu=1.5), Exponential(), Periodic(period=2), Linear(), Polynomial(degree=3))
 }
 TOPICS = ("formula", "parameters", "strengths", "weaknesses", "choose")
 GRID = np.linspace(-3, 3, 241)
@@ -64,8 +47,6 @@ def figure(words: Words) -> Figure:
             for curve, colour in zip(draws(kernel), (BLUE, ORANGE, GREEN), strict=True):
                 bottom.plot(GRID, curve, color=colour, linewidth=1.1)
             bottom.set_xlabel("x")
-        for axes, key in zip(
-            grid[:, 0], ("explorer_shape", "explorer_matrix", "explorer_draws"), strict=True
-        ):
+        for axes, key in zip(grid[:, 0], ("explorer_shape", "explorer_matrix", "explorer_draws"), strict=True):
             axes.set_ylabel(words(key))
     return drawn

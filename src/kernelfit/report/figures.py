@@ -24,9 +24,7 @@ def fit_figure(model: Fitted, words: Words) -> Figure:
         panels.residuals(axes["B"], model, words)
         panels.coefficients(axes["C"], model, words)
         scores = model.cv
-        figure.suptitle(
-            words("figure_scores", rmse=scores.rmse, r2=r_squared(scores.r2), coverage=scores.coverage)
-        )
+        figure.suptitle(words("figure_scores", rmse=scores.rmse, r2=r_squared(scores.r2), coverage=scores.coverage))
     return figure
 
 
@@ -88,9 +86,7 @@ def heat_map(matrix: Array, kernel: Kernel) -> Figure:
         axes = figure.subplots()
         edge = len(matrix) + 0.5
         shown = np.asarray(matrix[::step, ::step])
-        figure.colorbar(
-            axes.imshow(shown, cmap="viridis", extent=(0.5, edge, edge, 0.5)), label="$k(x_i, x_j)$"
-        )
+        figure.colorbar(axes.imshow(shown, cmap="viridis", extent=(0.5, edge, edge, 0.5)), label="$k(x_i, x_j)$")
         axes.locator_params(integer=True)
         axes.set(title=plain(f"{kernel:.4g}"), xlabel="$j$", ylabel="$i$")
     return figure

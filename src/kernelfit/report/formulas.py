@@ -31,9 +31,7 @@ def add_sheet(book: Book, name: str, model: Fitted, words: Words) -> None:
     start = model.points[len(model.points) // 2]
     points, warped_start = member.warped(model.points), member.warped(start[None])
     rows = np.column_stack([points, model.coefficients]).tolist()
-    sheet = book.table(
-        name, [*(column.name for column in model.inputs), words("coefficient"), "k"], rows, top
-    )
+    sheet = book.table(name, [*(column.name for column in model.inputs), words("coefficient"), "k"], rows, top)
     book.write(sheet, 0, 0, words("sheet_predict_help"))
     typed = []
     for j, column in enumerate(model.inputs):
@@ -46,9 +44,7 @@ def add_sheet(book: Book, name: str, model: Fitted, words: Words) -> None:
         if column.kind == "category":
             for code, level in enumerate(column.levels):
                 book.write(sheet, top + 1 + code, count + 3 + j, level)
-            levels = ":".join(
-                xl_rowcol_to_cell(top + k, count + 3 + j, True, True) for k in (1, len(column.levels))
-            )
+            levels = ":".join(xl_rowcol_to_cell(top + k, count + 3 + j, True, True) for k in (1, len(column.levels)))
             sheet.data_validation(j + 1, 1, j + 1, 1, {"validate": "list", "source": f"={levels}"})
             typed.append(f'(MATCH({cell}&"",{levels},0)-1)')
         else:
@@ -65,19 +61,14 @@ def add_sheet(book: Book, name: str, model: Fitted, words: Words) -> None:
     for i, value in enumerate(values.tolist(), start=top + 1):
         own = [xl_rowcol_to_cell(i, j) for j in range(count)]
         sheet.write_formula(i, count + 1, "=" + _formula(model.kernel, typed, own), None, value)
-    ranges = (
-        f"{xl_rowcol_to_cell(top + 1, j)}:{xl_rowcol_to_cell(top + len(values), j)}"
-        for j in (count, count + 1)
-    )
+    ranges = (f"{xl_rowcol_to_cell(top + 1, j)}:{xl_rowcol_to_cell(top + len(values), j)}" for j in (count, count + 1))
     latent = f"={member.level!r}+SUMPRODUCT({','.join(ranges)})"
     sheet.write_formula(count + 3, 1, latent, None, float(member.level + model.coefficients @ values))
     book.write(sheet, count + 3, 0, words("sheet_predict_sum"))
     label = "predicted_of" if member.transform.is_linear else "median_of"
     book.write(sheet, count + 1, 0, words(label, name=model.target.name), book.heading)
     answer = float(member.median(start[None])[0])
-    sheet.write_formula(
-        count + 1, 1, "=" + _backward(member.transform, f"$B${count + 4}"), book.heading, answer
-    )
+    sheet.write_formula(count + 1, 1, "=" + _backward(member.transform, f"$B${count + 4}"), book.heading, answer)
     sheet.set_column(0, 0, 28)
 
 
@@ -86,11 +77,7 @@ def _formula(kernel: Kernel, new: list[str], old: list[str]) -> str:
         return repr(kernel.value)
     if not isinstance(kernel, Family):
         parts = kernel.terms if isinstance(kernel, Sum) else kernel.factors
-        return (
-            "("
-            + ("+" if isinstance(kernel, Sum) else "*").join(_formula(part, new, old) for part in parts)
-            + ")"
-        )
+        return "(" + ("+" if isinstance(kernel, Sum) else "*").join(_formula(part, new, old) for part in parts) + ")"
     seen = kernel.columns(len(new))
 
     def each(values: Any) -> list[Any]:
@@ -111,9 +98,7 @@ def _formula(kernel: Kernel, new: list[str], old: list[str]) -> str:
         )
     if isinstance(kernel, Periodic):
         periods = zip(pairs, each(kernel.parameters()["period"]), strict=True)
-        r2 = "+".join(
-            f"(2*SIN(PI()*({new[j]}-{old[j]})/{period!r})/{scale!r})^2" for (j, scale), period in periods
-        )
+        r2 = "+".join(f"(2*SIN(PI()*({new[j]}-{old[j]})/{period!r})/{scale!r})^2" for (j, scale), period in periods)
     else:
         r2 = "+".join(f"(({new[j]}-{old[j]})/{scale!r})^2" for j, scale in pairs)
     decay = kernel.decay() if isinstance(kernel, Radial) else None
@@ -138,9 +123,7 @@ def _backward(transform: Transform, cell: str) -> str:
     z, knee = cell if transform.unit > 0 else f"(-{cell})", transform.knee
     scaled = {
         "identity": z,
-        "sqrt": f"(MAX({z},0)+{knee!r}*LN(1+EXP(-MIN(ABS({z})/{knee!r},700))))^2"
-        if knee
-        else f"MAX({z},0)^2",
+        "sqrt": f"(MAX({z},0)+{knee!r}*LN(1+EXP(-MIN(ABS({z})/{knee!r},700))))^2" if knee else f"MAX({z},0)^2",
         "log": f"EXP(MIN({z},LN({REACH})))*(1+MAX({z}-LN({REACH}),0))",
         "logit": f"1/(1+EXP(-{z}))",
         "arcsine": f"SIN(MEDIAN(0,{z},PI()/2))^2",

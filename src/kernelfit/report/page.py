@@ -47,11 +47,7 @@ def report(results: Results, fit_pictures: Sequence[bytes]) -> str:
 
 def notebook_view(model: Fitted, words: Words) -> str:
     picture = data_address(figures.fit_figure(model, words))
-    return (
-        _templates()
-        .get_template("notebook.html")
-        .render(lines=verdict.sentences(model, words), picture=picture)
-    )
+    return _templates().get_template("notebook.html").render(lines=verdict.sentences(model, words), picture=picture)
 
 
 def _section(results: Results, model: Fitted, picture: bytes) -> dict[str, Any]:
@@ -68,8 +64,5 @@ def _section(results: Results, model: Fitted, picture: bytes) -> dict[str, Any]:
         "importance": model.importance if several else {},
         "effects": varying and data_address(figures.effects_figure(model)),
         "contour": varying > 1 and data_address(figures.contour_figure(model)),
-        "facts": [
-            (key, f"{value:.6g}" if isinstance(value, float) else value)
-            for key, value in results.facts(model)
-        ],
+        "facts": [(key, f"{value:.6g}" if isinstance(value, float) else value) for key, value in results.facts(model)],
     }

@@ -25,7 +25,7 @@ def curve_points(model: Fitted) -> Array:
     """Where to draw the curve of a one-input model: evenly, and more densely where the data is."""
     column, values = model.inputs[0], model.points[:: len(model.points) // 20_000 + 1, 0]
     count = int(np.clip(2 * len(values), 300, 1500))
-    crowded = [] if column.kind == "category" else np.quantile(values, np.linspace(0, 1, count // 2))
+    crowded = np.empty(0) if column.kind == "category" else np.quantile(values, np.linspace(0, 1, count // 2))
     return np.unique(np.concatenate([_settings(model, 0, count), crowded]))[:, None]
 
 
@@ -38,24 +38,13 @@ def shown_rows(model: Fitted, among: Indices | None = None) -> Indices:
 
 def dots(count: int, colour: str = INK) -> dict[str, Any]:
     size = float(np.clip(45 / np.sqrt(count + 1), 1.3, 4.5))
-    return {
-        "linestyle": "",
-        "marker": "o",
-        "markersize": size,
-        "markeredgewidth": 0,
-        "color": colour,
-        "alpha": 0.8,
-    }
+    return {"linestyle": "", "marker": "o", "markersize": size, "markeredgewidth": 0, "color": colour, "alpha": 0.8}
 
 
 def fit(axes: Axes, model: Fitted, words: Words) -> None:
     column, points, rows = model.inputs[0], curve_points(model), shown_rows(model)
     forecast, x = model.blend.forecast(points), drawable(column, points[:, 0])
-    label = (
-        words("measured")
-        if len(rows) == model.n_rows
-        else words("shown_rows", shown=len(rows), rows=model.n_rows)
-    )
+    label = words("measured") if len(rows) == model.n_rows else words("shown_rows", shown=len(rows), rows=model.n_rows)
     axes.plot(drawable(column, model.points[rows, 0]), model.measured[rows], label=label, **dots(len(rows)))
     if column.kind == "category":
         axes.plot(x + 0.15, forecast.mean, "D", color=BLUE, label=words("curve"))
@@ -64,27 +53,18 @@ def fit(axes: Axes, model: Fitted, words: Words) -> None:
         axes.plot(x, forecast.mean, color=BLUE, linewidth=1.3, label=words("curve"))
         band: dict[str, Any] = {"color": SKY, "linewidth": 0, "zorder": 1}
         axes.fill_between(x, *forecast.interval(0.95), alpha=0.25, label=words("band"), **band)
-        axes.fill_between(
-            x, *forecast.interval(0.95, noise=False), alpha=0.55, label=words("curve_band"), **band
-        )
+        axes.fill_between(x, *forecast.interval(0.95, noise=False), alpha=0.55, label=words("curve_band"), **band)
     _mark_suspects(axes, model, drawable(column, model.points[:, 0]), model.measured, words)
     _label_input(axes, model)
     axes.set_ylabel(plain(model.target.name))
-    axes.legend(
-        loc="lower left", bbox_to_anchor=(0, 1), ncols=5, fontsize=8.5, borderaxespad=0.2, columnspacing=1.2
-    )
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, fontsize=8.5, borderaxespad=0.2, columnspacing=1.2)
 
 
 def parity(axes: Axes, model: Fitted, words: Words) -> None:
     held_out, rows = model.validation, _validated_rows(model)
     if len(rows) <= 300:
         axes.vlines(
-            model.measured[rows],
-            held_out.lower[rows],
-            held_out.upper[rows],
-            color=SKY,
-            alpha=0.45,
-            linewidth=0.8,
+            model.measured[rows], held_out.lower[rows], held_out.upper[rows], color=SKY, alpha=0.45, linewidth=0.8
         )
     axes.plot(model.measured[rows], held_out.mean[rows], **dots(len(rows)))
     middle = float(np.median(model.measured))
@@ -93,9 +73,7 @@ def parity(axes: Axes, model: Fitted, words: Words) -> None:
     if model.suspect_places:
         axes.legend()
     name = plain(model.target.name, 36)
-    axes.set(
-        title=words("parity"), xlabel=words("measured_of", name=name), ylabel=words("predicted_of", name=name)
-    )
+    axes.set(title=words("parity"), xlabel=words("measured_of", name=name), ylabel=words("predicted_of", name=name))
 
 
 def residuals(axes: Axes, model: Fitted, words: Words) -> None:
@@ -147,30 +125,20 @@ def effect(axes: Axes, model: Fitted, position: int) -> None:
     else:
         axes.plot(drawable(column, settings), values, color=BLUE)
         seen = drawable(column, model.points[shown_rows(model)[:500], position])
-        axes.plot(
-            seen, np.full(len(seen), 0.02), "|", color=INK, alpha=0.3, transform=axes.get_xaxis_transform()
-        )
+        axes.plot(seen, np.full(len(seen), 0.02), "|", color=INK, alpha=0.3, transform=axes.get_xaxis_transform())
     _label_input(axes, model, position)
 
 
 def contour(axes: Axes, model: Fitted, first: int, second: int) -> QuadContourSet | QuadMesh:
     across, up = np.meshgrid(_settings(model, first, 30), _settings(model, second, 30))
     settings = np.column_stack([across.ravel(), up.ravel()])
-    values = insight.average_effect(model.blend, model.points, [first, second], settings).reshape(
-        across.shape
-    )
+    values = insight.average_effect(model.blend, model.points, [first, second], settings).reshape(across.shape)
     columns, rows = (model.inputs[first], model.inputs[second]), shown_rows(model)[:1000]
     surface = drawable(columns[0], across), drawable(columns[1], up), values
     stepped = any(column.kind == "category" for column in columns)
-    drawn = (
-        axes.pcolormesh(*surface, cmap="viridis")
-        if stepped
-        else axes.contourf(*surface, levels=14, cmap="viridis")
-    )
+    drawn = axes.pcolormesh(*surface, cmap="viridis") if stepped else axes.contourf(*surface, levels=14, cmap="viridis")
     seen = drawable(columns[0], model.points[rows, first]), drawable(columns[1], model.points[rows, second])
-    axes.plot(
-        *seen, **{**dots(len(rows), "white"), "markeredgewidth": 0.4, "markeredgecolor": INK}, clip_on=False
-    )
+    axes.plot(*seen, **{**dots(len(rows), "white"), "markeredgewidth": 0.4, "markeredgecolor": INK}, clip_on=False)
     _label_input(axes, model, first)
     if spans_decades(columns[1], model.points[:, second]):
         axes.set_yscale("log")

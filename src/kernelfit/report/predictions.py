@@ -9,7 +9,7 @@ import numpy as np
 
 from kernelfit.arrays import Array, Mask
 from kernelfit.model.fitted import Fitted
-from kernelfit.tables.cells import as_text
+from kernelfit.tables.cells import Kind, as_text
 from kernelfit.tables.fields import Field
 from kernelfit.tables.sheet import Sheet
 from kernelfit.tables.table import Table
@@ -42,7 +42,9 @@ class Prediction:
 def own_cells(sheet: Sheet, field: Field, rows: slice = slice(None)) -> list[Any]:
     """A column's cells for writing back: as numbers and dates where they are such, and else as they stood."""
     stored = sheet.grid.fetch(field.column, sheet.block.rows[rows])
-    typed = field.readable[rows] & (not field.is_text and field.objection is None)
+    # 12% stays 12%, so that whoever adds a row can see which scale to type in.
+    bare = sheet.grid.kinds[field.column, sheet.block.rows[rows]] != Kind.QUANTITY
+    typed = bare & field.readable[rows] & (not field.is_text and field.objection is None)
     return [
         value
         if ok and not (isinstance(cell, str) and _LABEL.fullmatch(cell))
@@ -58,10 +60,7 @@ def beside_rows(
 ) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
     """A row that could not be used keeps its place, with the reason in place of a prediction."""
     sheet = table.sheet
-    header, columns = (
-        [field.name for field in sheet.fields],
-        [own_cells(sheet, field) for field in sheet.fields],
-    )
+    header, columns = ([field.name for field in sheet.fields], [own_cells(sheet, field) for field in sheet.fields])
     for each in predictions:
         for key, values in zip(COLUMNS, (each.mean, each.std, each.lower, each.upper), strict=True):
             name = f"{each.target} {key}" if len(predictions) > 1 or key in header else key

@@ -60,12 +60,7 @@ def reading(table: Table, words: Words) -> list[str]:
 
 
 def column_table(table: Table, words: Words) -> tuple[list[str], list[list[str]]]:
-    roles = {
-        "input": table.inputs,
-        "target": table.targets,
-        "error": table.errors or {},
-        "group": table.groups or {},
-    }
+    roles = {"input": table.inputs, "target": table.targets, "error": table.errors or {}, "group": table.groups or {}}
     rows = []
     for position, field in enumerate(table.sheet.fields, start=1):
         role = next((role for role, frame in roles.items() if field.name in frame), "unused")
@@ -73,9 +68,7 @@ def column_table(table: Table, words: Words) -> tuple[list[str], list[list[str]]
         kind = shown = "–"
         if len(values) and field.objection is None:
             column = Column.of(field.name, values)
-            levels = words.join(
-                [level[:20] for level in column.levels[:4]] + ["…"] * (len(column.levels) > 4)
-            )
+            levels = words.join([level[:20] for level in column.levels[:4]] + ["…"] * (len(column.levels) > 4))
             kind, shown = (
                 words(f"kind_{column.kind}"),
                 levels or f"{column.show(column.low)} … {column.show(column.high)}",
@@ -87,19 +80,12 @@ def column_table(table: Table, words: Words) -> tuple[list[str], list[list[str]]
 def preview(table: Table, words: Words, most: int) -> tuple[list[str], list[list[str]], list[list[bool]]]:
     """The first rows as they were understood, and which of their cells cost a row."""
     sheet, rows = table.sheet, slice(most)
-    columns, marks = (
-        [list(map(str, sheet.grid.row_numbers[sheet.block.rows[rows]]))],
-        [(~table.kept[rows]).tolist()],
-    )
+    columns, marks = ([list(map(str, sheet.grid.row_numbers[sheet.block.rows[rows]]))], [(~table.kept[rows]).tolist()])
     for field in sheet.fields:
         columns.append(list(map(as_plain_text, own_cells(sheet, field, rows))))
         marks.append((~field.readable[rows] & (field in table.used)).tolist())
     header = [words("row"), *(field.name for field in sheet.fields)]
-    return (
-        header,
-        [list(row) for row in zip(*columns, strict=True)],
-        [list(row) for row in zip(*marks, strict=True)],
-    )
+    return (header, [list(row) for row in zip(*columns, strict=True)], [list(row) for row in zip(*marks, strict=True)])
 
 
 def skipped_rows(table: Table, words: Words, most: int) -> list[str]:

@@ -45,9 +45,7 @@ class Book:
         elif value is not None and value != "":
             text = as_plain_text(value)
             # XlsxWriter would store such a string as raw rich-text XML.
-            sheet.write_string(
-                row, column, text + " " * (text.startswith("<r>") and text.endswith("</r>")), style
-            )
+            sheet.write_string(row, column, text + " " * (text.startswith("<r>") and text.endswith("</r>")), style)
 
     def table(self, name: str, header: Row | None, rows: Iterable[Row], first_row: int = 0) -> Any:
         sheet = self.workbook.add_worksheet(name)
@@ -58,9 +56,7 @@ class Book:
             sheet.freeze_panes(1, 0)
         for number, row in enumerate(rows, start=first_row + bool(header)):
             if number >= SHEET_ROWS:
-                raise InputError(
-                    f"A sheet holds {SHEET_ROWS:,} rows, and there are more. Write a .csv file instead."
-                )
+                raise InputError(f"A sheet holds {SHEET_ROWS:,} rows, and there are more. Write a .csv file instead.")
             for column, value in enumerate(row):
                 self.write(sheet, number, column, value)
         return sheet

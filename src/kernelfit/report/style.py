@@ -86,9 +86,7 @@ def label_axis(axis: Axis, column: Column, label: str | None = None) -> None:
         offsets = ["", "", "%Y", "%Y-%m-%d", "%Y-%m-%d", "%Y-%m-%d %H:%M"]
         axis.set_major_formatter(dates.ConciseDateFormatter(locator, None, forms, offsets, zeros))  # type: ignore[no-untyped-call]
     elif column.kind == "time":
-        step = next(
-            (step for step in (1, 10, 60, 600, 1800, 3600, 10800, 21600) if column.span < 7 * step), 86400
-        )
+        step = next((step for step in (1, 10, 60, 600, 1800, 3600, 10800, 21600) if column.span < 7 * step), 86400)
         axis.set_major_locator(ticker.MultipleLocator(step * max(1, int(column.span / step / 6))))
         axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: column.show(value)))
     elif column.kind == "category":
@@ -102,8 +100,7 @@ def heat_colours(values: Array) -> list[tuple[str, str]]:
     """For each value, a fill from the figures' own colour map, and an ink that shows on it."""
     shares = colors.Normalize(min(values.min(), 0), values.max())(values.ravel())
     return [
-        (colors.to_hex(mpl.colormaps["viridis"](float(share))), INK if share > 0.6 else "white")
-        for share in shares
+        (colors.to_hex(mpl.colormaps["viridis"](float(share))), INK if share > 0.6 else "white") for share in shares
     ]
 
 

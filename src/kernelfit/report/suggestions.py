@@ -46,11 +46,7 @@ def shown_table(plan: Plan, words: Words) -> tuple[list[str], list[list[str]]]:
             digits = int(np.clip(2 + np.log10(abs(mean) / (upper - lower + 1e-300) + 1), 3, 10))
             cells.append(f"{mean:.{digits}g} ({lower:.{digits}g} … {upper:.{digits}g})")
         cells.append(f"{row[-1]:.0%}")
-    return [
-        *header[:count],
-        *(words("next_interval", name=name) for name in plan.outcomes),
-        header[-1],
-    ], shown
+    return [*header[:count], *(words("next_interval", name=name) for name in plan.outcomes), header[-1]], shown
 
 
 def pareto_table(plan: Plan) -> tuple[list[str], list[list[str]]]:
@@ -67,15 +63,8 @@ def to_fill_in(plan: Plan, sheet: Sheet | None) -> tuple[list[str], list[list[An
     names = [field.name for field in sheet.fields] if sheet else [*plan.recipes, *plan.outcomes]
     old = zip(*(own_cells(sheet, field) for field in sheet.fields), strict=True) if sheet else ()
     count = len(plan.chance)
-    new = zip(
-        *(plan.recipes[name].tolist() if name in plan.recipes else [None] * count for name in names),
-        strict=True,
-    )
-    unnamed = (
-        {field.name for field in sheet.fields if not field.heading.parts}
-        if sheet and sheet.block.header
-        else ()
-    )
+    new = zip(*(plan.recipes[name].tolist() if name in plan.recipes else [None] * count for name in names), strict=True)
+    unnamed = {field.name for field in sheet.fields if not field.heading.parts} if sheet and sheet.block.header else ()
     return ["" if name in unnamed else name for name in names], [list(row) for row in (*old, *new)]
 
 
@@ -87,10 +76,7 @@ def workbook_bytes(plan: Plan, sheet: Sheet | None, words: Words) -> bytes:
     """Predictions have their own sheet. Beside the data they would be read as inputs in the next round."""
     header, rows = to_fill_in(plan, sheet)
     with new_book(content := io.BytesIO()) as book:
-        data, blank = (
-            book.table(words("sheet_data"), header, rows),
-            book.workbook.add_format({"bg_color": "#FFF2CC"}),
-        )
+        data, blank = (book.table(words("sheet_data"), header, rows), book.workbook.add_format({"bg_color": "#FFF2CC"}))
         for row in range(len(rows) - len(plan.chance) + 1, len(rows) + 1):
             for column in (place for place, name in enumerate(header) if name in plan.outcomes):
                 data.write_blank(row, column, None, blank)
@@ -116,12 +102,8 @@ def figure(plan: Plan, words: Words) -> Figure:
 def _front(plan: Plan) -> list[int]:
     campaign = plan.campaign
     rows = np.flatnonzero(campaign.feasible)
-    utilities = np.column_stack(
-        [campaign.goals[name].utility(campaign.results[name][rows]) for name in campaign.aims]
-    )
-    return sorted(
-        rows[pareto_front(utilities)].tolist(), key=lambda row: campaign.results[campaign.aims[0]][row]
-    )
+    utilities = np.column_stack([campaign.goals[name].utility(campaign.results[name][rows]) for name in campaign.aims])
+    return sorted(rows[pareto_front(utilities)].tolist(), key=lambda row: campaign.results[campaign.aims[0]][row])
 
 
 def _progress(axes: Axes, plan: Plan, words: Words) -> None:
@@ -152,13 +134,7 @@ def _pareto(axes: Axes, plan: Plan, words: Words) -> None:
     axes.plot(results[first], results[second], label=words("measured"), **panels.dots(len(results[first])))
     joined = "o-" if len(plan.campaign.aims) == 2 else "o"
     axes.plot(results[first][front], results[second][front], joined, color=BLUE, label=words("next_pareto"))
-    axes.plot(
-        plan.outcomes[first].mean,
-        plan.outcomes[second].mean,
-        "D",
-        color=ORANGE,
-        label=words("next_suggested"),
-    )
+    axes.plot(plan.outcomes[first].mean, plan.outcomes[second].mean, "D", color=ORANGE, label=words("next_suggested"))
     axes.set(title=words("next_pareto"), xlabel=plain(first), ylabel=plain(second))
 
 
@@ -177,10 +153,7 @@ def _recipes(axes: Axes, plan: Plan, words: Words) -> None:
         marks = list(range(0, len(column.levels), len(column.levels) // 12 + 1)) or {column.low, column.high}
         for mark in marks:
             axes.text(
-                place + 0.04,
-                (mark - lows[place]) / spans[place] + 0.015,
-                plain(column.show(mark, 4), 14),
-                fontsize=8,
+                place + 0.04, (mark - lows[place]) / spans[place] + 0.015, plain(column.show(mark, 4), 14), fontsize=8
             )
     axes.set_xticks(
         range(len(lows)), [plain(column.name, 18) for column in plan.columns], rotation=25 * (len(lows) > 5)

@@ -26,13 +26,7 @@ def trust(model: Fitted, words: Words) -> list[str]:
     if not model.target.span:
         return [words("verdict_constant", name=name)]
     grade = (
-        "none"
-        if not scores.beats_the_mean
-        else "good"
-        if scores.r2 >= 0.9
-        else "fair"
-        if scores.r2 >= 0.5
-        else "weak"
+        "none" if not scores.beats_the_mean else "good" if scores.r2 >= 0.9 else "fair" if scores.r2 >= 0.5 else "weak"
     )
     return [
         words(f"verdict_{grade}", name=name),
@@ -76,9 +70,7 @@ def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[s
         found.append(words("caution_suspects", count=len(model.suspect_places), rows=words.join(rows)))
     if model.learned is not None and model.learned.distant_suspects:
         found.append(words("caution_distant", count=model.learned.distant_suspects))
-    if (validated := int(np.isfinite(model.validation.mean).sum())) < len(
-        model.points
-    ) and model.kept_rows is None:
+    if (validated := int(np.isfinite(model.validation.mean).sum())) < len(model.points) and model.kept_rows is None:
         found.append(words("caution_held_out", rows=validated))
     if approximate := {member.posterior.solver for member in model.blend.members} & set(APPROXIMATE):
         found.append(words("caution_approximate", solvers=words.join(sorted(approximate))))
@@ -96,9 +88,7 @@ def describe(kernel: Kernel, columns: Sequence[Column], words: Words) -> str:
     if any(len(factor.terms) > 1 for factor in kernel.factors if factor is not kernel):
         return words("shape_by_input")
     terms = [[leaf for leaf in term.leaves() if isinstance(leaf, Family)] for term in kernel.terms]
-    phrases = [
-        _term(term, columns, words, place == 0, len(terms) > 1) for place, term in enumerate(terms) if term
-    ]
+    phrases = [_term(term, columns, words, place == 0, len(terms) > 1) for place, term in enumerate(terms) if term]
     if len(phrases) > 2 and isinstance(terms[0][0], Polynomial):
         # Under a cycle, the polynomial and the slow term after it are one trend.
         phrases[:2] = [words("shape_trend")]
@@ -136,9 +126,7 @@ def _skeleton(kernel: Kernel, words: Words) -> str:
         return " + ".join(_skeleton(term, words) for term in kernel.terms)
     if any(len(factor.terms) > 1 for factor in kernel.factors):
         return words("tag_by_input")
-    return " × ".join(
-        dict.fromkeys(_skeleton(f, words) for f in kernel.factors if not isinstance(f, Constant))
-    )
+    return " × ".join(dict.fromkeys(_skeleton(f, words) for f in kernel.factors if not isinstance(f, Constant)))
 
 
 def _term(families: list[Family], columns: Sequence[Column], words: Words, first: bool, among: bool) -> str:
@@ -150,14 +138,9 @@ def _term(families: list[Family], columns: Sequence[Column], words: Words, first
         seen = [columns[j] for j in main.columns(len(columns))]
         lengths = [
             _duration(period, column, words)
-            for period, column in zip(
-                np.broadcast_to(main.parameters()["period"], len(seen)), seen, strict=True
-            )
+            for period, column in zip(np.broadcast_to(main.parameters()["period"], len(seen)), seen, strict=True)
         ]
-        named = [
-            words("shape_in", length=each, name=column.name)
-            for each, column in zip(lengths, seen, strict=True)
-        ]
+        named = [words("shape_in", length=each, name=column.name) for each, column in zip(lengths, seen, strict=True)]
         phrase = words(
             "shape_drifting" if len(numeric) > 1 else "shape_cycle",
             period=words.join(named if len(columns) > 1 else lengths),

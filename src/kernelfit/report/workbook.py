@@ -32,9 +32,9 @@ def workbook_bytes(results: Results) -> bytes:
 def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str], str]) -> None:
     words, held_out, name = results.words, model.validation, model.target.name
     rows = np.unique(
-        np.r_[
-            np.linspace(0, len(model.points) - 1, min(len(model.points), MOST_ROWS)), model.suspect_places
-        ].astype(int)
+        np.r_[np.linspace(0, len(model.points) - 1, min(len(model.points), MOST_ROWS)), model.suspect_places].astype(
+            int
+        )
     )
     lines = results.sentences(model) + [note.say(words) for note in results.table.notes]
     lines += [words("shown_rows", shown=len(rows), rows=model.n_rows)] * (len(rows) < model.n_rows)
@@ -57,9 +57,7 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
     inputs = [column.decode(model.points[rows, j]).tolist() for j, column in enumerate(model.inputs)]
     measured, numbers = model.measured[rows], results.table.rows[rows].tolist()
     missed = (measured < held_out.lower[rows]) | (measured > held_out.upper[rows])
-    flags = np.where(
-        np.isin(rows, model.suspect_places), words("suspect"), np.where(missed, words("flag_missed"), "")
-    )
+    flags = np.where(np.isin(rows, model.suspect_places), words("suspect"), np.where(missed, words("flag_missed"), ""))
     fitted = model.blend.mean(model.points[rows])
     values = [measured, fitted, held_out.mean[rows], held_out.lower[rows], held_out.upper[rows], flags]
     header = [words("row"), *names, name, *map(words, ("fitted", "held_out", "lower", "upper", "flag"))]
@@ -98,18 +96,7 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
             for each in model.ranking
         ]
         header = list(
-            map(
-                words,
-                (
-                    "model",
-                    "weight",
-                    "rank_rmse",
-                    "standard_error",
-                    "rank_density",
-                    "standard_error",
-                    "kernel",
-                ),
-            )
+            map(words, ("model", "weight", "rank_rmse", "standard_error", "rank_density", "standard_error", "kernel"))
         )
         book.table(title("ranking"), header, ranking).set_column(0, 0, 55)
     if formulas.can_express(model):
@@ -133,20 +120,13 @@ class _Chart:
     def parity(self, measured: int, labels: list[str]) -> None:
         self._points(measured, measured + 2, labels)
         self._series(
-            self._data,
-            self._n_rows,
-            measured,
-            measured,
-            marker={"type": "none"},
-            line={"color": BLUE, "width": 1},
+            self._data, self._n_rows, measured, measured, marker={"type": "none"}, line={"color": BLUE, "width": 1}
         )
 
     def _points(self, x: int, y: int, labels: list[str], x_format: str | None = None) -> None:
         marker = {"type": "circle", "size": 3, "fill": {"color": INK}, "border": {"color": INK}}
         self._series(self._data, self._n_rows, x, y, marker=marker, line={"none": True})
-        for set_axis, column, label in zip(
-            (self.chart.set_x_axis, self.chart.set_y_axis), (x, y), labels, strict=True
-        ):
+        for set_axis, column, label in zip((self.chart.set_x_axis, self.chart.set_y_axis), (x, y), labels, strict=True):
             plain = {"major_gridlines": {"visible": False}, "label_position": "low", "crossing": "min"}
             set_axis(
                 {

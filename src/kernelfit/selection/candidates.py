@@ -21,6 +21,7 @@ from kernelfit.kernels import (
     Periodic,
     Polynomial,
 )
+from kernelfit.kernels.matern import Whittle
 from kernelfit.model.columns import Column
 from kernelfit.selection.periods import joint_periods, periods
 from kernelfit.selection.recipe import Recipe, typical, values_of
@@ -49,7 +50,8 @@ class Candidates:
         separate = 1 < len(self.numeric) + len(self.categorical) <= _MOST_SEPARATE_INPUTS
         return ([self._by_input()] if separate else []) + [self._joint(Gaussian())] * bool(self.numeric)
 
-    def rivals(self) -> list[Kernel]:
+    def rivals(self, interpolating: bool) -> list[Kernel]:
+        """A polynomial cannot pass through every point, as a ridge of zero asks."""
         found = [*self.closest_rivals(), self._joint(Matern(nu=1.5)), self._joint(Exponential())]
         if self.categorical:
             found.append(self._joint(Matern(nu=2.5), by_level=True))
@@ -63,6 +65,8 @@ class Candidates:
             ]
         if 0 < len(self.numeric) <= 3:
             found.append(self._joint(Polynomial(degree=3)))
+        if interpolating:
+            found = [each for each in found if any(isinstance(leaf, Whittle | Gaussian) for leaf in each.leaves())]
         return [kernel for kernel in dict.fromkeys(found) if kernel != self.pilot()]
 
     def cyclic(self, pilot: Kernel, sites: Array, means: Array) -> list[list[Kernel]]:
@@ -87,8 +91,7 @@ class Candidates:
                     forms.append([trend + 1.0 * cycles[0] + 1.0 * cycles[1] + 0.1 * self._brief(cycles[0])])
         if singles:
             forms += [
-                list(versions)
-                for versions in zip(*(self._around(cycle, trend) for cycle in singles), strict=True)
+                list(versions) for versions in zip(*(self._around(cycle, trend) for cycle in singles), strict=True)
             ]
         if len(leading) == 2 and (both := joint_periods(sites[:, sorted(leading)], means)):
             forms.append([self._over(Periodic(period=both), sorted(leading)) + 0.1 * trend])
@@ -103,9 +106,7 @@ class Candidates:
         levels = len(self._columns[column].levels)
         scale = 1.5 * stretch * math.sqrt(len(self.categorical))
         separate = by_level and 2 < levels <= _MOST_SEPARATE_LEVELS
-        return Category(
-            levels=levels, inputs=(column + 1,), length_scale=(scale,) * levels if separate else scale
-        )
+        return Category(levels=levels, inputs=(column + 1,), length_scale=(scale,) * levels if separate else scale)
 
     def _joint(self, family: Family, stretch: float = 1.0, by_level: bool = False) -> Kernel:
         """The family over all numeric inputs, times the categories."""
@@ -129,10 +130,7 @@ class Candidates:
             cycle,
             self._over(Linear()) + 1.0 * cycle,
             self._over(Linear()) + 0.3 * drifting + 0.03 * brief,
-            self._over(Polynomial(degree=2))
-            + 0.03 * self._joint(Matern(nu=2.5), 0.3)
-            + 0.3 * drifting
-            + 0.03 * brief,
+            self._over(Polynomial(degree=2)) + 0.03 * self._joint(Matern(nu=2.5), 0.3) + 0.3 * drifting + 0.03 * brief,
             trend + 0.3 * cycle * self._joint(Matern(nu=1.5), 0.5),
         ]
 
@@ -146,26 +144,23 @@ def with_found_periods(recipe: Recipe, sites: Array, means: Array) -> list[Recip
     """Versions of a user's recipe whose left-out periods are those that the data suggests."""
     leaves = list(recipe.kernel.leaves())
     open_leaves = [
-        leaf
-        for n, leaf in enumerate(leaves)
-        if isinstance(leaf, Periodic) and (n, "period") not in recipe.kept
+        leaf for n, leaf in enumerate(leaves) if isinstance(leaf, Periodic) and (n, "period") not in recipe.kept
     ]
     if not open_leaves:
         return [recipe]
     columns = open_leaves[0].columns(sites.shape[1])
     found = [periods(sites[:, j], means) or [(2 * float(np.ptp(sites[:, j]) or 1.0),)] for j in columns]
     # Each option holds, for each periodic leaf, a period for each of its inputs.
-    options = [[(period,) for period in guess] for guess in found[0]] if len(columns) == 1 else []
-    options += [[tuple(guesses[0][0] for guesses in found)]] if len(columns) > 1 else []
+    options: list[list[tuple[float, ...]]] = [[tuple(guesses[0][0] for guesses in found)]]
+    if len(columns) == 1:
+        options = [[(period,) for period in guess] for guess in found[0]]
     if (
         len(columns) == 2
         and np.ptp(sites[:, columns], axis=0).all()
         and (both := joint_periods(sites[:, columns], means))
     ):
         options.append([both])
-    options += [
-        [tuple(factor * float(np.ptp(sites[:, j]) or 1.0) for j in columns)] for factor in (1.0, 0.7, 0.5)
-    ]
+    options += [[tuple(factor * float(np.ptp(sites[:, j]) or 1.0) for j in columns)] for factor in (1.0, 0.7, 0.5)]
     versions = []
     for option in options:
         chosen = {

@@ -84,9 +84,7 @@ class _Data:
         # A typed ridge pulls the curve toward zero on purpose, so the range includes where it passes the points.
         heights = np.concatenate([self.y, posterior.mean(self.x)[:, 0]])
         margin = 0.3 * np.ptp(heights) or 0.02 * abs(heights[0])
-        return (
-            _SWINGS if curve.max() > heights.max() + margin or curve.min() < heights.min() - margin else None
-        )
+        return _SWINGS if curve.max() > heights.max() + margin or curve.min() < heights.min() - margin else None
 
     def misses(self, choice: Choice, better: Choice) -> bool:
         own, other = (np.std(self.solve(each).mean(self.x)[:, 0] - self.y) for each in (choice, better))
@@ -100,9 +98,7 @@ class _Data:
 
         def choice_at(logs: Array) -> Choice:
             learned = iter(np.exp(logs).tolist())
-            return Choice(
-                next(learned) if width is None else width, next(learned) if ridge is None else ridge
-            )
+            return Choice(next(learned) if width is None else width, next(learned) if ridge is None else ridge)
 
         def misfit(logs: Array) -> float:
             evidence = self.solve(choice_at(logs)).evidence()

@@ -35,15 +35,13 @@ class Contest:
         trials, n_sites = self._trials, self._held.sample.n_sites
         if self._request.kernel is not None:
             return trials[:1]
-        weights = self._held.weights(np.array([trial.evidence for trial in trials])) * _shares_structure(
-            trials
-        )
+        weights = self._held.weights(np.array([trial.evidence for trial in trials])) * _shares_structure(trials)
         count = 8 if n_sites <= 60 else 6 if n_sites <= 120 else 4 if n_sites < SEARCH_SITES else 3
-        chosen = [
-            trials[place] for place in np.argsort(-weights, kind="stable")[:count] if weights[place]
-        ] or trials[:1]
-        flat = next(trial for trial in trials if trial.recipe.kernel is FLAT.kernel)
-        return [*chosen, flat] if flat not in chosen and flat.score > trials[0].score - 15 else chosen
+        chosen = [trials[place] for place in np.argsort(-weights, kind="stable")[:count] if weights[place]] or trials[
+            :1
+        ]
+        flat = (each for each in trials if each.recipe.kernel is FLAT.kernel and each.score > trials[0].score - 15)
+        return list(dict.fromkeys([*chosen, *flat]))
 
     def ranking(self, weighted: list[tuple[Trial, float]]) -> tuple[Candidate, ...]:
         sample, ones = self._held.sample, np.ones(len(self._trials))
@@ -52,8 +50,7 @@ class Contest:
         lines = []
         for trial, mean, density in zip(self._trials, forecast.member_means, densities, strict=True):
             own = sorted(
-                ((weight, each) for each, weight in weighted if each.space is trial.space),
-                key=lambda pair: -pair[0],
+                ((weight, each) for each, weight in weighted if each.space is trial.space), key=lambda pair: -pair[0]
             )
             final = own[0][1] if own else trial
             shape = trial.recipe.transform.kind, bool(trial.space.warped_columns), trial.recipe.varying_noise
@@ -62,9 +59,7 @@ class Contest:
                 float(density.mean()),
                 float(density.std() / np.sqrt(len(density))),
             )
-            lines.append(
-                Candidate(final.settings.kernel, *shape, *scores, float(sum(weight for weight, _ in own)))
-            )
+            lines.append(Candidate(final.settings.kernel, *shape, *scores, float(sum(weight for weight, _ in own))))
         return tuple(sorted(lines, key=lambda line: (-line.weight, -line.log_density)))
 
 
@@ -88,9 +83,7 @@ def final_transforms(
     """The finalists' transforms, and whether they were given a floor because the target is evidently positive."""
     transforms = [each.recipe.transform for each in finalists]
     stated = request.bounds is not None or request.kernel is not None
-    floor = (
-        None if stated else scales.positive_floor(sample.measured, pilot.recipe.transform.kind != "identity")
-    )
+    floor = None if stated else scales.positive_floor(sample.measured, pilot.recipe.transform.kind != "identity")
     if floor is None:
         return transforms, False
     return [replace(each, lower=floor if each.kind == "identity" else 0.0) for each in transforms], True
@@ -106,9 +99,6 @@ def _shares_structure(trials: list[Trial]) -> list[bool]:
         return sum(isinstance(leaf, family) for leaf in trial.recipe.kernel.leaves())
 
     leader, readings = trials[0], trials[0].likelihood.summary.readings
-    textbook = (
-        isinstance(leader.recipe.kernel, Dot)
-        and np.var(readings - leader.held_out.mean) < 0.03 * readings.var()
-    )
+    textbook = isinstance(leader.recipe.kernel, Dot) and np.var(readings - leader.held_out.mean) < 0.03 * readings.var()
     family = Dot if textbook else Periodic
     return [count(family, trial) >= count(family, leader) for trial in trials]

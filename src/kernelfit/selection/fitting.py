@@ -27,33 +27,30 @@ def fit(request: Request, sample: Sample, stream: Stream | None = None) -> tuple
     if len(sample.measured) < 3:
         raise InputError(f"A fit needs at least 3 rows, and there are {len(sample.measured)}. Add rows.")
     if not np.ptp(sample.sites, axis=0).any():
-        raise InputError(
-            "Every row has the same inputs, so there is no curve to fit. Choose an input that varies."
-        )
+        raise InputError("Every row has the same inputs, so there is no curve to fit. Choose an input that varies.")
     if sample.units.max() < 1:
-        raise InputError(
-            "Every row is in the same group, so none can be left out. Choose another group column."
-        )
+        raise InputError("Every row is in the same group, so none can be left out. Choose another group column.")
     if sample.n_sites > _NESTED_SITES or stream is not None:
         return large.fit(request, sample, stream)
     with single_threaded_blas(sample.n_sites <= SEARCH_SITES):
         return _fit_modest(request, sample)
 
 
-def fit_quickly(request: Request, sample: Sample) -> Blend:
-    """For choosing experiments, where a model is needed at every step and its scores are not."""
+def fit_quickly(request: Request, sample: Sample) -> tuple[Blend, list[int]]:
+    """A blend and its suspect rows, for choosing experiments: that needs a model at every step, and no scores."""
     if sample.n_sites > _NESTED_SITES:
-        return large.fit(request, sample, None)[0]
+        blend, learned = large.fit(request, sample, None)
+        return blend, list(learned.suspects)
     search = Search(request)
     trials = search.run_briefly(search.pilots(sample)[0])
     transforms, _ = final_transforms(request, trials[0].sample, trials[0], trials)
     members = (
-        replace(trial.member(), transform=transform)
-        for trial, transform in zip(trials, transforms, strict=True)
+        replace(trial.member(), transform=transform) for trial, transform in zip(trials, transforms, strict=True)
     )
-    return Blend(
+    blend = Blend(
         tuple(members), by_evidence(np.array([trial.evidence for trial in trials])), float(sample.n_sites + 1)
     )
+    return blend, np.setdiff1d(sample.rows, trials[0].sample.rows).tolist()
 
 
 def _fit_modest(request: Request, sample: Sample) -> tuple[Blend, Learned]:
@@ -68,19 +65,15 @@ def _fit_modest(request: Request, sample: Sample) -> tuple[Blend, Learned]:
         finalists = [*(each for each in finalists if each.space is not pilot.space), pilot]
     finalists = refined(finalists, clean)
     nested = Nested(finalists, pilot if part is clean else None, clean, request.seed)
-    weights, widening = (
-        nested.held.weights(np.array([each.evidence for each in finalists])),
-        nested.held.widening(),
-    )
+    weights, widening = (nested.held.weights(np.array([each.evidence for each in finalists])), nested.held.widening())
     transforms, kept_positive = final_transforms(request, clean, pilot, finalists)
     order = [place for place in np.argsort(-weights, kind="stable") if weights[place]]
     members = tuple(
-        replace(finalists[i].member(request.solver).widened(widening[i]), transform=transforms[i])
-        for i in order
+        replace(finalists[i].member(request.solver).widened(widening[i]), transform=transforms[i]) for i in order
     )
     freedom = float(clean.units.max() + 2)
     blend = Blend(members, weights[order], freedom)
     validation, suspects = sample.in_table_order(nested.validate(transforms, freedom - 1), clean, blend)
     ranking = contest.ranking(list(zip(finalists, weights.tolist(), strict=True)))
-    explanation = finalists[order[0]].explain(members[0], len(sample.rows))
-    return blend, Learned(validation, *explanation, ranking, suspects, kept_positive)
+    coefficients, log_likelihood = finalists[order[0]].explain(members[0], len(sample.rows))
+    return blend, Learned(validation, coefficients, log_likelihood, ranking, suspects, kept_positive)

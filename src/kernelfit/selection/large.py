@@ -65,9 +65,7 @@ class Rows:
         )
 
     def without(self, sites: Mask) -> "Rows":
-        return Rows(
-            self.sample.keep_sites(~sites), self.stream and self.stream.without(self.sample.sites[sites])
-        )
+        return Rows(self.sample.keep_sites(~sites), self.stream and self.stream.without(self.sample.sites[sites]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +86,7 @@ def fit(request: Request, sample: Sample, stream: Stream | None) -> tuple[Blend,
     held = hold_out(clean.units, request.seed, share=0.35 if dense else 0.1)
     training = rows.without(held)
     learning = spread_over_scales(training.sample, 1000 if clean.sites.shape[1] == 1 else 2000, generator)
-    contest, pilot = _compare(
-        request, rows, spread_over_scales(learning, SEARCH_SITES, generator), training.sample
-    )
+    contest, pilot = _compare(request, rows, spread_over_scales(learning, SEARCH_SITES, generator), training.sample)
     finalists = refined(contest.finalists()[:3], learning)
     if dense:
         judged = clean
@@ -114,21 +110,14 @@ def fit(request: Request, sample: Sample, stream: Stream | None) -> tuple[Blend,
     weights = stack.weights(densities @ (stack.shares * counted), counted, least=_LEAST_WEIGHT)
     order = [place for place in np.argsort(-weights, kind="stable") if weights[place]]
     transforms, kept_positive = final_transforms(request, clean, pilot, [each.trial for each in entries])
-    members = (
-        replace(_finished(entries[i], rows, dense).widened(widening[i]), transform=transforms[i])
-        for i in order
-    )
+    members = (replace(_finished(entries[i], rows, dense).widened(widening[i]), transform=transforms[i]) for i in order)
     blend = Blend(tuple(progress.track("finish", members, len(order))), weights[order])
     forecast = replace(stack.forecast(widening, weights), transforms=transforms)
     validation, suspects = sample.in_table_order(
         score(judged.measured, forecast.mean, *forecast.interval(0.95), counted), judged, blend, clean
     )
-    ranking = contest.ranking(
-        [(each.trial, weight) for each, weight in zip(entries, weights.tolist(), strict=True)]
-    )
-    elsewhere = (
-        0 if rows.stream is None or stream is None else stream.survey.n_rows - rows.stream.survey.n_rows
-    )
+    ranking = contest.ranking([(each.trial, weight) for each, weight in zip(entries, weights.tolist(), strict=True)])
+    elsewhere = 0 if rows.stream is None or stream is None else stream.survey.n_rows - rows.stream.survey.n_rows
     return blend, Learned(validation, None, None, ranking, suspects, kept_positive, elsewhere)
 
 
@@ -151,10 +140,7 @@ def _without_gross_errors(request: Request, rows: Rows, generator: np.random.Gen
     if request.ridge is not None or sample.errors is not None:
         return rows
     part = sample.keep_sites(
-        np.isin(
-            np.arange(sample.n_sites),
-            generator.choice(sample.n_sites, min(250, sample.n_sites), replace=False),
-        )
+        np.isin(np.arange(sample.n_sites), generator.choice(sample.n_sites, min(250, sample.n_sites), replace=False))
     )
     with single_threaded_blas():
         wrong = partial(gross_errors, Search(replace(request, kernel=None)).pilots(part)[0].member())
@@ -174,8 +160,7 @@ def _compare(request: Request, rows: Rows, part: Sample, everything: Sample) -> 
             found = found[:1] + [
                 each
                 for each in found[1:]
-                if np.allclose(each.backward(each.forward(ends)), ends)
-                and np.isfinite(each.forward(ends)).all()
+                if np.allclose(each.backward(each.forward(ends)), ends) and np.isfinite(each.forward(ends)).all()
             ]
     search = Search(request)
     with single_threaded_blas():
@@ -183,23 +168,17 @@ def _compare(request: Request, rows: Rows, part: Sample, everything: Sample) -> 
         return Contest(request, search.run(pilots, everything)), pilots[0]
 
 
-def _entries(
-    request: Request, finalists: list[Trial], pilot: Trial, training: Rows, judged: Sample
-) -> Iterator[Entry]:
+def _entries(request: Request, finalists: list[Trial], pilot: Trial, training: Rows, judged: Sample) -> Iterator[Entry]:
     solvers = {each: _solvers(request, training.problem(each, each.member())) for each in finalists}
     exact = [each for each in finalists if solvers[each][0] not in planner.APPROXIMATE]
     bar = max((each.evidence for each in exact), default=-np.inf) + _APPROXIMATION_PRICE
     # Approximations are dear, so only the leader may have them.
-    chosen = [each for each in finalists if each in exact or (each is finalists[0] and each.evidence > bar)][
-        :2
-    ]
+    chosen = [each for each in finalists if each in exact or (each is finalists[0] and each.evidence > bar)][:2]
     few_inputs = judged.sites.shape[1] <= 3 and training.stream is None
     scanned = None
     if few_inputs and judged.sites.shape[1] == 1:
         # The filter makes a lone Matérn cheap on all rows, where it finds structure too fine for any subset.
-        scanned = next(
-            (each for each in chosen if isinstance(each.recipe.kernel, Matern | Exponential)), None
-        )
+        scanned = next((each for each in chosen if isinstance(each.recipe.kernel, Matern | Exponential)), None)
         if scanned is None and request.kernel is None:
             chosen.append(scanned := pilot)
     for trial in progress.track("validate", chosen, len(chosen)):

@@ -110,9 +110,7 @@ class Trial:
         """Predictions of sites as predictions of their readings, each with the error that the user stated."""
         mean, curve, noise = (part[sample.site_of] for part in latent)
         if sample.errors is not None:
-            noise += (
-                sample.errors * self.recipe.transform.steepness(sample.measured, sample.resolution)
-            ) ** 2
+            noise += (sample.errors * self.recipe.transform.steepness(sample.measured, sample.resolution)) ** 2
         return Latent(mean, curve, noise)
 
     def explain(self, member: Member, n_rows: int) -> tuple[Array, float]:
@@ -136,9 +134,7 @@ def learn(space: Space, sample: Sample, starts: Sequence[Array] = (), steps: int
     with single_threaded_blas(sample.n_sites < THREADED_ROWS):
         starts = [start.clip(space.lower, space.upper) for start in starts or scan(space, sample)]
         if len(starts) > 1 or not steps:
-            best = min(
-                (objective(start, with_gradient=False) for start in starts), key=lambda point: point.value
-            )
+            best = min((objective(start, with_gradient=False) for start in starts), key=lambda point: point.value)
             starts = [best.vector]
         if steps:
             best = _descend(objective, objective(starts[0]), steps)
@@ -188,13 +184,6 @@ def _descend(objective: Objective, first: Point, steps: int) -> Point:
         method="L-BFGS-B",
         bounds=Bounds((space.lower - first.vector) / space.steps, (space.upper - first.vector) / space.steps),
         callback=stop_when_flat,
-        options={
-            "maxiter": steps,
-            "maxfun": steps + 6,
-            "maxls": 6,
-            "maxcor": 20,
-            "ftol": 0.0,
-            "gtol": 0.05 / scale,
-        },
+        options={"maxiter": steps, "maxfun": steps + 6, "maxls": 6, "maxcor": 20, "ftol": 0.0, "gtol": 0.05 / scale},
     )
     return best

@@ -81,15 +81,11 @@ class Likelihood:
         jacobian = self.summary.log_jacobian * self.freedom / (self.freedom + 1)
         return Estimate(jacobian - misfit / 2, level, precision, amplitude, quadratic)
 
-    def gradient(
-        self, space: Space, stated: Stated, evidence: Evidence, noise_basis: dict[str, Array]
-    ) -> Array:
+    def gradient(self, space: Space, stated: Stated, evidence: Evidence, noise_basis: dict[str, Array]) -> Array:
         assert evidence.gradient is not None
         estimate, noise = self.estimate(stated, evidence), stated.settings.noise
         root = math.sqrt(estimate.amplitude)
-        mixing = np.array(
-            [[1 / root, 0.0], [-estimate.level / root, 1 / math.sqrt(estimate.level_precision)]]
-        )
+        mixing = np.array([[1 / root, 0.0], [-estimate.level / root, 1 / math.sqrt(estimate.level_precision)]])
         by: Sensitivity = evidence.gradient(mixing)
         by_specimen = by.noise * stated.variation * noise.specimen
         by_reading = by.noise * stated.variation * noise.reading / self._counts

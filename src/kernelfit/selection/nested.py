@@ -29,9 +29,7 @@ def assign_folds(sample: Sample, count: int, seed: int) -> Indices:
     """For each site. Neighbours in the sample's order go to different folds, so each fold spans the data."""
     n_units = int(sample.units.max()) + 1
     count = min(count, n_units)
-    shuffled = np.random.default_rng(seed).permuted(
-        np.tile(np.arange(count), (-(-n_units // count), 1)), axis=1
-    )
+    shuffled = np.random.default_rng(seed).permuted(np.tile(np.arange(count), (-(-n_units // count), 1)), axis=1)
     return shuffled.ravel()[:n_units][sample.units]
 
 
@@ -49,9 +47,7 @@ class Nested:
         results = spread(self._one_fold, range(count), sample.n_sites >= THREADED_SITES)
         self._evidence, predictions = zip(*progress.track("validate", results, count), strict=True)
         # By fold, member, part of the latent, and reading.
-        own = np.take_along_axis(
-            np.array(predictions), self._folds[sample.site_of][None, None, None], axis=0
-        )[0]
+        own = np.take_along_axis(np.array(predictions), self._folds[sample.site_of][None, None, None], axis=0)[0]
         self.held = Held(
             sample,
             [trial.recipe.transform for trial in finalists],
@@ -64,9 +60,7 @@ class Nested:
         measured, parts = self._sample.measured, np.empty((3, len(self._sample.measured)))
         for fold, evidence in enumerate(self._evidence):
             inside = self._folds[self._sample.site_of] == fold
-            forecast = self.held.forecast(
-                self.held.widening(~inside), self.held.weights(evidence, ~inside), freedom
-            )
+            forecast = self.held.forecast(self.held.widening(~inside), self.held.weights(evidence, ~inside), freedom)
             forecast = replace(forecast, transforms=transforms).at(inside)
             parts[:, inside] = forecast.mean, *forecast.interval(0.95)
         return score(measured, parts[0], parts[1], parts[2], np.ones(len(measured), dtype=bool))

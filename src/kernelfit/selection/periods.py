@@ -29,7 +29,7 @@ def periods(x: Array, y: Array) -> list[tuple[float, ...]]:
     firsts = _peaks(t, y, trend, most)
     if not firsts:
         return []
-    guesses = [(cycles,) for cycles in firsts]
+    guesses: list[tuple[float, ...]] = [(cycles,) for cycles in firsts]
     # The strongest line may be an overtone of the true cycle.
     guesses += [(firsts[0] / multiple,) for multiple in (2, 3) if firsts[0] / multiple > _FEWEST_CYCLES]
     overtones = [k * firsts[0] for k in range(1, min(6, len(distinct) // 10) + 1) if k * firsts[0] < most]
@@ -55,9 +55,7 @@ def joint_periods(points: Array, y: Array) -> tuple[float, float] | None:
     strongest = [power.max(axis=1) * moving, power.max(axis=0) * moving]
     if min(line.max() for line in strongest) < math.log(100 * most**2):
         return None
-    first, second = (
-        float(span / abs(cycles[line.argmax()])) for span, line in zip(spans, strongest, strict=True)
-    )
+    first, second = (float(span / abs(cycles[line.argmax()])) for span, line in zip(spans, strongest, strict=True))
     return first, second
 
 
@@ -73,9 +71,7 @@ def _peaks(t: Array, y: Array, explained: Array, most: float) -> list[float]:
     if not is_peak.any() or not power.any():
         return []
     background = ndimage.median_filter(power, 25 * _OVERSAMPLING, mode="mirror")
-    places = dict.fromkeys(
-        [(power * is_peak).argmax(), (power * is_peak / (background + 1e-9 * power.max())).argmax()]
-    )
+    places = dict.fromkeys([(power * is_peak).argmax(), (power * is_peak / (background + 1e-9 * power.max())).argmax()])
     found = []
     for place in places:
         nearby = cycles[place] + np.linspace(-0.25, 0.25, 11)

@@ -45,8 +45,7 @@ class View:
 def dials_of(family: Family) -> list[Dial]:
     """Where each input has its own value, one dial scales them all, and shows their geometric mean."""
     dials = [
-        Dial(name, getattr(family, name), choices=tuple(sorted(options)))
-        for name, options in family.choices.items()
+        Dial(name, getattr(family, name), choices=tuple(sorted(options))) for name, options in family.choices.items()
     ]
     for name, values in family.parameters().items():
         middle = float(np.exp(np.log(values).mean()))
@@ -60,9 +59,7 @@ def turned(family: Family, values: Mapping[str, float]) -> Family:
     for dial in dials_of(family):
         value = values[dial.name]
         scaled = (
-            (value,)
-            if dial.choices
-            else tuple(each * value / dial.value for each in family.parameters()[dial.name])
+            (value,) if dial.choices else tuple(each * value / dial.value for each in family.parameters()[dial.name])
         )
         changes[dial.name] = scaled if len(scaled) > 1 else scaled[0]
     return replace(family, **changes)
@@ -92,12 +89,8 @@ class Playground:
         self.dials = [*dials_of(self._family), Dial("ridge", ridge, min(1e-8, ridge), max(100.0, ridge))]
 
     def view(self, values: Mapping[str, float], points: Array) -> View:
-        kernel = self._kernel.map_leaves(
-            lambda leaf: turned(self._family, values) if leaf is self._family else leaf
-        )
-        kept = frozenset(
-            (number, name) for number, leaf in enumerate(kernel.leaves()) for name in leaf.parameters()
-        )
+        kernel = self._kernel.map_leaves(lambda leaf: turned(self._family, values) if leaf is self._family else leaf)
+        kept = frozenset((number, name) for number, leaf in enumerate(kernel.leaves()) for name in leaf.parameters())
         space = Space(Recipe(kernel, kept, ridge=values["ridge"]), self._columns, self._sample)
         trial = learn(space, self._sample, [space.centre], steps=0)
         member, held_out = trial.member(), np.empty(len(self.rows))

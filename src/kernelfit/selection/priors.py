@@ -65,9 +65,7 @@ class Space:
         values = self._values.copy()
         values[self.free] = np.exp(vector[: self.free.sum()])
         scalars = {name: math.exp(vector[self.parts[name]][0]) for name in _SCALARS if name in self.parts}
-        profiles = tuple(
-            NoiseProfile(j, knots, vector[self.parts[f"noise {j}"]]) for j, knots in self._knots.items()
-        )
+        profiles = tuple(NoiseProfile(j, knots, vector[self.parts[f"noise {j}"]]) for j, knots in self._knots.items())
         noise = Noise(
             specimen=scalars.get("specimen", 0.0),
             reading=scalars.get("reading", 0.0) if self.recipe.ridge is None else self.recipe.ridge,
@@ -78,9 +76,7 @@ class Space:
         if self.warped_columns:
             strengths = np.zeros(len(self._columns))
             strengths[self.warped_columns] = vector[self.parts["warp"]]
-            warp = Warp(
-                np.array([column.low for column in self._columns]), spans_of(self._columns), strengths
-            )
+            warp = Warp(np.array([column.low for column in self._columns]), spans_of(self._columns), strengths)
         amplitude = 1.0 if self.recipe.absolute else scalars.get("amplitude")
         return Settings(with_values(self.recipe.kernel, values), noise, warp, amplitude)
 
@@ -122,9 +118,7 @@ class Space:
                 if name == "length_scale" and isinstance(leaf, Periodic | Category):
                     shared, own = _UNIT_FREE_SCALE
                 self.free[place] = True
-                self.is_scale[place] = name == "length_scale" and not isinstance(
-                    leaf, Periodic | Category | Dot
-                )
+                self.is_scale[place] = name == "length_scale" and not isinstance(leaf, Periodic | Category | Dot)
                 covariance = shared**2 + own**2 * np.eye(len(values))
                 self._add(f"{number} {name}", np.log(values), covariance, _REACH * math.hypot(shared, own))
 

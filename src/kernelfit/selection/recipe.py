@@ -35,21 +35,15 @@ def with_values(kernel: Kernel, values: Array) -> Kernel:
     remaining = iter(values.tolist())
 
     def change(leaf: Any) -> Kernel:
-        taken = {
-            name: tuple(itertools.islice(remaining, len(old))) for name, old in leaf.parameters().items()
-        }
-        changed: Kernel = replace(
-            leaf, **{name: new if len(new) > 1 else new[0] for name, new in taken.items()}
-        )
+        taken = {name: tuple(itertools.islice(remaining, len(old))) for name, old in leaf.parameters().items()}
+        changed: Kernel = replace(leaf, **{name: new if len(new) > 1 else new[0] for name, new in taken.items()})
         return changed
 
     return kernel.map_leaves(change)
 
 
 def values_of(kernel: Kernel) -> Array:
-    return np.array(
-        [value for leaf in kernel.leaves() for part in leaf.parameters().values() for value in part]
-    )
+    return np.array([value for leaf in kernel.leaves() for part in leaf.parameters().values() for value in part])
 
 
 def spans_of(columns: Sequence[Column]) -> Array:
@@ -65,17 +59,12 @@ def typical(family: Family, columns: Sequence[Column], stretch: float = 1.0) -> 
     if isinstance(family, Category):
         guesses = {"length_scale": 1.5 * stretch}
     if isinstance(family, Periodic):
-        guesses = {
-            "length_scale": _one_or_each(np.full(len(seen), 1.5)),
-            "period": _one_or_each(spans_of(seen) / 3),
-        }
+        guesses = {"length_scale": _one_or_each(np.full(len(seen), 1.5)), "period": _one_or_each(spans_of(seen) / 3)}
     if isinstance(family, Dot):
         guesses["center"] = _one_or_each(np.array([(column.low + column.high) / 2 for column in seen]))
     if isinstance(family, Polynomial):
         guesses["offset"] = 1.0
-    return replace(
-        family, **{name: value for name, value in guesses.items() if getattr(family, name) is None}
-    )
+    return replace(family, **{name: value for name, value in guesses.items() if getattr(family, name) is None})
 
 
 def from_user(kernel: Kernel, columns: Sequence[Column]) -> Iterator[Recipe]:

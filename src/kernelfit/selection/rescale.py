@@ -80,17 +80,9 @@ def rescaled(trial: Trial, likelihood: Likelihood, wide: bool) -> Trial:
     }
     least_noise = math.log(1e-14 * problem.n_rows * problem.scale / problem.noise.min())
     best = minimize(
-        misfit,
-        start,
-        method="Nelder-Mead",
-        bounds=[(-reach, reach), (min(least_noise, 0), 30)],
-        options=options,
+        misfit, start, method="Nelder-Mead", bounds=[(-reach, reach), (min(least_noise, 0), 30)], options=options
     )
-    return (
-        replace(trial, vector=shifted(best.x), amplitude=amplitudes[tuple(best.x)])
-        if best.fun < 1e100
-        else trial
-    )
+    return replace(trial, vector=shifted(best.x), amplitude=amplitudes[tuple(best.x)]) if best.fun < 1e100 else trial
 
 
 def _filtered(problem: Problem) -> Callable[[Kernel, float], Evidence] | None:

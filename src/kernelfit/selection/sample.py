@@ -41,7 +41,7 @@ class Sample:
     ) -> "Sample":
         """The order does not depend on the order of rows or columns, nor on units, and so neither do folds."""
         keys = [points] + [batches] * (batches is not None) + [measured, np.arange(len(points))] * (not merge)
-        site_of = number_rows(np.column_stack(keys) if len(keys) > 1 else points)  # type: ignore[arg-type]
+        site_of = number_rows(np.column_stack(keys) if len(keys) > 1 else points)
         sites = np.empty((site_of.max() + 1, points.shape[1]))
         sites[site_of] = points
         if points.shape[1] > 1:
@@ -132,7 +132,7 @@ class Sample:
             precision = 1 / (np.maximum(self.errors, 1e-9 * self.resolution) * steepness) ** 2
             known = 1 / np.bincount(self.site_of, precision)
         means = np.bincount(self.site_of, precision * readings) / np.bincount(self.site_of, precision)
-        scatter = np.bincount(self.site_of, (readings - means[self.site_of]) ** 2)
+        scatter = np.asarray(np.bincount(self.site_of, (readings - means[self.site_of]) ** 2), dtype=np.float64)
         # Where replicates say nothing of their own, a site counts once.
         shares = 1.0 if self.has_replicates else 1 / self.counts[self.site_of]
         return Summary(readings, means, scatter, known, float((shares * np.log(steepness)).sum()))

@@ -61,7 +61,7 @@ class Search:
             return self._named(pilots, everything)
         shaped = self._shapes(pilot)
         base = _best([pilot, *(trial for trial in shaped if trial.score > pilot.score + _WORTHWHILE)])
-        versions = [[replace(base.recipe, kernel=kernel)] for kernel in self.candidates.rivals()]
+        versions = [[replace(base.recipe, kernel=kernel)] for kernel in self.candidates.rivals(self.request.ridge == 0)]
         means = everything.summarise(pilot.recipe.transform).means
         for form in self.candidates.cyclic(pilot.settings.kernel, everything.sites, means):
             versions.append([replace(base.recipe, kernel=kernel, warped=False) for kernel in form])
@@ -71,17 +71,16 @@ class Search:
             _best([base, *(trial for trial in rivals if not _has(Periodic, trial.recipe.kernel))]).evidence
             + _WORTHWHILE
         )
-        rivals = [
-            trial for trial in rivals if not _has(Periodic, trial.recipe.kernel) or trial.evidence > bar
-        ]
+        rivals = [trial for trial in rivals if not _has(Periodic, trial.recipe.kernel) or trial.evidence > bar]
         leader = _best([base, *rivals])
         # A transform that lost with the pilot's kernel may win with the leader's.
         others = [trial.recipe.transform for trial in pilots[1:]] if leader is not base else []
         again = self._each("refine", lambda scale: self._from(leader, transform=scale), others, pilot.sample)
-        flat = self.learn(
-            replace(FLAT, transform=pilot.recipe.transform, ridge=self.request.ridge), pilot.sample
+        # A constant has no variance of its own for a stated ridge to be a share of.
+        flat = [self.learn(replace(FLAT, transform=pilot.recipe.transform), pilot.sample)] * (
+            self.request.ridge is None
         )
-        return sorted([*pilots, *shaped, *rivals, *again, flat], key=lambda trial: -trial.evidence)
+        return sorted([*pilots, *shaped, *rivals, *again, *flat], key=lambda trial: -trial.evidence)
 
     def run_briefly(self, pilot: Trial) -> list[Trial]:
         """The pilot and its closest rivals, all on its scale, best first."""
@@ -107,18 +106,13 @@ class Search:
 
     def _recipes(self, sample: Sample) -> list[Recipe]:
         request = self.request
-        uneven = any(
-            evening_strength(request.columns[j], sample.sites[:, j]) for j in self.candidates.numeric
-        )
+        uneven = any(evening_strength(request.columns[j], sample.sites[:, j]) for j in self.candidates.numeric)
         if request.kernel is None:
             return [Recipe(self.candidates.pilot(), warped=uneven, ridge=request.ridge)]
         recipes = list(from_user(with_categories(request.kernel, request.columns), request.columns))
         # A warp would change what a stated length scale, a period or a straight line means.
         free = not (
-            recipes[0].kept
-            or request.ridge is not None
-            or _has(Dot, request.kernel)
-            or _has(Periodic, request.kernel)
+            recipes[0].kept or request.ridge is not None or _has(Dot, request.kernel) or _has(Periodic, request.kernel)
         )
         return [replace(recipe, ridge=request.ridge, warped=uneven and free) for recipe in recipes]
 
@@ -126,10 +120,7 @@ class Search:
         """The user's kernel, with each way to choose a left-out ν or degree."""
         sample, transform = pilots[0].sample, pilots[0].recipe.transform
         recipes = self._recipes(sample)[1:]
-        trials = [
-            pilots[0],
-            *self._each("rivals", lambda each: self._first(each, transform, sample), recipes, sample),
-        ]
+        trials = [pilots[0], *self._each("rivals", lambda each: self._first(each, transform, sample), recipes, sample)]
         leader = _best(trials)
         varying = [trial for trial in self._shapes(leader) if trial.score > leader.score + 2 * _WORTHWHILE]
         return sorted([*trials, *varying], key=lambda trial: -trial.evidence)
@@ -166,9 +157,7 @@ class Search:
             "finals", lambda t: learn(t.space, sample, [t.vector]) if t.score > bar else t, trials, sample
         )
 
-    def _each(
-        self, stage: str, work: Callable[[Item], Trial], items: Sequence[Item], sample: Sample
-    ) -> list[Trial]:
+    def _each(self, stage: str, work: Callable[[Item], Trial], items: Sequence[Item], sample: Sample) -> list[Trial]:
         threaded = len(items) > 1 and sample.n_sites >= THREADED_SITES
         return list(progress.track(stage, spread(work, items, threaded), len(items)))
 

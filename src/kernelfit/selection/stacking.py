@@ -33,19 +33,14 @@ class Held:
         """For each member, the factor on its variances that its errors call for. Few rows cannot narrow them much."""
         shares, factors = self.shares * rows, []
         for transform, latent in zip(self.transforms, self.latents, strict=True):
-            squares = (transform.forward(self.sample.measured) - latent.mean) ** 2 / (
-                latent.variance + 1e-300
-            )
+            squares = (transform.forward(self.sample.measured) - latent.mean) ** 2 / (latent.variance + 1e-300)
             factors.append((shares @ np.minimum(squares, 25.0) + 6) / (shares.sum() + 5))
-        return (
-            np.ones(len(factors)) if self._fixed else np.maximum(factors, 0.9 if shares.sum() < 400 else 0.0)
-        )
+        return np.ones(len(factors)) if self._fixed else np.maximum(factors, 0.9 if shares.sum() < 400 else 0.0)
 
     def forecast(self, widening: Array, weights: Array, freedom: float | None = None) -> Forecast:
         pairs = zip(self.latents, widening, strict=True)
         latents = [
-            Latent(each.mean, factor * each.curve_variance, factor * each.noise_variance)
-            for each, factor in pairs
+            Latent(each.mean, factor * each.curve_variance, factor * each.noise_variance) for each, factor in pairs
         ]
         return Forecast(self.transforms, latents, weights, freedom)
 
@@ -76,7 +71,5 @@ def _by_error(errors: Array, shares: Array, toward: Array) -> Array:
         return toward
     pull, count = np.sqrt(_PSEUDO_ROWS / shares.sum()), len(errors)
     system = np.vstack([np.clip(scaled.T / size, -1e6, 1e6), pull * np.eye(count), np.full(count, 1e3)])
-    weights = nnls(system, np.concatenate([np.zeros(len(shares)), pull * toward, [1e3]]), maxiter=50 * count)[
-        0
-    ]
+    weights = nnls(system, np.concatenate([np.zeros(len(shares)), pull * toward, [1e3]]), maxiter=50 * count)[0]
     return np.asarray(weights / weights.sum())

@@ -65,9 +65,7 @@ def _less(sample: Sample, readings: Indices) -> Sample:
 
 
 def _scores(trial: Trial) -> Array:
-    return np.abs(trial.likelihood.summary.readings - trial.held_out.mean) / np.sqrt(
-        trial.held_out.variance + 1e-300
-    )
+    return np.abs(trial.likelihood.summary.readings - trial.held_out.mean) / np.sqrt(trial.held_out.variance + 1e-300)
 
 
 def _doubted(trials: list[Trial], most: int) -> Indices:
@@ -81,7 +79,7 @@ def _doubted(trials: list[Trial], most: int) -> Indices:
     if scores.max() < (4.5 if len(scores) > 40 else 3.0) * 1.48 * np.median(scores):
         return np.empty(0, dtype=np.int64)
     worst = np.union1d(np.flatnonzero(scores > 0.7 * scores.max()), [residuals.argmax()])
-    return worst[np.argsort(-scores[worst])][: min(most, sample.units.max() - 2)]
+    return np.asarray(worst[np.argsort(-scores[worst])][: min(most, sample.units.max() - 2)])
 
 
 def _confirmed(trial: Trial, sample: Sample, doubted: Indices) -> Indices:
@@ -109,7 +107,7 @@ def _confirmed(trial: Trial, sample: Sample, doubted: Indices) -> Indices:
     slipped = (np.abs(mended - latent.mean) < 4 * np.sqrt(variance)).any(axis=0)
     gross = np.abs(values - member.median(points)) > 3 * np.ptp(rest.measured)
     guilty = (scores > threshold * local) & matters & (~beyond | slipped | gross)
-    return doubted[guilty & ~_corroborated(sample, doubted, guilty, values - member.median(points))]
+    return np.compress(guilty & ~_corroborated(sample, doubted, guilty, values - member.median(points)), doubted)
 
 
 def _corroborated(sample: Sample, doubted: Indices, guilty: Mask, errors: Array) -> Mask:

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from kernelfit import api
-from kernelfit.model.columns import has_names
+from kernelfit.model.frames import has_names
 
 
 class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]

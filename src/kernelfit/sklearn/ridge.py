@@ -29,6 +29,7 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
     degree: float
     coef0: float
     kernel_params: dict[str, Any] | None
+    dual_coef_: Any
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -45,19 +46,13 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
                 [self._matrix(self._gamma, X[rows], self.X_fit_) @ self.dual_coef_ for rows in chunks]
             )
         vectors = self.dual_coef_.reshape(len(self.X_fit_), -1).astype(np.float64)
-        result = engines.product(
-            kernel, X.astype(np.float64, copy=False), self.X_fit_.astype(np.float64), vectors
-        )
-        return result.reshape(len(X), *self.dual_coef_.shape[1:]).astype(
-            np.result_type(X, self.dual_coef_), copy=False
-        )
+        result = engines.product(kernel, X.astype(np.float64, copy=False), self.X_fit_.astype(np.float64), vectors)
+        return result.reshape(len(X), *self.dual_coef_.shape[1:]).astype(np.result_type(X, self.dual_coef_), copy=False)
 
     def _validated(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Array, Array | None]:
         self._validate_params()
         X, y = validate_data(self, X, y, accept_sparse=("csr", "csc"), multi_output=True, y_numeric=True)
-        require_memory(
-            8 * X.shape[0] ** 2, f"A matrix of {X.shape[0]:,} rows", "Use kernelfit.solve instead."
-        )
+        require_memory(8 * X.shape[0] ** 2, f"A matrix of {X.shape[0]:,} rows", "Use kernelfit.solve instead.")
         return X, y, None if sample_weight is None else _check_sample_weight(sample_weight, X)
 
     def _own_kernel(self, gamma: float | None, X: Any, Z: Any) -> Kernel | None:
@@ -80,9 +75,7 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
         matrix = pairwise_kernels(X, Z, metric=self.kernel, filter_params=True, **parameters)
         return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
-    def _weighted_matrix(
-        self, gamma: float | None, X: Any, roots: Array | None, whole: bool = False
-    ) -> Array:
+    def _weighted_matrix(self, gamma: float | None, X: Any, roots: Array | None, whole: bool = False) -> Array:
         """A new matrix, of which at least the lower triangle is set."""
         if not whole and (kernel := self._own_kernel(gamma, X, X)) is not None:
             engine = engines.engine_for(kernel, len(X) ** 2)
@@ -100,29 +93,22 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
         targets = y.reshape(len(y), -1) * (1.0 if roots is None else roots[:, None])
         alphas = np.ravel(alpha).astype(np.float64)
         if len(alphas) not in (1, targets.shape[1]):
-            raise InputError(
-                f"There are {len(alphas)} alphas for {targets.shape[1]} targets. Give one, or one each."
-            )
+            raise InputError(f"There are {len(alphas)} alphas for {targets.shape[1]} targets. Give one, or one each.")
         coefficients = np.empty(targets.shape)
         for value in np.unique(alphas):
             chosen = np.broadcast_to(alphas == value, targets.shape[1])
             try:
-                coefficients[:, chosen] = solve_ridge(
-                    self._weighted_matrix(gamma, X, roots), targets[:, chosen], value
-                )
+                coefficients[:, chosen] = solve_ridge(self._weighted_matrix(gamma, X, roots), targets[:, chosen], value)
             except np.linalg.LinAlgError:
                 warnings.warn(
-                    "Singular matrix in solving dual problem. Using least-squares solution instead.",
-                    stacklevel=3,
+                    "Singular matrix in solving dual problem. Using least-squares solution instead.", stacklevel=3
                 )
                 matrix = self._weighted_matrix(gamma, X, roots, whole=True)
                 matrix.ravel()[:: len(matrix) + 1] += value
                 coefficients[:, chosen] = linalg.lstsq(matrix, targets[:, chosen], overwrite_a=True)[0]
         coefficients *= 1.0 if roots is None else roots[:, None]
         single = X.dtype == np.float32 and y.dtype == np.float32
-        self.dual_coef_ = coefficients.reshape(y.shape).astype(
-            np.float32 if single else np.float64, copy=False
-        )
+        self.dual_coef_ = coefficients.reshape(y.shape).astype(np.float32 if single else np.float64, copy=False)
         self.X_fit_, self._gamma = X, gamma
         return self
 
@@ -157,11 +143,7 @@ class KernelRidgeCV(_KernelModel):
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **{
-            name: rule
-            for name, rule in Original._parameter_constraints.items()
-            if name not in ("alpha", "gamma")
-        },
+        **{name: rule for name, rule in Original._parameter_constraints.items() if name not in ("alpha", "gamma")},
         "alphas": ["array-like", Real, None],
         "gammas": ["array-like", Real, None],
     }
@@ -184,14 +166,8 @@ class KernelRidgeCV(_KernelModel):
         shares = np.ones(len(y)) if weights is None else weights
         alphas = np.logspace(-8, 2, 21) if self.alphas is None else np.ravel(self.alphas).astype(np.float64)
         gammas = self._default_gammas(X, shares) if self.gammas is None else np.ravel(self.gammas).tolist()
-        if (
-            not len(alphas)
-            or not gammas
-            or not all(0 <= value < np.inf for value in [*alphas, *filter(None, gammas)])
-        ):
-            raise InputError(
-                f"alphas and gammas must be lists of numbers from zero up, not {alphas} and {gammas}."
-            )
+        if not len(alphas) or not gammas or not all(0 <= value < np.inf for value in [*alphas, *filter(None, gammas)]):
+            raise InputError(f"alphas and gammas must be lists of numbers from zero up, not {alphas} and {gammas}.")
         distinct, targets, roots = self._without_copies(X, y.reshape(len(y), -1), shares)
 
         def errors(gamma: float | None) -> Array:

@@ -153,9 +153,7 @@ class DensePosterior(Posterior):
 
     @cached_property
     def _root(self) -> Cholesky | Spectral:
-        require_memory(
-            8 * self.problem.n_rows**2, "This model's error bars", "Use a machine with more memory."
-        )
+        require_memory(8 * self.problem.n_rows**2, "This model's error bars", "Use a machine with more memory.")
         return square_root(self.problem)
 
     def mean(self, points: Array) -> Array:
@@ -189,10 +187,7 @@ class DensePosterior(Posterior):
         return self.coefficients
 
     def diagnostics(self) -> Diagnostics:
-        problem, residual = (
-            self.problem,
-            relative_residual(self.problem, self.coefficients, self.problem.n_rows),
-        )
+        problem, residual = (self.problem, relative_residual(self.problem, self.coefficients, self.problem.n_rows))
         if self.log_determinant is not None:
             return Diagnostics(self.tag, residual)
         note = (

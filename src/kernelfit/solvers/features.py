@@ -102,14 +102,11 @@ class FeaturePosterior(Posterior):
         probes = problem.inputs[:: len(problem.inputs) // 60 + 1]
         features = basis(probes)
         error = (
-            np.abs(engines.NUMPY.block(problem.kernel, probes, probes) - features @ features.T).max()
-            / problem.scale
+            np.abs(engines.NUMPY.block(problem.kernel, probes, probes) - features @ features.T).max() / problem.scale
         )
         quadratic = sums.squares - sums.projections.T @ weights
         log_determinant = sums.log_noise + lapack.log_determinant(factor)
-        return cls(
-            problem.kernel, basis, weights, factor, quadratic, log_determinant, float(residual), float(error)
-        )
+        return cls(problem.kernel, basis, weights, factor, quadratic, log_determinant, float(residual), float(error))
 
     @property
     def solver(self) -> str:

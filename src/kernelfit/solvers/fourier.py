@@ -35,9 +35,7 @@ class Fourier(Solver):
         lattice = Lattice.around(problem.extent, *reach_and_band(terms, budget.kernel_tolerance(problem)))
         count, cells = lattice.count, float(np.prod(4.0 * lattice.half + 1))
         if count > (_MOST_FEATURES if problem.is_local else _DIRECT):
-            return Declined(
-                f"the kernel is too rough or too short for it, and would need {count:.1e} features"
-            )
+            return Declined(f"the kernel is too rough or too short for it, and would need {count:.1e} features")
         flops = 100 * 16.0**problem.n_inputs * problem.n_rows + 3000 * problem.n_rows
         memory = 2e8 + 100 * 2**problem.n_inputs * cells
         if count <= _DIRECT:
@@ -62,9 +60,7 @@ class Fourier(Solver):
             apply, lambda v: v / diagonal, projections, projections.shape[1], tolerance, _MOST_STEPS
         )
         quadratic = moments.squares - projections.T @ found.vectors
-        return IterativePosterior(
-            problem, waves, found.vectors, quadratic, None, found.residual, len(found.steps)
-        )
+        return IterativePosterior(problem, waves, found.vectors, quadratic, None, found.residual, len(found.steps))
 
 
 def _toeplitz(waves: Waves, moments: Moments) -> Callable[[Array], Array]:
@@ -96,12 +92,8 @@ def one_pass_evidence(
     def evidence(kernel: Kernel, noise_factor: float) -> Evidence:
         own = Waves.of(terms_of(kernel, problem.n_inputs) or [], lattice).sums(moments)
         log_noise = own.log_noise + problem.n_rows * math.log(noise_factor)
-        sums = Sums(
-            own.gram / noise_factor, own.projections / noise_factor, own.squares / noise_factor, log_noise
-        )
+        sums = Sums(own.gram / noise_factor, own.projections / noise_factor, own.squares / noise_factor, log_noise)
         factor, weights = sums.solve()
-        return Evidence(
-            sums.squares - sums.projections.T @ weights, log_noise + lapack.log_determinant(factor)
-        )
+        return Evidence(sums.squares - sums.projections.T @ weights, log_noise + lapack.log_determinant(factor))
 
     return evidence

@@ -73,9 +73,7 @@ class Budget:
 
     def kernel_tolerance(self, problem: Problem) -> float:
         """How closely a solver must match the kernel: errors in K add up over rows and are divided by the noise."""
-        return float(
-            np.clip(self.tolerance * problem.noise.min() / (problem.scale * problem.n_rows), 1e-15, 1e-6)
-        )
+        return float(np.clip(self.tolerance * problem.noise.min() / (problem.scale * problem.n_rows), 1e-15, 1e-6))
 
 
 @dataclass(frozen=True)
@@ -189,12 +187,7 @@ def relative_residual(problem: Problem, coefficients: Array, most_rows: int) -> 
     """‖A c - y‖ / ‖y‖ for the first target, with the true kernel, over evenly spaced rows."""
     rows, first = slice(0, None, -(-problem.n_rows // most_rows)), coefficients[:, :1]
     part = problem.part(rows)
-    applied = (
-        engines.product(problem.kernel, part.inputs, problem.inputs, first)
-        + part.noise[:, None] * first[rows]
-    )
+    applied = engines.product(problem.kernel, part.inputs, problem.inputs, first) + part.noise[:, None] * first[rows]
     if problem.batches is not None:
-        applied[:, 0] += (
-            problem.batch_noise * np.bincount(problem.batches, first[:, 0])[problem.batches[rows]]
-        )
+        applied[:, 0] += problem.batch_noise * np.bincount(problem.batches, first[:, 0])[problem.batches[rows]]
     return float(np.linalg.norm(applied - part.targets[:, :1]) / (np.linalg.norm(part.targets[:, 0]) or 1.0))

@@ -13,16 +13,7 @@ from kernelfit.kernels import Radial
 from kernelfit.solvers import lapack
 from kernelfit.solvers.conjugate import conjugate_gradients
 from kernelfit.solvers.features import Basis, FeaturePosterior, Sums
-from kernelfit.solvers.interface import (
-    Budget,
-    Cost,
-    Declined,
-    Diagnostics,
-    Evidence,
-    Posterior,
-    Problem,
-    Solver,
-)
+from kernelfit.solvers.interface import Budget, Cost, Declined, Diagnostics, Evidence, Posterior, Problem, Solver
 from kernelfit.solvers.low_rank import MOST_RANK, Centres
 from kernelfit.solvers.neighbours import NeighbourPosterior
 from kernelfit.solvers.pivots import PivotedCholesky
@@ -39,22 +30,15 @@ class Iterative(Solver):
     name = "cg"
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
-        rank, families = (
-            _rank(problem, budget),
-            sum(isinstance(leaf, Radial) for leaf in problem.kernel.leaves()),
-        )
-        flops = (
-            _TYPICAL_STEPS * _PAIR_FLOPS * max(families, 1) * problem.n_rows**2 + 3 * problem.n_rows * rank**2
-        )
+        rank, families = (_rank(problem, budget), sum(isinstance(leaf, Radial) for leaf in problem.kernel.leaves()))
+        flops = _TYPICAL_STEPS * _PAIR_FLOPS * max(families, 1) * problem.n_rows**2 + 3 * problem.n_rows * rank**2
         return Cost(flops, 8 * problem.n_rows * (rank + 500) + 40 * rank**2)
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
         pivoted, noise = PivotedCholesky(problem.kernel, problem.inputs), problem.noise[:, None]
         # Once what is missed is no more than a few noise variances in all, iterations are few.
         pivoted.grow(_rank(problem, budget), enough=10 * float(noise.min()))
-        sums = reduce(
-            add, (Sums.of(pivoted.rows(rows), problem.part(rows)) for rows in blocks(problem.n_rows, 3000))
-        )
+        sums = reduce(add, (Sums.of(pivoted.rows(rows), problem.part(rows)) for rows in blocks(problem.n_rows, 3000)))
         rough = FeaturePosterior.of(problem, Centres.of(problem.kernel, problem.inputs, pivoted), sums)
         ends = np.cumsum([panel.shape[1] for panel in pivoted.panels])[:-1]
 
@@ -133,9 +117,7 @@ class IterativePosterior(Posterior):
 
     def evidence(self) -> Evidence:
         known = self.log_determinant
-        return Evidence(
-            self.quadratic, self._estimates[0].evidence().log_determinant if known is None else known
-        )
+        return Evidence(self.quadratic, self._estimates[0].evidence().log_determinant if known is None else known)
 
     def row_coefficients(self, problem: Problem) -> Array:
         return self.weights if self.basis is None else super().row_coefficients(problem)
@@ -143,6 +125,4 @@ class IterativePosterior(Posterior):
     def diagnostics(self) -> Diagnostics:
         source = "a low-rank model or neighbouring rows" if self.low_rank else "neighbouring rows"
         notes = (f"{self.iterations:,} iterations of conjugate gradients. Variances come from {source}.",)
-        return Diagnostics(
-            self.solver, self.residual, variance="estimate", likelihood="estimate", notes=notes
-        )
+        return Diagnostics(self.solver, self.residual, variance="estimate", likelihood="estimate", notes=notes)

@@ -57,9 +57,7 @@ def _transition(modes: Array, step: float, move: Array) -> None:
     for m in range(len(modes)):
         order, pair = int(modes[m, 1]), 2 if modes[m, 3] else 1
         t = min(modes[m, 2] * step, 700.0)
-        cosine, sine = (
-            (math.cos(modes[m, 3] * step), math.sin(modes[m, 3] * step)) if pair == 2 else (1.0, 0.0)
-        )
+        cosine, sine = (math.cos(modes[m, 3] * step), math.sin(modes[m, 3] * step)) if pair == 2 else (1.0, 0.0)
         entry = math.exp(-t)
         for lag in range(order + 1):
             for i in range(order + 1 - lag):

@@ -83,9 +83,7 @@ def whiten(factor: Array, rows: Array) -> Array:
     """rows L⁻ᵀ, overwriting `rows` if it is contiguous."""
     rows, size = np.ascontiguousarray(rows, dtype=np.float64), _whole(len(factor))
     assert rows.shape[1] == len(factor)
-    _TRSM(
-        b"L", b"U", b"T", b"N", size, _whole(len(rows)), _PLUS, _address(factor), size, rows.ctypes.data, size
-    )
+    _TRSM(b"L", b"U", b"T", b"N", size, _whole(len(rows)), _PLUS, _address(factor), size, rows.ctypes.data, size)
     return rows
 
 

@@ -47,9 +47,7 @@ class Centres(Basis):
         return lapack.whiten(self.root, self.raw(points))
 
     def raw(self, points: Array) -> Array:
-        return engines.engine_for(self.kernel, 10 * len(points) * self.size).block(
-            self.kernel, points, self.centres
-        )
+        return engines.engine_for(self.kernel, 10 * len(points) * self.size).block(self.kernel, points, self.centres)
 
     def combine(self, points: Array, weights: Array) -> Array:
         return engines.product(
@@ -70,15 +68,10 @@ class LowRank(Solver):
         n_held = min(_HELD_OUT, len(order) // 10)
         held, rest = problem.part(order[:n_held]), problem.part(order[n_held : n_held + _TRIAL_ROWS])
         candidates = rest.inputs[:_CANDIDATES]
-        pivoted, most = (
-            PivotedCholesky(problem.kernel, candidates),
-            min(_most_rank(problem, budget), len(candidates)),
-        )
+        pivoted, most = (PivotedCholesky(problem.kernel, candidates), min(_most_rank(problem, budget), len(candidates)))
         rank = min(_FIRST_RANK, most)
         while pivoted.grow(rank) and rank < most:
-            if n_held >= 200 and not _still_improving(
-                Centres.of(problem.kernel, candidates, pivoted), rest, held
-            ):
+            if n_held >= 200 and not _still_improving(Centres.of(problem.kernel, candidates, pivoted), rest, held):
                 break
             rank = min(2 * rank, most)
         basis = Centres.of(problem.kernel, candidates, pivoted)

@@ -39,9 +39,7 @@ class Neighbours(Solver):
         if not any(isinstance(leaf, Radial) for leaf in problem.kernel.leaves()):
             return Declined("the kernel has no length scale within which rows are neighbours")
         return Cost(
-            problem.n_rows / CELL_ROWS * NEIGHBOURS**3,
-            8 * problem.n_rows * (3 * problem.n_inputs + 20),
-            exact=False,
+            problem.n_rows / CELL_ROWS * NEIGHBOURS**3, 8 * problem.n_rows * (3 * problem.n_inputs + 20), exact=False
         )
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
@@ -68,9 +66,7 @@ class NeighbourPosterior(Posterior):
         count = min(max(4000 // len(embedded), 2), self.problem.n_rows)
         part = self.problem.part(np.unique(self._rows_tree.query(embedded, count)[1]))
         factor = lapack.factorise(system(part))
-        first, second = (
-            lapack.whiten(factor, engines.block(kernel, each, part.inputs)) for each in (left, right)
-        )
+        first, second = (lapack.whiten(factor, engines.block(kernel, each, part.inputs)) for each in (left, right))
         return np.asarray(engines.block(kernel, left, right) - first @ second.T)
 
     def evidence(self) -> Evidence:
@@ -80,9 +76,7 @@ class NeighbourPosterior(Posterior):
         rows, factor = self._factor(self._neighbourhood(0))
         part = self.problem.part(rows)
         residual = relative_residual(part, lapack.solve(factor, part.targets), len(rows))
-        notes = (
-            f"Each prediction uses the {len(rows)} rows around it; the residual is that of one such system.",
-        )
+        notes = (f"Each prediction uses the {len(rows)} rows around it; the residual is that of one such system.",)
         return Diagnostics(self.tag, residual, 0.0, "estimate", "estimate", "estimate", notes=notes)
 
     def _embed(self, points: Array) -> Array:
@@ -123,9 +117,7 @@ class NeighbourPosterior(Posterior):
         return {}
 
     def _neighbourhood(self, cell: int) -> Indices:
-        nearest = self._rows_tree.query(self._centres_tree.data[cell], min(NEIGHBOURS, self.problem.n_rows))[
-            1
-        ]
+        nearest = self._rows_tree.query(self._centres_tree.data[cell], min(NEIGHBOURS, self.problem.n_rows))[1]
         return np.union1d(nearest, self._cells[cell])
 
     def _factor(self, rows: Indices) -> tuple[Indices, Array]:
@@ -160,9 +152,7 @@ class NeighbourPosterior(Posterior):
     @cached_property
     def _evidence(self) -> Evidence:
         cell_of = np.empty(self.problem.n_rows, dtype=np.int64)
-        cell_of[np.concatenate(self._cells)] = np.repeat(
-            np.arange(len(self._cells)), list(map(len, self._cells))
-        )
+        cell_of[np.concatenate(self._cells)] = np.repeat(np.arange(len(self._cells)), list(map(len, self._cells)))
 
         def one(cell: int) -> tuple[Array, float]:
             near, own = self._neighbourhood(cell), self._cells[cell]

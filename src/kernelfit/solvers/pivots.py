@@ -36,15 +36,11 @@ class PivotedCholesky:
             if self.rank and (not chances.any() or self.missed.sum() <= enough):
                 return False
             drawn = np.unique(
-                self._generator.choice(
-                    len(chances), min(_BLOCK, rank - self.rank + 8), p=chances / chances.sum()
-                )
+                self._generator.choice(len(chances), min(_BLOCK, rank - self.rank + 8), p=chances / chances.sum())
             )
             known = self.rows(drawn)
             core = engines.block(self._kernel, self._points[drawn], self._points[drawn]) - known @ known.T
-            factor, order, found, _ = dpstrf(
-                core, tol=max(self._least, 1e-4 * core.diagonal().max()), lower=1
-            )
+            factor, order, found, _ = dpstrf(core, tol=max(self._least, 1e-4 * core.diagonal().max()), lower=1)
             found = min(found, rank - self.rank)
             if not found:
                 return False

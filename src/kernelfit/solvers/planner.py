@@ -12,8 +12,7 @@ from kernelfit.solvers.primal import Primal
 from kernelfit.solvers.state_space import StateSpace
 
 SOLVERS: dict[str, Solver] = {
-    solver.name: solver
-    for solver in (Dense(), StateSpace(), Fourier(), Primal(), Iterative(), LowRank(), Neighbours())
+    solver.name: solver for solver in (Dense(), StateSpace(), Fourier(), Primal(), Iterative(), LowRank(), Neighbours())
 }
 APPROXIMATE = ("low_rank", "neighbours")
 
@@ -39,9 +38,7 @@ def assess(name: str, problem: Problem, budget: Budget) -> Cost | Declined:
     if not (problem.is_local or solver.by_sums):
         return Declined("it needs all rows in one process")
     if name != "dense" and (problem.batches is not None or problem.noise.min() <= 0):
-        return Declined(
-            "it needs a ridge above zero" if problem.batches is None else "it cannot model batches"
-        )
+        return Declined("it needs a ridge above zero" if problem.batches is None else "it cannot model batches")
     cost = solver.assess(problem, budget)
     if isinstance(cost, Cost) and cost.memory > budget.memory:
         return Declined(
@@ -71,12 +68,8 @@ def condition(problem: Problem, name: str = "auto", tolerance: float = TOLERANCE
             f"{name}: {verdict.reason}" for name, verdict in verdicts.items() if isinstance(verdict, Declined)
         )
         others = " or ".join(f"'{name}'" for name, verdict in verdicts.items() if isinstance(verdict, Cost))
-        way_out = (
-            f"For an approximate answer, choose the solver {others}." if others else "Give a larger ridge."
-        )
-        raise InputError(
-            f"No solver can give the full answer for {problem.n_rows:,} rows ({reasons}). {way_out}"
-        )
+        way_out = f"For an approximate answer, choose the solver {others}." if others else "Give a larger ridge."
+        raise InputError(f"No solver can give the full answer for {problem.n_rows:,} rows ({reasons}). {way_out}")
     if isinstance(verdict := assess(name, problem, budget), Declined):
         raise InputError(f"The solver '{name}' cannot be used: {verdict.reason}. Try the solver 'auto'.")
     return SOLVERS[name].condition(problem, budget)

@@ -24,9 +24,7 @@ class Primal(Solver):
         size = _count(problem.kernel, problem.n_inputs)
         if size > problem.n_rows:
             return Declined(f"the kernel has {size:,} features, which is more than there are rows")
-        return Cost(
-            flops=problem.n_rows * (size**2 + 100 * size) + size**3 / 3, memory=8 * 24 * size**2 + 1e8
-        )
+        return Cost(flops=problem.n_rows * (size**2 + 100 * size) + size**3 / 3, memory=8 * 24 * size**2 + 1e8)
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
         basis = Monomials(problem.kernel, problem.n_inputs)
@@ -71,12 +69,9 @@ def _features(kernel: Kernel, points: Array) -> Array:
         # The multinomial expansion of (u · u')^d.
         choices = list(combinations_with_replacement(range(base.shape[1]), kernel.power))
         ways = [
-            math.factorial(kernel.power) / math.prod(map(math.factorial, Counter(each).values()))
-            for each in choices
+            math.factorial(kernel.power) / math.prod(map(math.factorial, Counter(each).values())) for each in choices
         ]
-        return np.ascontiguousarray(
-            math.prod((base[:, column] for column in np.array(choices).T), start=np.sqrt(ways))
-        )
+        return np.ascontiguousarray(math.prod((base[:, column] for column in np.array(choices).T), start=np.sqrt(ways)))
     if isinstance(kernel, Sum):
         return np.hstack([_features(term, points) for term in kernel.terms])
     product = np.ones((len(points), 1))

@@ -36,16 +36,10 @@ def modes_of(kernel: Kernel, tolerance: float) -> list[Mode] | None:
     if isinstance(kernel, Family):
         kernel.check(1)
         return kernel.modes(tolerance)
-    parts = [
-        modes_of(part, tolerance) for part in (kernel.terms if isinstance(kernel, Sum) else kernel.factors)
-    ]
+    parts = [modes_of(part, tolerance) for part in (kernel.terms if isinstance(kernel, Sum) else kernel.factors)]
     if not all(parts):
         return None
-    return (
-        [mode for part in parts for mode in part or []]
-        if isinstance(kernel, Sum)
-        else reduce(_multiply, parts)
-    )
+    return [mode for part in parts for mode in part or []] if isinstance(kernel, Sum) else reduce(_multiply, parts)
 
 
 def _multiply(first: list[Mode] | None, second: list[Mode] | None) -> list[Mode] | None:
@@ -54,8 +48,7 @@ def _multiply(first: list[Mode] | None, second: list[Mode] | None) -> list[Mode]
     if any((a.rate and b.rate) or (a.frequency and b.frequency) for a, b in pairs):
         return None
     return [
-        Mode(a.variance * b.variance, a.order + b.order, a.rate + b.rate, a.frequency + b.frequency)
-        for a, b in pairs
+        Mode(a.variance * b.variance, a.order + b.order, a.rate + b.rate, a.frequency + b.frequency) for a, b in pairs
     ] or None
 
 
@@ -73,8 +66,7 @@ class StateSpace(Solver):
         if problem.noise.min() < 1e-11 * problem.scale:
             return Declined("the ridge is too small for it")
         return Cost(
-            _LOADING_FLOPS + 600 * problem.n_rows * (size + 3) ** 2,
-            problem.n_rows * (64 + 16 * size**2 / _STRETCH),
+            _LOADING_FLOPS + 600 * problem.n_rows * (size + 3) ** 2, problem.n_rows * (64 + 16 * size**2 / _STRETCH)
         )
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
@@ -99,9 +91,7 @@ class _Chain:
         for start, mode in zip(self.seen, modes, strict=True):
             p, pair = mode.order, 2 if mode.frequency else 1
             for i in range(p + 1):
-                self.prior[start + pair * i] = (
-                    mode.variance * 2**i * math.comb(2 * p - i, p) / math.comb(2 * p, p)
-                )
+                self.prior[start + pair * i] = mode.variance * 2**i * math.comb(2 * p - i, p) / math.comb(2 * p, p)
 
     def forward(self, steps: Array, targets: Array, noise: Array, state: Array) -> Array:
         from kernelfit.solvers import kalman
@@ -208,9 +198,9 @@ class StateSpacePosterior(Posterior):
             kept.append(state.copy())
             steps, targets, noise, _ = self._merged(rows, np.empty(0))
             record = self._chain.forward(steps, targets, noise, before.copy())
-            coefficients[rows] = (
-                record[:, size:-1] - self._chain.backward(steps, record, state)[:, size:-1]
-            ) * record[:, -1:]
+            coefficients[rows] = (record[:, size:-1] - self._chain.backward(steps, record, state)[:, size:-1]) * record[
+                :, -1:
+            ]
         return kept[::-1], coefficients
 
     def _stretch_of(self, times: Array) -> Indices:
@@ -218,13 +208,9 @@ class StateSpacePosterior(Posterior):
         return np.searchsorted(self.problem.inputs[_STRETCH - 1 : -1 : _STRETCH, 0], times, side="right")
 
     def _time_before(self, row: int, earliest: float) -> float:
-        return (
-            float(self.problem.inputs[row - 1, 0]) if row else min(earliest, float(self.problem.inputs[0, 0]))
-        )
+        return float(self.problem.inputs[row - 1, 0]) if row else min(earliest, float(self.problem.inputs[0, 0]))
 
-    def _merged(
-        self, rows: slice, queries: Array, now: float | None = None
-    ) -> tuple[Array, Array, Array, Indices]:
+    def _merged(self, rows: slice, queries: Array, now: float | None = None) -> tuple[Array, Array, Array, Indices]:
         """Steps, targets and noise of some rows with sorted queries among them, and the queries' places."""
         part = self.problem.part(rows)
         times, targets, noise = (

@@ -47,9 +47,7 @@ def reach_and_band(terms: list[Term], tolerance: float) -> tuple[Array, Array]:
         assert spectrum is not None
         # The spectrum times the volume of a shell is about the variance that lies beyond it.
         small = np.array([family.profile(_RADII**2), spectrum * (_RADII / 4) ** len(scales)]) < tolerance
-        reach, band = (
-            _RADII[min(np.flatnonzero(~each).max(initial=0) + 1, len(_RADII) - 1)] for each in small
-        )
+        reach, band = (_RADII[min(np.flatnonzero(~each).max(initial=0) + 1, len(_RADII) - 1)] for each in small)
         reaches.append(reach * scales)
         bands.append(band / scales)
     return np.max(reaches, axis=0), np.max(bands, axis=0)
@@ -71,9 +69,7 @@ class Lattice:
     def around(cls, extent: tuple[Array, Array], reach: Array, band: Array) -> "Lattice":
         period = extent[1] - extent[0] + 2 * reach
         return cls(
-            (extent[0] + extent[1]) / 2,
-            period,
-            np.ceil(np.minimum(band * period / (2 * np.pi), 1e15)).astype(np.int64),
+            (extent[0] + extent[1]) / 2, period, np.ceil(np.minimum(band * period / (2 * np.pi), 1e15)).astype(np.int64)
         )
 
     @property
@@ -83,7 +79,7 @@ class Lattice:
 
     def frequencies(self) -> Indices:
         """Zero, and then one of each pair ±j."""
-        grid = np.indices(2 * self.half + 1).reshape(len(self.half), -1).T - self.half
+        grid = np.indices(tuple(2 * self.half + 1)).reshape(len(self.half), -1).T - self.half
         grid = grid[len(grid) // 2 :]
         return np.asarray(grid[np.square(grid / self.half).sum(axis=1) <= 1])
 
@@ -96,9 +92,7 @@ class Lattice:
 
         # Rounding in the angles limits the accuracy in proportion to the highest frequency.
         accuracy = max(1e-14, 5e-16 * float(modes.max()))
-        plan = finufft.Plan(
-            kind, tuple(modes.tolist()), len(data), eps=accuracy, isign=1, nthreads=1, upsampfac=2.0
-        )
+        plan = finufft.Plan(kind, tuple(modes.tolist()), len(data), eps=accuracy, isign=1, nthreads=1, upsampfac=2.0)
         plan.setpts(*np.ascontiguousarray(self.angles(points).T))
         return np.asarray(plan.execute(np.ascontiguousarray(data))).reshape(
             len(data), *(modes if kind == 1 else [len(points)])
@@ -126,17 +120,13 @@ class Moments:
         sizes = np.abs(columns).max(axis=1) + 1e-300
         packed = columns[::2] / sizes[::2, None] + 1j * (columns[1::2] / sizes[1::2, None])
         joint = lattice.transform(1, part.inputs, packed, 4 * lattice.half + 1)
-        mirrored = np.flip(joint, range(1, joint.ndim)).conj()
-        apart = np.stack([joint + mirrored, (joint - mirrored) / 1j], axis=1).reshape(
-            len(columns), *joint.shape[1:]
-        )
+        mirrored = np.flip(joint, tuple(range(1, joint.ndim))).conj()
+        apart = np.stack([joint + mirrored, (joint - mirrored) / 1j], axis=1).reshape(len(columns), *joint.shape[1:])
         used = 1 + part.targets.shape[1]
         return cls((apart.T * sizes / 2).T[:used], columns[1:used] @ part.targets, log_noise(part))
 
     def __add__(self, other: "Moments") -> "Moments":
-        return Moments(
-            self.spectra + other.spectra, self.squares + other.squares, self.log_noise + other.log_noise
-        )
+        return Moments(self.spectra + other.spectra, self.squares + other.squares, self.log_noise + other.log_noise)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,9 +159,7 @@ class Waves(Basis):
 
     def __call__(self, points: Array) -> Array:
         phases = self.lattice.angles(points) @ self.frequencies.T
-        return np.asarray(
-            np.hstack([np.cos(phases), np.sin(phases[:, 1:])]) * self.scaling * self._reached(points)
-        )
+        return np.asarray(np.hstack([np.cos(phases), np.sin(phases[:, 1:])]) * self.scaling * self._reached(points))
 
     def combine(self, points: Array, weights: Array) -> Array:
         grid, modes = self.to_grid(weights), 2 * self.lattice.half + 1
@@ -188,7 +176,7 @@ class Waves(Basis):
         grid[:, *(self.frequencies + self.lattice.half).T] = scaled[:, :count] - 1j * np.insert(
             scaled[:, count:], 0, 0, axis=1
         )
-        return np.asarray(grid + np.flip(grid, range(1, grid.ndim)).conj())
+        return np.asarray(grid + np.flip(grid, tuple(range(1, grid.ndim))).conj())
 
     def from_grid(self, spectra: Complex) -> Array:
         """Φᵀ v, from Σ v e^(i j·angle) on a centred grid of any size, with one grid for each v."""
@@ -198,14 +186,10 @@ class Waves(Basis):
     def sums(self, moments: Moments) -> Sums:
         """Products of waves are waves at the sum and the difference of their frequencies."""
         flat, count = moments.spectra[0].ravel(), len(self.heights)
-        offsets = np.ravel_multi_index(
-            tuple((self.frequencies + 2 * self.lattice.half).T), moments.spectra.shape[1:]
-        )
+        offsets = np.ravel_multi_index(tuple((self.frequencies + 2 * self.lattice.half).T), moments.spectra.shape[1:])
         gram = np.zeros((self.size, self.size))
         for rows in blocks(count, 256):
-            apart, together = (
-                flat[offsets[rows, None] + sign * (offsets - len(flat) // 2)] / 2 for sign in (-1, 1)
-            )
+            apart, together = (flat[offsets[rows, None] + sign * (offsets - len(flat) // 2)] / 2 for sign in (-1, 1))
             gram[rows, :count] = apart.real + together.real
             first = int(rows.start == 0)
             sines = slice(count - 1 + rows.start + first, count - 1 + rows.stop)

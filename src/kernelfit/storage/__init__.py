@@ -89,9 +89,7 @@ def to_bytes(models: Sequence[Fitted]) -> bytes:
 def read(path: Path) -> list[Fitted]:
     try:
         with zipfile.ZipFile(path) as archive:
-            require_memory(
-                sum(entry.file_size for entry in archive.infolist()), str(path), "Free some memory."
-            )
+            require_memory(sum(entry.file_size for entry in archive.infolist()), str(path), "Free some memory.")
             document = json.loads(archive.read(_DOCUMENT))
             if document["format"] != FORMAT or not document["models"]:
                 raise ValueError
@@ -118,9 +116,7 @@ def _structure(archive: zipfile.ZipFile, models: Any) -> list[Fitted]:
 
     converter = cattrs.Converter(detailed_validation=False)
     converter.register_structure_hook_func(_is_array, array)
-    converter.register_structure_hook_func(
-        lambda annotation: annotation is Kernel, lambda text, _: kernel(text)
-    )
+    converter.register_structure_hook_func(lambda annotation: annotation is Kernel, lambda text, _: kernel(text))
     converter.register_structure_hook_func(
         lambda annotation: annotation in (Posterior, Basis),
         lambda fields, _: converter.structure(fields, {kind.tag: kind for kind in _KINDS}[fields["kind"]]),

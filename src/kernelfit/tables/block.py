@@ -12,12 +12,14 @@ from kernelfit.tables.grid import Grid
 from kernelfit.tables.header import header_rows
 
 _SUMMARY = re.compile(
-    r"\W*((grand |sub-?)?totals?|sum(me)?|averages?|ave?g?|mean|gesamt|mittelwert)( \S+)?\W*|.{0,8}(合計|平均値?|小計|総計)\W*|計",
+    r"\W*((grand |sub-?)?totals?|sum(me)?|averages?|ave?g?|mean|gesamt|mittelwert)( \S+)?\W*"
+    r"|.{0,8}(合計|平均値?|小計|総計)\W*|計",
     re.IGNORECASE,
 )
 # These can be categories too, so they count only in the rows at the foot of the table.
 _STATISTIC = re.compile(
-    r"\W*(median|max(imum)?|min(imum)?|count|n|range|var(iance)?|s\.?[de]\.?m?|r?sd|cv|σ|st(an)?d?(ard)?\.? ?(dev(iation)?|error)?"
+    r"\W*(median|max(imum)?|min(imum)?|count|n|range|var(iance)?|s\.?[de]\.?m?|r?sd|cv|σ"
+    r"|st(an)?d?(ard)?\.? ?(dev(iation)?|error)?"
     r"|標準(偏差|誤差)|中央値|最[大小]値?|分散|変動係数|個数|件数)\W*",
     re.IGNORECASE,
 )
@@ -47,14 +49,9 @@ def find_block(grid: Grid, stated_header: int | None, whole: bool) -> Block | No
             return None
         return _finish(grid, used[:count].tolist(), int(used[count]), int(used[-1]), core)
     shape = _Shape(grid, core, filled)
-    first, last = shape.extent()
+    first, last = shape.extent(whole)
     header, first = shape.head(first, stated_header)
-    if (
-        whole
-        and header
-        and header[-1] - used[0] < 3
-        and shape.present[used[0] : header[-1]].min(initial=2) > 1
-    ):
+    if whole and header and header[-1] - used[0] < 3 and shape.present[used[0] : header[-1]].min(initial=2) > 1:
         header = list(range(used[0], header[-1] + 1))
     return _finish(grid, header, first, last, core)
 
@@ -82,7 +79,7 @@ class _Shape:
         answered = self.present - self.worded
         self.data = (self.valued > 0) & (answered > len(core) // 2) & (self.cells >= self.least)
 
-    def extent(self) -> tuple[int, int]:
+    def extent(self, whole: bool) -> tuple[int, int]:
         """The first and last row of the data, refusing to choose between two tables."""
         rows = np.flatnonzero(self.data)
         titles = np.flatnonzero(
@@ -93,9 +90,11 @@ class _Shape:
         cuts = []
         for row in titles[(titles > rows[0]) & (titles < rows[-1])][:1000]:
             names = tuple(self.grid.texts(row, self.core))
-            # The same header again is a page break, and one word in every cell is a remark.
+            # The same header again, with no gap or title above it, is a page break. One word
+            # in every cell is a remark.
             distinct = len(set(names) - {""}) >= min(2, len(self.core))
-            if names not in known and distinct and (len(self.core) > 1 or not self.cells[row - 1]):
+            new = names not in known or (not whole and self.cells[row - 1] < self.least)
+            if new and distinct and (len(self.core) > 1 or not self.cells[row - 1]):
                 cuts.append(row)
                 known.add(names)
         tables = sorted((part for part in np.split(rows, np.searchsorted(rows, cuts)) if len(part)), key=len)
@@ -117,6 +116,8 @@ class _Shape:
             elif self.worded[row] and first - row > 3:
                 doubtful = 2
             row -= 1
+        if doubtful > 1 and (top := self._opening_header(first)) is not None:
+            row, doubtful = top, 0
         if stated is not None:
             if row < 0 or doubtful > 1 or not stated:
                 start = first - (first > 0 and doubtful > 0 and stated > 0)
@@ -132,29 +133,28 @@ class _Shape:
         named = first == 1 and self.present[0] == len(self.core)
         return [0] * bool(named), first
 
+    def _opening_header(self, first: int) -> int | None:
+        """A header that opens an unbroken run of rows is theirs, however many of them have a word for a number."""
+        row = first - 1
+        while row > 0 and self.valued[row] and self.present[row] == len(self.core):
+            row -= 1
+        return row if self._is_header(row) and (row == 0 or self.cells[row - 1] < self.least) else None
+
     def _is_header(self, row: int) -> bool:
         kinds = self.grid.kinds[self.core, row]
         # Names such as "400 nm" look like values, and "x" or "NA" like their absence.
         names = np.isin(kinds, (Kind.TEXT, Kind.ABSENT)) | ((kinds == Kind.QUANTITY) & (self.worded[row] > 0))
-        if (
-            (kinds[~names] != Kind.EMPTY).any()
-            or self.cells[row] < self.least
-            or 2 * names.sum() < len(kinds)
-        ):
+        if (kinds[~names] != Kind.EMPTY).any() or self.cells[row] < self.least or 2 * names.sum() < len(kinds):
             return False
         return bool(self.worded[row]) or not (self.cells[:row].any() and self.present[row - 1])
 
     def _adjoins(self, row: int) -> bool:
-        return bool(self.cells[row]) and bool(
-            (self.grid.kinds[:, row] >= Kind.ABSENT).any() or not self.present[row]
-        )
+        return bool(self.cells[row]) and bool((self.grid.kinds[:, row] >= Kind.ABSENT).any() or not self.present[row])
 
     def _range(self, rows: Indices) -> str:
         header, first = self.head(int(rows[0]), None)
         columns = np.flatnonzero((self.grid.kinds[:, rows] != Kind.EMPTY).any(axis=1))
-        return (
-            f"{self.grid.address([*header, first][0], columns[0])}:{self.grid.address(rows[-1], columns[-1])}"
-        )
+        return f"{self.grid.address([*header, first][0], columns[0])}:{self.grid.address(rows[-1], columns[-1])}"
 
 
 def _finish(grid: Grid, header: list[int], first: int, last: int, core: Indices) -> Block | None:
@@ -172,9 +172,7 @@ def _finish(grid: Grid, header: list[int], first: int, last: int, core: Indices)
         aside |= dict.fromkeys(_summaries(grid, first, last, core), "skip_summary")
     kept = cells > 0
     kept[[row - first for row in aside]] = False
-    return (
-        Block(header, first + np.flatnonzero(kept), columns, aside) if kept.any() and len(columns) else None
-    )
+    return Block(header, first + np.flatnonzero(kept), columns, aside) if kept.any() and len(columns) else None
 
 
 def _overlong(grid: Grid, header: list[int], first: int, last: int) -> list[int]:
@@ -202,9 +200,7 @@ def _summaries(grid: Grid, first: int, last: int, core: Indices) -> list[int]:
         if column > core[0] and len(rows) < (last - first) / 2 and column not in core:
             continue
         totals = {label for label in set(labels) if isinstance(label, str) and _SUMMARY.fullmatch(label)}
-        matches = (
-            [int(row) for row, label in zip(rows, labels, strict=True) if label in totals] if totals else []
-        )
+        matches = [int(row) for row, label in zip(rows, labels, strict=True) if label in totals] if totals else []
         # A word that names a good part of the rows, and more than a sum would, is a category.
         if len(matches) <= max(2, (last - first) / 4):
             found += matches

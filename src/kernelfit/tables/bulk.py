@@ -16,13 +16,7 @@ from kernelfit.tables.options import MOST_CELLS
 from kernelfit.threads import spread
 
 _DOUBTFUL = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
-_ISO_FORMATS = (
-    "%Y-%m-%d",
-    "%Y-%m-%d %H:%M:%S%.f",
-    "%Y-%m-%dT%H:%M:%S%.f",
-    "%Y/%m/%d %H:%M:%S%.f",
-    "%Y/%m/%d %H:%M",
-)
+_ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y/%m/%d %H:%M:%S%.f", "%Y/%m/%d %H:%M")
 
 
 def append_text(head: Grid, body: bytes, head_lines: int, delimiter: str) -> Grid | None:
@@ -40,9 +34,7 @@ def append_text(head: Grid, body: bytes, head_lines: int, delimiter: str) -> Gri
         with suppress(pl.exceptions.PolarsError):
             return _append(
                 head,
-                pl.read_csv(
-                    body, has_header=False, separator=delimiter, schema=schema, skip_lines=head_lines
-                ),
+                pl.read_csv(body, has_header=False, separator=delimiter, schema=schema, skip_lines=head_lines),
                 marks_matter,
             )
     return None
@@ -109,9 +101,7 @@ def _from_text(column: pl.Series, marks_matter: bool) -> tuple[Kinds, Array]:
             column.head(1).str.contains(r"^\d{4}").all()
             and not column.head(1).str.to_datetime(form, strict=False).has_nulls()
         ):
-            return np.full(len(column), Kind.DATE, dtype=np.int8), _days(
-                column.str.to_datetime(form, strict=False)
-            )
+            return np.full(len(column), Kind.DATE, dtype=np.int8), _days(column.str.to_datetime(form, strict=False))
     return kinds, numbers.to_numpy()
 
 

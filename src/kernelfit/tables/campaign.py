@@ -14,7 +14,8 @@ from kernelfit.experiments.constraints import RELATION
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.plan import Campaign
 from kernelfit.experiments.space import Factor, Space
-from kernelfit.model.columns import Column, Frame
+from kernelfit.model.columns import Column
+from kernelfit.model.frames import Frame
 from kernelfit.tables import cells
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import Options
@@ -23,14 +24,7 @@ from kernelfit.tables.table import Table, assemble, for_columns, points_only, re
 from kernelfit.words import LANGUAGES, Remark, Words
 
 SPACE_COLUMNS = ("name", "low", "high", "step", "choices")
-_SYNONYMS = {
-    "min": "low",
-    "lower": "low",
-    "max": "high",
-    "upper": "high",
-    "values": "choices",
-    "変数": "name",
-}
+_SYNONYMS = {"min": "low", "lower": "low", "max": "high", "upper": "high", "values": "choices", "変数": "name"}
 
 
 class Gathered(NamedTuple):
@@ -53,41 +47,30 @@ def gather(
         raise InputError("Say what is wanted, with --maximize, --minimize or --target.")
     if candidates and space:
         raise InputError("Give --candidates or --space, not both.")
-    where, sheet = space and read_space(space), None
+    where, sheet, inherited = read_space(space) if space else None, None, None
     with suppress(NoRows):
-        sheet = data and open_sheet(data, options)
-    inherited = (
-        data
-        and data.suffix.lower() == ".xlsx"
-        and not (candidates or space)
-        and read_space(data, required=False)
-    )
-    where = where or inherited or None
-    offered = candidates and open_sheet(candidates, replace(options, sheet=None, range=None, header=None))
+        sheet = open_sheet(data, options) if data else None
+    if data and data.suffix.lower() == ".xlsx" and not (candidates or space):
+        where = inherited = read_space(data, required=False)
+    offered = open_sheet(candidates, replace(options, sheet=None, range=None, header=None)) if candidates else None
     if sheet is None:
-        listed = offered and points_only(offered, x)
+        listed = points_only(offered, x) if offered else None
         names = list(listed.inputs) if listed else where.names if where else []
         return Gathered(_empty_campaign(names, goals), None, listed.inputs if listed else where, listed)
     campaign, table = read_campaign(sheet, x or (where.names if where else ()), goals)
     if where and len(where.factors) == len(campaign.inputs) and not x:
         # The space may name a column loosely, without its unit for instance.
         where = replace(
-            where,
-            factors=tuple(
-                replace(f, name=name) for f, name in zip(where.factors, campaign.inputs, strict=True)
-            ),
+            where, factors=tuple(replace(f, name=name) for f, name in zip(where.factors, campaign.inputs, strict=True))
         )
     if inherited:
         table = replace(table, remarks=(*table.remarks, Remark("next_own_space")))
-    listed = offered and for_columns(
-        offered, [Column.of(*pair) for pair in campaign.inputs.items()], by_name=True
-    )
+    columns = [Column.of(*pair) for pair in campaign.inputs.items()]
+    listed = for_columns(offered, columns, by_name=True) if offered else None
     return Gathered(campaign, table, listed.inputs if listed else where, listed)
 
 
-def read_campaign(
-    sheet: Sheet, x: Sequence[Wanted], goals: Sequence[tuple[Wanted, Goal]]
-) -> tuple[Campaign, Table]:
+def read_campaign(sheet: Sheet, x: Sequence[Wanted], goals: Sequence[tuple[Wanted, Goal]]) -> tuple[Campaign, Table]:
     """A row that has its inputs but no number for a result was tried or is waiting, and is not proposed again."""
     found = sheet.find([*x, *(name for name, _ in goals)])
     inputs, results = found[: len(x)], found[len(x) :]
@@ -96,7 +79,7 @@ def read_campaign(
     require_numbers(results)
     free, remarks = usable(sheet, found, 1)
     table = assemble(sheet, [inputs or free, [], [], []], () if inputs else tuple(remarks))
-    values, notes = {}, []
+    values, notes = {}, [note for field in results for note in field.notes]
     for field in results:
         numbers = field.values if field.readable.any() else np.zeros(len(field.values))
         values[field.name] = np.where(field.readable, numbers, np.nan)[table.kept]
@@ -130,9 +113,7 @@ def read_space(path: Path, required: bool = True) -> Space | None:
 
 
 def _space_in(grid: Grid) -> Space | None:
-    keys = _SYNONYMS | {
-        Words(language)(f"space_{key}").lower(): key for language in LANGUAGES for key in SPACE_COLUMNS
-    }
+    keys = _SYNONYMS | {Words(language)(f"space_{key}").lower(): key for language in LANGUAGES for key in SPACE_COLUMNS}
     every = range(len(grid.kinds))
     for top in range(min(grid.n_rows, 20)):
         header = [keys.get(text.lower()) for text in grid.texts(top, every)]
@@ -142,13 +123,9 @@ def _space_in(grid: Grid) -> Space | None:
         return None
     rows = []
     for row in range(top + 1, grid.n_rows):
-        stated: dict[str, Any] = {
-            key: text for key, text in zip(header, grid.texts(row, every), strict=True) if key
-        }
+        stated: dict[str, Any] = {key: text for key, text in zip(header, grid.texts(row, every), strict=True) if key}
         # The name must keep the characters that the data's header has.
-        rows.append(
-            {**stated, "name": " ".join(str(grid.fetch(header.index("name"), np.array([row]))[0]).split())}
-        )
+        rows.append({**stated, "name": " ".join(str(grid.fetch(header.index("name"), np.array([row]))[0]).split())})
     return space_from_rows(rows)
 
 
@@ -161,15 +138,11 @@ def space_from_rows(rows: Sequence[dict[str, Any]]) -> Space:
         if listed := str(row.get("choices") or "").strip():
             parts = [
                 part.strip()
-                for part in re.split(
-                    r"\|" if "|" in listed else "[;、]" if re.search("[;、]", listed) else ",", listed
-                )
+                for part in re.split(r"\|" if "|" in listed else "[;、]" if re.search("[;、]", listed) else ",", listed)
                 if part.strip()
             ]
             numbers = [cells.number(part) for part in parts]
-            factors.append(
-                Factor.of(name, [each.value for each in numbers if each] if all(numbers) else parts)
-            )
+            factors.append(Factor.of(name, [each.value for each in numbers if each] if all(numbers) else parts))
         elif low is not None and (high is not None or step is None):
             factors.append(Factor.ranged(name, low, low if high is None else high, step))
         elif RELATION.search(name):
@@ -197,7 +170,5 @@ def _number(name: str, key: str, cell: Any) -> float | None:
         return None
     found = cells.number(text)
     if found is None or found.kind == cells.Kind.COMMA_OR_THOUSANDS:
-        raise InputError(
-            f"The space gives '{name}' the {key} '{text}'. Write a plain number, such as 1200 or 0.5."
-        )
+        raise InputError(f"The space gives '{name}' the {key} '{text}'. Write a plain number, such as 1200 or 0.5.")
     return found.value

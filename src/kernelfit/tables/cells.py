@@ -16,9 +16,7 @@ class Kind(IntEnum):
 
     EMPTY = 0
     TEXT = 1
-    ABSENT = (
-        2  # Says that there is no value, as n.d. and <0.05 do. Among categories it is just another label.
-    )
+    ABSENT = 2  # Says that there is no value, as n.d. and <0.05 do. Among categories it is just another label.
     ERROR = 3
     NUMBER = 4
     POINT = 5  # Shows that the decimal mark is a point.
@@ -127,6 +125,9 @@ def number(text: str) -> Cell | None:
 
 def quantity(text: str) -> tuple[Cell, str] | None:
     """A number and its unit."""
+    value, sign, error = (part.strip() for part in text.replace("+/-", "±").partition("±"))
+    if sign:
+        return (stated, sign) if (stated := number(value)) and number(error) else None
     found = _WITH_UNIT.fullmatch(text)
     amount = found and number((found[2] or found[3]).strip())
     return (amount, found[1] or found[4] or found[5]) if found and amount else None
@@ -143,11 +144,7 @@ def as_text(cell: object) -> str:
 
 def typed_points(text: str, most: int) -> list[list[float]]:
     """Points typed as "0, 0; 1, 1"."""
-    cells = [
-        [number(part.strip()) for part in point.split(",")]
-        for point in tidy(text).split(";")
-        if point.strip()
-    ]
+    cells = [[number(part.strip()) for part in point.split(",")] for point in tidy(text).split(";") if point.strip()]
     if not 0 < len(cells) <= most or not all(cell for point in cells for cell in point):
         raise InputError(f"Cannot read those points. Give up to {most}, like 0, 0; 1, 1; 2, 2.")
     return [[cell.value for cell in point if cell] for point in cells]

@@ -28,9 +28,7 @@ def days(moment: dt.date) -> float:
     """Since 1970. A time with an offset counts as its UTC."""
     if not isinstance(moment, dt.datetime):
         return float((moment - _EPOCH.date()).days)
-    return (moment.replace(tzinfo=None) - (moment.utcoffset() or dt.timedelta()) - _EPOCH) / dt.timedelta(
-        days=1
-    )
+    return (moment.replace(tzinfo=None) - (moment.utcoffset() or dt.timedelta()) - _EPOCH) / dt.timedelta(days=1)
 
 
 def readings(text: str) -> dict[str, float]:
@@ -53,9 +51,7 @@ def readings(text: str) -> dict[str, float]:
         re.sub(r"(\d+)時(\d\d)分(?:(\d\d)秒)?", lambda m: ":".join(filter(None, m.groups())), text)
     ):
         year = _ERAS[found[1]] + (1 if found[2] == "元" else int(found[2]))
-        return _in_any_order(
-            _moment(year, int(found[3]), int(found[4] or 1), found[5]) if year > 999 else None
-        )
+        return _in_any_order(_moment(year, int(found[3]), int(found[4] or 1), found[5]) if year > 999 else None)
     if found := _ERA_LETTER.fullmatch(text):
         return _in_any_order(_moment(_ERAS[found[1]] + int(found[2]), int(found[3]), int(found[4]), None))
     return _in_any_order(_parsed(text, _EPOCH)) if _NAMED.fullmatch(text) else {}

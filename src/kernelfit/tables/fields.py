@@ -1,5 +1,6 @@
 """From a column of cells to typed values, with what each cell's neighbours say about it."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,7 +12,7 @@ from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.errors import InputError
 from kernelfit.model.columns import Column
 from kernelfit.tables import dates
-from kernelfit.tables.cells import Kind, as_text, quantity
+from kernelfit.tables.cells import Kind, as_text, quantity, tidy
 from kernelfit.tables.grid import Grid, Kinds
 from kernelfit.tables.header import Heading
 from kernelfit.tables.options import Options
@@ -60,17 +61,20 @@ class FieldReader:
             and self._distinct(column, kinds == Kind.TEXT) >= self._distinct(column, kinds >= Kind.NUMBER)
         ):
             return self.as_labels(heading, column)
+        notes: tuple[Remark, ...] = ()
         try:
             if most == numbers:
                 return self._numbers(heading, column, kinds, values)
             if most == moments:
                 values = self._dates(heading, column, kinds, np.where(kinds == Kind.DATE, values, np.nan))
+            elif self._is_ratio(heading, column, kinds):
+                return self.as_labels(heading, column)
             else:
-                values = np.where(kinds == Kind.TIME, values, np.nan)
+                values, notes = self._times(heading, column, kinds, np.where(kinds == Kind.TIME, values, np.nan))
         except InputError as objection:
             return Field(heading, column, values, kinds >= Kind.NUMBER, objection)
         decoder = Column(heading.name, "date" if most == moments else "time", 0.0, 0.0)
-        return Field(heading, column, decoder.decode(np.nan_to_num(values)), np.isfinite(values))
+        return Field(heading, column, decoder.decode(np.nan_to_num(values)), np.isfinite(values), notes=notes)
 
     def as_labels(self, heading: Heading, column: int) -> Field:
         kinds, cells = self._grid.kinds[column, self._picked], self._grid.fetch(column, self._rows)
@@ -83,9 +87,7 @@ class FieldReader:
         ]
         # With no word in it at all, a column of n.d. is one of missing values.
         absent = Kind.ERROR if (kinds == Kind.TEXT).any() else Kind.ABSENT
-        return Field(
-            heading, column, np.array(texts, dtype=str), ~np.isin(kinds, (Kind.EMPTY, Kind.ERROR, absent))
-        )
+        return Field(heading, column, np.array(texts, dtype=str), ~np.isin(kinds, (Kind.EMPTY, Kind.ERROR, absent)))
 
     def _texts(self, column: int, chosen: Mask) -> list[str]:
         return [as_text(cell) for cell in self._grid.fetch(column, self._rows[chosen])]
@@ -108,10 +110,15 @@ class FieldReader:
             kinds[with_unit], values[with_unit] = zip(*cells, strict=True)
             heading, scale = self._unit_scale(heading, column, values, with_unit, np.array(units))
             notes += [Remark("read_percent", name=heading.name)] if (scale == 100).any() else []
+            notes += [Remark("read_plus_minus", name=heading.name)] * ("±" in units)
             counts = _tally(kinds)
         for doubtful, mark in ((Kind.POINT_OR_THOUSANDS, "."), (Kind.COMMA_OR_THOUSANDS, ",")):
             if counts[doubtful] and self._decimal_mark(column, counts, mark, kinds == doubtful) != mark:
                 values = np.where(kinds == doubtful, np.round(values * 1000), values)
+        if any(
+            str(cell).strip()[:1] in "(（" for cell in self._grid.fetch(column, self._rows[:2000][values[:2000] < 0])
+        ):
+            notes.append(Remark("read_brackets", name=heading.name))
         values = values if scale is None else values / scale
         return Field(heading, column, values, np.isfinite(values), notes=tuple(notes))
 
@@ -121,23 +128,17 @@ class FieldReader:
         """What to divide each value by: NaN for a unit that is not the column's, and 100 for a percentage."""
         (unit, count), bare = Counter(units.tolist()).most_common(1)[0], np.isfinite(values) & ~with_unit
         if len(units) - count > max(1, 0.1 * len(values)):
-            example = self._example(
-                column, with_unit & (np.cumsum(with_unit) == (units != unit).argmax() + 1)
-            )
-            raise InputError(
-                f"'{heading.name}' mixes units, such as {unit} and {example}. Convert it to one unit."
-            )
+            example = self._example(column, with_unit & (np.cumsum(with_unit) == (units != unit).argmax() + 1))
+            raise InputError(f"'{heading.name}' mixes units, such as {unit} and {example}. Convert it to one unit.")
         factor = 1.0
         if unit == "%":
             # A spreadsheet stores 12% as 0.12, unless the bare numbers beside it show that the sign is a label.
             factor = 1.0 if bare.any() and np.median(np.abs(values[bare])) > 1 else 100.0
-        elif unit not in as_text(heading.name):
+        elif unit != "±" and unit not in as_text(heading.name):
             if count < bare.sum():
                 factor = np.nan
             else:
-                heading = replace(
-                    heading, name=f"{heading.name} ({unit})", parts=(heading.name, *heading.parts)
-                )
+                heading = replace(heading, name=f"{heading.name} ({unit})", parts=(heading.name, *heading.parts))
         scale = np.ones(len(values))
         scale[with_unit] = np.where(units == unit, factor, np.nan)
         return heading, scale
@@ -163,16 +164,37 @@ class FieldReader:
             "Name the decimal mark with --decimal . or --decimal ,"
         )
 
+    def _is_ratio(self, heading: Heading, column: int, kinds: Kinds) -> bool:
+        """70:30 looks like a time, until the header, a 10:90 beside it or a constant total says otherwise."""
+        cells = self._grid.fetch(column, self._rows[:2000])
+        parts = [
+            re.fullmatch(r"(\d+):(\d+)(?::(\d+))?", tidy(cell)) if isinstance(cell, str) else None for cell in cells
+        ]
+        totals = {sum(map(int, filter(None, found.groups()))) for found in parts if found}
+        untimely = any(found and kind == Kind.TEXT for found, kind in zip(parts, kinds, strict=False))
+        return bool(totals) and (untimely or totals == {100} or bool(re.search("ratio\\b|比", heading.name.lower())))
+
+    def _times(self, heading: Heading, column: int, kinds: Kinds, values: Array) -> tuple[Array, tuple[Remark, ...]]:
+        if re.search(r"(?<![h:m])(m+|min|分) ?: ?(s+|sec|秒)", tidy(heading.name).lower()):
+            short = [
+                isinstance(cell, str) and tidy(cell).count(":") == 1 for cell in self._grid.fetch(column, self._rows)
+            ]
+            return np.where(short, values / 60, values), ()
+        known = np.isfinite(values)
+        steps = np.diff(values[known], prepend=-np.inf)
+        # A log that only ever goes forward, but for falls of most of a day, has passed midnight.
+        falls = steps < -16 * 3600
+        if np.nanmax(values) < 86_400 and falls.any() and (steps[~falls] >= 0).all() and 3 * falls.sum() < len(steps):
+            values[known] += 86_400 * np.cumsum(falls)
+            return values, (Remark("read_midnight", name=heading.name),)
+        return values, ()
+
     def _dates(self, heading: Heading, column: int, kinds: Kinds, values: Array) -> Array:
         loose = kinds == Kind.LOOSE_DATE
         if not loose.any():
             return values
         found = [dates.readings(text) for text in self._texts(column, loose)]
-        orders = (
-            [self._options.date_order]
-            if self._options.date_order
-            else sorted(set.intersection(*map(set, found)))
-        )
+        orders = [self._options.date_order] if self._options.date_order else sorted(set.intersection(*map(set, found)))
         options = {tuple(each.get(order) for each in found) for order in orders}
         if len(options) != 1:
             raise InputError(
@@ -191,9 +213,7 @@ def typed_values(column: Column, text: str) -> NDArray[Any]:
         Grid.of_rows([[text]]), np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64), Options()
     ).read(Heading(column.name, ()), 0)
     if found.objection or found.is_text or not found.readable[0]:
-        raise InputError(
-            f"Cannot read '{text}' for '{column.name}'. Write it like {column.show(column.high)}."
-        )
+        raise InputError(f"Cannot read '{text}' for '{column.name}'. Write it like {column.show(column.high)}.")
     return found.values
 
 

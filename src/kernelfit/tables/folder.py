@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelfit.errors import InputError
-from kernelfit.model.columns import Frame
+from kernelfit.model.frames import Frame
 from kernelfit.tables.options import Options
 from kernelfit.tables.sheet import Wanted, parse_sheet
 from kernelfit.tables.table import Table, for_fitting

@@ -33,18 +33,14 @@ class Grid:
     notes: tuple[Remark, ...] = field(default=())
 
     @classmethod
-    def of_rows(
-        cls, rows: Sequence[Sequence[Any]], row_numbers: Sequence[int] | None = None, **more: Any
-    ) -> "Grid":
+    def of_rows(cls, rows: Sequence[Sequence[Any]], row_numbers: Sequence[int] | None = None, **more: Any) -> "Grid":
         width = max(map(len, rows), default=0)
         check_size(len(rows), width)
         columns = list(zip_longest(*rows, fillvalue=""))
         kinds, values = np.empty((width, len(rows)), dtype=np.int8), np.empty((width, len(rows)))
         for j, column in enumerate(columns):
             kinds[j], values[j] = classify_all(column)
-        numbers = (
-            np.arange(1, len(rows) + 1) if row_numbers is None else np.array(row_numbers, dtype=np.int64)
-        )
+        numbers = np.arange(1, len(rows) + 1) if row_numbers is None else np.array(row_numbers, dtype=np.int64)
         return cls(kinds, values, lambda j, at: [columns[j][i] for i in at.tolist()], numbers, **more)
 
     @property
@@ -79,10 +75,7 @@ class Grid:
 
 def check_size(n_rows: int, n_columns: int) -> None:
     check_limit(
-        n_columns,
-        MOST_COLUMNS,
-        "number of columns",
-        "Check the --delimiter, or keep only the columns you need.",
+        n_columns, MOST_COLUMNS, "number of columns", "Check the --delimiter, or keep only the columns you need."
     )
     check_limit(n_rows * n_columns, MOST_CELLS, "number of cells", "Keep only the columns you need.")
 

@@ -13,8 +13,10 @@ from kernelfit.tables.options import column_letters
 
 _MOST_ROWS = 5
 _SYMBOL = (
-    r"(?:[kcmμunpMG]?(?:m|g|s|L|l|M|mol|Pa|V|A|Ah|W|Wh|J|N|Hz|eV|Ω|S|F|T|bar)|°[CF]?|deg ?[CF]?|[KCh%-]|min|sec|hrs?|days?|"
-    r"rpm|pp[mb]|(?:wt|vol|mol|at|mass)\.? ?%|atm|Torr|psi|cP|dB|Å|a\.? ?u\.?|counts?|cps|units?|1|秒|分|時間|日|度|個|回|円)"
+    r"(?:[kcmμunpMG]?(?:m|g|s|L|l|M|mol|Pa|V|A|Ah|W|Wh|J|N|Hz|eV|Ω|S|F|T|bar)|"
+    r"°[CF]?|deg ?[CF]?|[KCh%-]|min|sec|hrs?|days?|"
+    r"rpm|pp[mb]|(?:wt|vol|mol|at|mass)\.? ?%|atm|Torr|psi|cP|dB|Å|a\.? ?u\.?|counts?|cps|units?|1|"
+    r"秒|分|時間|日|度|個|回|円)"
     r"(?:\^?-?\d|[⁻²³¹]+)?"
 )
 _UNIT = re.compile(rf"[(\[].*[)\]]|/?{_SYMBOL}(?:[ /·*.]{_SYMBOL})*")
@@ -69,27 +71,17 @@ def is_units(cells: list[str]) -> bool:
 
 
 def headings(grid: Grid, rows: list[int], columns: Indices, first_data_row: int) -> list[Heading]:
-    lines = [_line(grid, row, columns) for row in rows] or [
-        _declared_axes(grid, len(columns), first_data_row)
-    ]
+    lines = [_line(grid, row, columns) for row in rows] or [_declared_axes(grid, len(columns), first_data_row)]
     # R writes no name over its column of row names.
-    if (
-        len(rows) == 1
-        and rows[0] < len(grid.widths)
-        and grid.widths[rows[0]] == len(columns) - 1 == columns[-1]
-    ):
-        row_names = (
-            grid.kinds[0, first_data_row] == Kind.TEXT and grid.kinds[-1, first_data_row] >= Kind.NUMBER
-        )
+    if len(rows) == 1 and rows[0] < len(grid.widths) and grid.widths[rows[0]] == len(columns) - 1 == columns[-1]:
+        row_names = grid.kinds[0, first_data_row] == Kind.TEXT and grid.kinds[-1, first_data_row] >= Kind.NUMBER
         lines = [["", *lines[0][:-1]]] if row_names else lines
     units = next((line for line in lines[1:] if is_units(line)), [""] * len(columns))
     named = [line for line in lines if line is not units]
     for line in named[:-1]:
         # A heading over a group of columns stands only above the first of them.
         for j in range(1, len(columns)):
-            line[j] = line[j] or (
-                line[j - 1] if len(set(named[-1]) - {""}) < sum(map(bool, named[-1])) else ""
-            )
+            line[j] = line[j] or (line[j - 1] if len(set(named[-1]) - {""}) < sum(map(bool, named[-1])) else "")
     found = []
     for j, column in enumerate(columns):
         parts = tuple(dict.fromkeys(line[j] for line in named if line[j]))
@@ -119,7 +111,7 @@ def _line(grid: Grid, row: int, columns: Indices) -> list[str]:
 
 def _declared_axes(grid: Grid, width: int, first_data_row: int) -> list[str]:
     """Spectrometers follow JCAMP-DX, and name their two columns among the metadata."""
-    above = (
-        dict(tuple(grid.texts(row, (0, 1))) for row in range(min(first_data_row, 200))) if width == 2 else {}
-    )
-    return [above.get("XUNITS", ""), above.get("YUNITS", "")] if width == 2 else [""] * width
+    if width != 2:
+        return [""] * width
+    above = {grid.texts(row, [0])[0]: grid.texts(row, [1])[0] for row in range(min(first_data_row, 200))}
+    return [above.get("XUNITS", ""), above.get("YUNITS", "")]

@@ -60,18 +60,11 @@ class Options:
         """The first row and column and the last row and column of the range, counted from 1."""
         if self.range is None:
             return 1, 1, float("inf"), float("inf")
-        found = re.fullmatch(
-            r"([A-Z]{1,3})?(\d+)?:([A-Z]{1,3})?(\d+)?", self.range.upper().replace("$", "").strip()
-        )
+        found = re.fullmatch(r"([A-Z]{1,3})?(\d+)?:([A-Z]{1,3})?(\d+)?", self.range.upper().replace("$", "").strip())
         if not found:
             raise InputError(f"Cannot read the range '{self.range}'. Write it like B3:D40.")
         left, top, right, bottom = found.groups()
-        return (
-            int(top or 1),
-            column_number(left or "A"),
-            float(bottom or "inf"),
-            column_number(right or "ZZZ"),
-        )
+        return (int(top or 1), column_number(left or "A"), float(bottom or "inf"), column_number(right or "ZZZ"))
 
 
 def column_number(letters: str) -> int:

@@ -37,9 +37,7 @@ class Sheet:
 
     @property
     def notes(self) -> list[Remark]:
-        below = (
-            (self.grid.kinds[:, max([self.block.rows[-1], *self.block.aside]) + 1 :] != 0).any(axis=0).sum()
-        )
+        below = (self.grid.kinds[:, max([self.block.rows[-1], *self.block.aside]) + 1 :] != 0).any(axis=0).sum()
         return [*self.grid.notes, *([Remark("read_below", count=int(below))] if below else [])]
 
     def named(self, wanted: str) -> Field | None:
@@ -60,11 +58,7 @@ class Sheet:
         if self.options.range is not None:
             in_table = {number - self.options.corners()[1] + 1: field for number, field in by_number.items()}
         # People count from the table's first column or from column A. The second is meant if only it finds data.
-        counted = (
-            by_number
-            if _hold_data(by_number, positions) and not _hold_data(in_table, positions)
-            else in_table
-        )
+        counted = by_number if _hold_data(by_number, positions) and not _hold_data(in_table, positions) else in_table
 
         def at(place: str) -> Field:
             lettered = (
@@ -125,9 +119,7 @@ def parse_sheet(content: bytes, name: str, options: Options) -> Sheet:
         raise NoRows(
             f"{name} has no rows of data{' in that range' * bool(options.range)}. Put one measurement in each row."
         )
-    return max(
-        found, key=lambda sheet: np.sum([field.readable.sum() for field in sheet.fields if not field.is_text])
-    )
+    return max(found, key=lambda sheet: np.sum([field.readable.sum() for field in sheet.fields if not field.is_text]))
 
 
 def grids(content: bytes, name: str, options: Options) -> Iterator[Grid]:
@@ -135,9 +127,7 @@ def grids(content: bytes, name: str, options: Options) -> Iterator[Grid]:
     if content.startswith((ZIP, COMPOUND)):
         yield from read_sheets(content, name, options.sheet)
     elif options.sheet is not None:
-        raise InputError(
-            f"{name} is not a workbook, so it has no sheet '{options.sheet}'. Leave out --sheet."
-        )
+        raise InputError(f"{name} is not a workbook, so it has no sheet '{options.sheet}'. Leave out --sheet.")
     elif content.startswith(b"PAR1"):
         from kernelfit.tables.bulk import read_parquet
 

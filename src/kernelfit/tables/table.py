@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from kernelfit.arrays import Indices, Mask
 from kernelfit.errors import InputError, unknown_name
-from kernelfit.model.columns import Column, Frame
+from kernelfit.model.columns import Column
+from kernelfit.model.frames import Frame
 from kernelfit.tables.cells import as_text, tidy
 from kernelfit.tables.fields import Field
 from kernelfit.tables.sheet import Sheet, Wanted
@@ -75,9 +76,7 @@ class Table:
             unexplained = unexplained & field.readable
             for row, cell in zip(rows.tolist(), grid.fetch(field.column, rows), strict=True):
                 text, address = as_text(cell)[:40], grid.address(row, field.column)
-                reason = Remark(
-                    "skip_unreadable" if text else "skip_empty", cell=address, name=field.name, text=text
-                )
+                reason = Remark("skip_unreadable" if text else "skip_empty", cell=address, name=field.name, text=text)
                 found.append(Skipped(int(grid.row_numbers[row]), reason, address))
         return sorted(found, key=lambda skip: skip.row)
 
@@ -108,9 +107,7 @@ def for_fitting(
             raise _which_target(sheet, free)
         targets = [free.pop()]
     if not inputs and not free:
-        raise InputError(
-            f"{sheet.source} has no usable column to predict '{targets[0].name}' from. Name one with --x."
-        )
+        raise InputError(f"{sheet.source} has no usable column to predict '{targets[0].name}' from. Name one with --x.")
     require_numbers([*targets, *known])
     batches = [sheet.reader.as_labels(field.heading, field.column) for field in batches]
     return assemble(sheet, [inputs or free, targets, known, batches], () if inputs else tuple(remarks))
@@ -158,7 +155,7 @@ def assemble(sheet: Sheet, roles: list[list[Field]], remarks: tuple[Remark, ...]
         worst = min(used or sheet.fields, key=lambda field: field.readable.sum())
         raise InputError(
             f"No row of {sheet.source} has a value in every column that is needed: '{worst.name}' has "
-            f"{worst.readable.sum()}. If it holds formulas, open the file in Excel and save it, so that it holds their results."
+            f"{worst.readable.sum()}. If it holds formulas, open the file in Excel and save it again."
         )
     inputs, targets, errors, groups = (
         {field.name: field.values[slice(None) if kept.all() else kept] for field in role} for role in roles
@@ -210,15 +207,12 @@ def _which_target(sheet: Sheet, free: list[Field]) -> InputError:
     if len(free) < 2:
         names = ", ".join(f"'{field.name}'" for field in sheet.fields)
         return InputError(
-            f"A fit needs a column of x and one of y, and {sheet.source} has only {names}. If the columns were not split, give --delimiter."
+            f"A fit needs a column of x and one of y, and {sheet.source} has only {names}. "
+            "If the columns were not split, give --delimiter."
         )
-    listing = "".join(
-        f"\n  {position}: {field.name}" for position, field in enumerate(sheet.fields[:60], start=1)
-    )
+    listing = "".join(f"\n  {position}: {field.name}" for position, field in enumerate(sheet.fields[:60], start=1))
     command = quoted(["kernelfit", "fit", sheet.source, "--y", last_numbers(free).name])
-    return TargetNeeded(
-        f"Say which column to predict, with --y. The columns are:{listing}\nFor example: {command}"
-    )
+    return TargetNeeded(f"Say which column to predict, with --y. The columns are:{listing}\nFor example: {command}")
 
 
 def last_numbers(fields: Sequence[Field]) -> Field:

@@ -67,10 +67,7 @@ def _read_large(text: str, content: bytes, delimiter: str) -> Grid | None:
         return None
     unchanged = text.isascii() and len(text) == len(content)
     return bulk.append_text(
-        _read_all(text[: end.end()], delimiter),
-        content if unchanged else text.encode(),
-        _HEAD_LINES + 1,
-        delimiter,
+        _read_all(text[: end.end()], delimiter), content if unchanged else text.encode(), _HEAD_LINES + 1, delimiter
     )
 
 
@@ -79,9 +76,7 @@ def _read_all(text: str, delimiter: str) -> Grid:
         rows = _split_words(text.split("\n"))
     else:
         try:
-            rows = list(
-                csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-            )
+            rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True))
         except csv.Error:
             # A stray quote would swallow the lines after it, so each line is then split on its own.
             rows = [_split(line, delimiter) for line in text.split("\n")]
@@ -92,11 +87,7 @@ def _split(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         return [word.strip('"') for word in _WORD.findall(re.sub(r"^\s*[#%]+ +(?=[^\W\d])", "", line))]
     quoted = '"' in line and line.count('"') % 2 == 0 and len(line) < csv.field_size_limit()
-    return (
-        next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        if quoted
-        else line.split(delimiter)
-    )
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if quoted else line.split(delimiter)
 
 
 def _split_words(lines: list[str]) -> list[list[str]]:
@@ -115,9 +106,7 @@ def _find_delimiter(text: str) -> str:
     Counting fields, as general sniffers do, splits `0,25;1,5` and `0,25 1,5` at the commas without a word.
     """
     lines = text[:200_000].split("\n")[: 2 * _HEAD_LINES]
-    lines = [
-        line for line in (lines[:-1] if len(text) > 200_000 and len(lines) > 1 else lines) if line.strip()
-    ]
+    lines = [line for line in (lines[:-1] if len(text) > 200_000 and len(lines) > 1 else lines) if line.strip()]
     sample = range(len(lines)) if len(lines) <= 60 else range(len(lines) - 1, 0, -(len(lines) // 40))
     scores = {}
     for delimiter in (each for each in _DELIMITERS if each in text[:200_000]):

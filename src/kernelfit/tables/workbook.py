@@ -32,9 +32,7 @@ def read_sheets(content: bytes, name: str, wanted: str | int | None) -> Iterator
     for title in visible if wanted is None else [_named(wanted, [sheet.name for sheet in worksheets])]:
         notes = [Remark("read_strays", cells=", ".join(strays[:5]))] if strays else []
         if wanted is None and len(visible) > 1:
-            notes.append(
-                Remark("read_sheet", sheet=title, others=", ".join(each for each in visible if each != title))
-            )
+            notes.append(Remark("read_sheet", sheet=title, others=", ".join(each for each in visible if each != title)))
         with _explained(content, name):
             grid = _grid(book.get_sheet_by_name(title, load_merged_cells=merges), merges, tuple(notes))
         yield grid
@@ -49,9 +47,7 @@ def _named(wanted: str | int, titles: list[str]) -> str:
 
 
 def _grid(sheet: Any, merges: bool, notes: tuple[Remark, ...]) -> Grid:
-    check_limit(
-        sheet.height * sheet.width, MOST_SHEET_CELLS, "number of cells in the sheet", "Save it as CSV."
-    )
+    check_limit(sheet.height * sheet.width, MOST_SHEET_CELLS, "number of cells in the sheet", "Save it as CSV.")
     top, left = sheet.start or (0, 0)
     rows: dict[int, list[Any]] = {}
     # Long runs of blank rows shrink to one. The iterator pads the rows above the data, but not the columns.
@@ -65,9 +61,7 @@ def _grid(sheet: Any, merges: bool, notes: tuple[Remark, ...]) -> Grid:
             value = rows[first_row][first_column - left]
             # Across columns only text is spread: a heading covers them all, but a number is one measurement.
             stop = min((last_column if isinstance(value, str) else first_column) - left + 1, sheet.width)
-            for number in (
-                each for each in range(first_row, min(last_row, top + sheet.height) + 1) if each in rows
-            ):
+            for number in (each for each in range(first_row, min(last_row, top + sheet.height) + 1) if each in rows):
                 rows[number][first_column - left : stop] = [value] * (stop - first_column + left)
     numbers = [number + 1 for number in rows]
     return Grid.of_rows(list(rows.values()), numbers, first_column=left + 1, sheet=sheet.name, notes=notes)
@@ -77,25 +71,11 @@ def _grid(sheet: Any, merges: bool, notes: tuple[Remark, ...]) -> Grid:
 def _explained(content: bytes, name: str) -> Iterator[None]:
     try:
         yield
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-        UnicodeError,
-    ) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError) as error:
         signs = ("EncryptedPackage".encode("utf-16-le"), b"encryption-data")
-        if (
-            "password" in str(error).lower()
-            or any(sign in content for sign in signs)
-            or _has_xls_password(content)
-        ):
+        if "password" in str(error).lower() or any(sign in content for sign in signs) or _has_xls_password(content):
             raise InputError(f"{name} is protected by a password. Save a copy without one.") from None
-        raise InputError(
-            f"{name} is damaged, or is not a workbook. Open it in Excel and save it again."
-        ) from None
+        raise InputError(f"{name} is damaged, or is not a workbook. Open it in Excel and save it again.") from None
 
 
 def _has_xls_password(content: bytes) -> bool:

@@ -1,0 +1,70 @@
+"""Redraw every figure in the manual. Run it from the root of the clone."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+import kernelfit
+from kernelfit.experiments.goals import Goal
+from kernelfit.experiments.plan import Settings, plan
+from kernelfit.report import explorer, figures, style, suggestions
+from kernelfit.tables.campaign import gather
+from kernelfit.tables.options import Options
+from kernelfit.words import Words
+
+EXAMPLES, FOLDER = Path("src/kernelfit/examples"), Path("docs/figures")
+
+
+def length_scales() -> Figure:
+    generator = np.random.default_rng(3)
+    x, grid = generator.uniform(0, 10, 30), np.linspace(0, 10, 400)
+    y = np.sin(x) + 0.1 * x + generator.normal(0, 0.15, 30)
+    figure = Figure(figsize=(11, 3), layout="constrained")
+    choices = [("gaussian(length_scale=0.2)", 1e-4), ("gaussian", None), ("gaussian(length_scale=8)", 0.1)]
+    for axes, (kernel, ridge) in zip(figure.subplots(1, 3, sharey=True), choices, strict=True):
+        model = kernelfit.fit(x, y, kernel, ridge)
+        axes.fill_between(grid, *model.interval(grid), color=style.SKY, alpha=0.3, linewidth=0)
+        axes.plot(grid, model.predict(grid), color=style.BLUE)
+        axes.plot(x, y, ".", color=style.INK)
+        axes.set(
+            title=f"ℓ = {model.kernel.length_scale:.2g}, λ = {model.ridge:.1g}: RMSE {model.cv.rmse:.2f}", ylim=(-2, 3)
+        )
+    return figure
+
+
+def growth() -> Figure:
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    time, memory = figure.subplots(1, 2)
+    measured = json.loads(Path("benchmarks/growth.json").read_text())
+    for (name, runs), colour in zip(measured.items(), (style.BLUE, style.RED, style.GREEN), strict=True):
+        rows, seconds, sizes = np.array(runs).T
+        time.loglog(rows, seconds, "o-", color=colour, label=name)
+        memory.loglog(rows, np.maximum(sizes / 1e6, 1), "o-", color=colour)
+    time.set(xlabel="Rows", ylabel="Seconds to solve and predict")
+    memory.set(xlabel="Rows", ylabel="Peak memory (MB; 1 or less shown as 1)")
+    time.legend()
+    return figure
+
+
+def main() -> None:
+    table = kernelfit.read_table(EXAMPLES / "mauna-loa-co2.xlsx")
+    model = kernelfit.fit(table.X, table.y)
+    campaign = gather(
+        EXAMPLES / "simulated-coating.csv", Options(), (), [("strength", Goal("max"))], None, None
+    ).campaign
+    planned = plan(campaign, None, Settings(count=3))
+    with style.house_style():
+        drawn = {"length-scales": length_scales(), "growth": growth()}
+    for suffix, words in (("", Words("en")), (".ja", Words("ja"))):
+        drawn[f"co2{suffix}"] = figures.fit_figure(model, words)
+        drawn[f"kernels{suffix}"] = explorer.figure(words)
+        drawn[f"next{suffix}"] = suggestions.figure(planned, words)
+    FOLDER.mkdir(exist_ok=True)
+    for name, figure in drawn.items():
+        (FOLDER / f"{name}.png").write_bytes(style.render(figure, "png", dpi=100))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""The manual's examples run, its links lead somewhere, and the Japanese pages keep step."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+import kernelfit
+
+PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
+
+
+def blocks(page):
+    return re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page) and ".ja" not in page.name], ids=lambda page: page.name
+)
+def test_examples_run(page, run, folder):
+    for name in ("src/kernelfit/examples", "scripts"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("ridge_kernel_gaussian.py", "random-poly-Gauss.xlsx"):
+        shutil.copy(ROOT / name, folder)
+    scope = {"__name__": __name__}
+    for language, code in blocks(page):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), scope)
+            continue
+        # Of a line that also sets up an environment, the command that follows is run.
+        for program, *arguments in (shlex.split(line.split("&&")[-1]) for line in code.splitlines()):
+            if Path(program).name == "kernelfit" and arguments[0] != "app":
+                outcome = run(*arguments)
+                assert outcome.status == 0, outcome.err
+            elif program == "python":
+                subprocess.run([sys.executable, *arguments], check=True, stdin=subprocess.DEVNULL)
+    if page.name == "tutorial.md":
+        table = kernelfit.read_table("round3.xlsx", y="strength")
+        assert len(table) == 23 and table.y.max() > 61
+        assert (table.X[:, :3].sum_horizontal() == 100).all()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]+)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if ".ja" in page.name], ids=lambda page: page.name)
+def test_japanese_pages_have_the_same_examples(page):
+    assert blocks(page) == blocks(page.with_name(page.name.replace(".ja", "")))
