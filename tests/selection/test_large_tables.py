@@ -34,3 +34,9 @@ def test_rough_data_with_a_short_length_scale(rng, rows, solver):
     assert model.diagnostics.solver == solver and error < 0.25
     assert model.cv.rmse == pytest.approx(error, rel=0.25)
     assert 0.92 < coverage(model, X[rows:], y[rows:]) < 0.98
+
+
+def test_noise_that_varies_is_kept_at_scale(rng):
+    x = rng.random(30_000)
+    model = kernelfit.fit(x, np.sin(9 * x) + rng.normal(0, 0.1 + 0.2 * x))
+    assert model.predict([0.1, 0.9], return_std=True, noise=True)[1] == pytest.approx([0.12, 0.28], rel=0.12)

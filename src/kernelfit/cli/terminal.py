@@ -60,7 +60,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(*(Column(Text(title), overflow="fold") for title in header), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(Text, row))
-    console().print(table, "", soft_wrap=False)
+    screen = console()
+    if not screen.is_terminal:
+        screen.width = 240
+    screen.print(table, "", soft_wrap=False)
 
 
 def command_line() -> str:

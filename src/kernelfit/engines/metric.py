@@ -37,6 +37,12 @@ def pull_back_metric(family: Family, left: Array, right: Array, weights: Array) 
     """The gradients of Σᵢⱼ weightsᵢⱼ metricᵢⱼ with respect to the left and the right features."""
     if not isinstance(family, Radial):
         return weights @ right, weights.T @ left
-    by_left = (weights @ np.ones(len(right)))[:, None] * left - weights @ right
-    by_right = (np.ones(len(left)) @ weights)[:, None] * right - weights.T @ left
-    return 2 * by_left, 2 * by_right
+    # A column of ones gives the sums of the weights in the same pass over them.
+    across, down = weights @ _with_ones(right), weights.T @ _with_ones(left)
+    return 2 * (across[:, -1:] * left - across[:, :-1]), 2 * (down[:, -1:] * right - down[:, :-1])
+
+
+def _with_ones(features: Array) -> Array:
+    padded = np.ones((len(features), features.shape[1] + 1))
+    padded[:, :-1] = features
+    return padded

@@ -27,7 +27,8 @@ def label(value: object) -> str:
 
 
 def has_names(data: Any) -> bool:
-    return isinstance(data, Mapping) or hasattr(data, "columns")
+    # One kind of sparse matrix is a dict too.
+    return (isinstance(data, Mapping) and not hasattr(data, "toarray")) or hasattr(data, "columns")
 
 
 def as_frame(data: Any, name: str, wanted: Sequence[str] | None = None) -> Frame:

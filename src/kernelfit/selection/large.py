@@ -32,6 +32,8 @@ _DENSE_SITES = 6000
 _CLUSTERS = 8
 # A finalist that needs an approximate solver must lead those that do not by this much evidence.
 _APPROXIMATION_PRICE = 6.0
+# A low-rank model that is this close to the kernel leaves nothing for neighbours to find.
+_FAITHFUL = 1e-8
 _LEAST_WEIGHT = 0.15
 
 
@@ -165,7 +167,9 @@ def _compare(request: Request, rows: Rows, part: Sample, everything: Sample) -> 
     search = Search(request)
     with single_threaded_blas():
         pilots = search.plain_pilots(part, found)
-        return Contest(request, search.run(pilots, everything)), pilots[0]
+        trials = search.run(pilots, everything)
+        # The pilot's kernel, with whichever warp and noise suit it best.
+        return Contest(request, trials), next(each for each in trials if each.recipe.kernel == pilots[0].recipe.kernel)
 
 
 def _entries(request: Request, finalists: list[Trial], pilot: Trial, training: Rows, judged: Sample) -> Iterator[Entry]:
@@ -195,6 +199,8 @@ def _entries(request: Request, finalists: list[Trial], pilot: Trial, training: R
         for solver in _solvers(request, problem):
             member = replace(template, noise=trial.settings.noise).given(planner.condition(problem, solver))
             yield Entry(trial, template, solver, trial.for_readings(member.latent(judged.sites), judged))
+            if solver == "low_rank" and member.posterior.diagnostics().kernel_error < _FAITHFUL:
+                break
 
 
 def _solvers(request: Request, problem: Problem) -> list[str]:

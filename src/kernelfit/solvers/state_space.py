@@ -66,7 +66,7 @@ class StateSpace(Solver):
         if problem.noise.min() < 1e-11 * problem.scale:
             return Declined("the ridge is too small for it")
         return Cost(
-            _LOADING_FLOPS + 600 * problem.n_rows * (size + 3) ** 2, problem.n_rows * (64 + 16 * size**2 / _STRETCH)
+            _LOADING_FLOPS + 1800 * problem.n_rows * (size + 3) ** 2, problem.n_rows * (64 + 16 * size**2 / _STRETCH)
         )
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
