@@ -87,18 +87,25 @@ def forecasts(folder):
         )
 
 
-def speed(_):
-    for n_rows, restarts in ((200, 5), (2000, 0)):
-        generator = np.random.default_rng(0)
-        X = pd.DataFrame(generator.random((n_rows + 1000, 8)))
-        truth = (10 * np.sin(np.pi * X[0] * X[1]) + 20 * (X[2] - 0.5) ** 2 + 10 * X[3] + 5 * X[4]).to_numpy()
-        train, y, new = X[:n_rows], truth[:n_rows] + generator.normal(size=n_rows), X[n_rows:]
-        ours, mean = timed(lambda train=train, y=y, new=new: kernelfit.fit(train, y).predict(new), 2)
-        theirs, (expected, _) = timed(partial(peers.careful, train, y, new, restarts), 2)
-        ratio = np.linalg.norm(mean - truth[n_rows:]) / np.linalg.norm(expected - truth[n_rows:])
-        peer = f"the careful model, {restarts} restarts"
-        speed_row(f"The whole search, {n_rows:,} rows × 8", peer, 1, ours, theirs, f"; {ratio:.2f} of its error")
+def small_speed(_):
+    speed(200, restarts=5)
+
+
+def large_speed(_):
+    speed(2000, restarts=0)
+
+
+def speed(n_rows, restarts):
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(generator.random((n_rows + 1000, 8)))
+    truth = (10 * np.sin(np.pi * X[0] * X[1]) + 20 * (X[2] - 0.5) ** 2 + 10 * X[3] + 5 * X[4]).to_numpy()
+    train, y, new = X[:n_rows], truth[:n_rows] + generator.normal(size=n_rows), X[n_rows:]
+    ours, mean = timed(lambda: kernelfit.fit(train, y).predict(new), 2)
+    theirs, (expected, _) = timed(partial(peers.careful, train, y, new, restarts), 2)
+    ratio = np.linalg.norm(mean - truth[n_rows:]) / np.linalg.norm(expected - truth[n_rows:])
+    peer = f"the careful model, {restarts} restarts"
+    speed_row(f"The whole search, {n_rows:,} rows × 8", peer, 1, ours, theirs, f"; {ratio:.2f} of its error")
 
 
 if __name__ == "__main__":
-    main(__doc__, forecasts, speed, tables, needs_data=True)
+    main(__doc__, forecasts, small_speed, large_speed, tables, needs_data=True)

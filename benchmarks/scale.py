@@ -1,6 +1,7 @@
 """Large tables, through the public calls, beside the peers."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,10 +33,10 @@ def kernel_ridge(X, y, new=GRID):
     return KernelRidge(RIDGE, kernel="rbf", gamma=100).fit(X, y).predict(new)
 
 
-def hodlr(X, y):
+def hodlr(X, y, tolerance=1e-9):
     import george
 
-    process = george.GP(george.kernels.ExpSquaredKernel(0.005), solver=george.HODLRSolver, tol=1e-12, seed=0)
+    process = george.GP(george.kernels.ExpSquaredKernel(0.005), solver=george.HODLRSolver, tol=tolerance, seed=0)
     order = X[:, 0].argsort()
     process.compute(X[order], RIDGE**0.5)
     return process.predict(y[order], GRID, return_cov=False)
@@ -59,11 +60,6 @@ def one_input():
         reference,
         f"; within {agree(found, expected, 1e-8):.0e}",
     )
-    X, y = data(100_000)
-    (mine, found), (theirs, expected) = timed(lambda: ours(X, y), 9), timed(lambda: hodlr(X, y))
-    speed_row(
-        "The same, 100,000 rows", "george's HODLR", 50, mine, theirs, f"; within {agree(found, expected, 1e-6):.0e}"
-    )
     (million, _), (ten, memory) = (in_fresh_process(_cost, ours, n_rows) for n_rows in (10**6, 10**7))
     measured = f"{ten / million:.1f}× ({ten:.2g} s), {memory / 1e9:.2f} GB with the data"
     row("The same, 10 million rows", "12× one million; 1.5 GB", measured, ten <= 12 * million and memory < 1.5e9)
@@ -86,6 +82,18 @@ def one_input():
     speed_row("Automatic `fit`, one input, one million rows", "`KernelRidge` on 10,000", 1, mine, reference)
     covered = coverage(model, new, truth)
     row("Its 95% intervals", "cover 94 to 96%", f"{covered:.1%}", 0.94 <= covered <= 0.96)
+
+
+def hierarchical():
+    X, y = data(100_000)
+    mine, found = timed(lambda: ours(X, y), 9)
+    # The peer is timed at the loosest tolerance that gives the accuracy asked of both.
+    for tolerance in 10.0 ** np.arange(-6, -13, -1):
+        theirs, expected = timed(partial(hodlr, X, y, tolerance), 2, 4)
+        if np.abs(found - expected).max() <= 1e-6:
+            break
+    remark = f"; within {agree(found, expected, 1e-6):.0e}"
+    speed_row("Gaussian, 100,000 rows", "george's HODLR", 50, mine, theirs, remark)
 
 
 def coverage(model, new, truth):
@@ -219,4 +227,4 @@ def growth():
 
 
 if __name__ == "__main__":
-    main(__doc__, one_input, likelihood, many_inputs, diamonds, awkward, growth)
+    main(__doc__, one_input, hierarchical, likelihood, many_inputs, diamonds, awkward, growth)

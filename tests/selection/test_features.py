@@ -181,3 +181,11 @@ def test_periods_and_times_are_not_categories_and_numbers_as_text_are_refused():
         assert kernelfit.fit(X, y).cv.r2 > 0.99
     with pytest.raises(InputError, match="numbers or dates as text"):
         kernelfit.fit(pd.DataFrame({"a": ["1", "2", "3", "n.d.", "5", "6", "7", "8"]}), y)
+
+
+@pytest.mark.parametrize("solver", ["state_space", "fourier", "primal", "cg", "low_rank", "neighbours"])
+def test_a_named_solver_narrows_the_search_to_kernels_that_it_takes(rng, solver):
+    x = rng.random(50)
+    model = kernelfit.fit(x, (x - 0.3) ** 2 + rng.normal(0, 0.01, 50), solver=solver)
+    assert model.diagnostics.solver == solver
+    assert_allclose(model.predict([0.3, 0.8]), [0, 0.25], atol=0.015)

@@ -1,5 +1,7 @@
 """What every command shares: the two streams, progress, and how errors end a run."""
 
+import atexit
+import gc
 import io
 import json
 import sys
@@ -96,6 +98,9 @@ def run(app: typer.Typer) -> None:
         # A Japanese Windows pipe has no R², and that is no reason to fail.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    # Importing SciPy and matplotlib makes objects by the hundred thousand, which the collector would scan in vain.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

@@ -54,13 +54,13 @@ def fit_quickly(request: Request, sample: Sample) -> tuple[Blend, list[int]]:
 
 
 def _fit_modest(request: Request, sample: Sample) -> tuple[Blend, Learned]:
-    search = Search(request)
-    pilots = search.pilots(sample)
+    pilots = Search(request).pilots(sample)
     pilot, clean = pilots[0], pilots[0].sample
+    search = Search(request, clean)
     part = clean.keep_sites(np.random.default_rng(request.seed).permutation(clean.n_sites) < SEARCH_SITES)
-    contest = Contest(request, search.run([moved(each, part) for each in pilots], clean))
+    contest = Contest(request, search.run([moved(each, part) for each in pilots]))
     finalists = contest.finalists()
-    if part is not clean and request.kernel is None:
+    if part is not clean and request.kernel is None and search.is_solvable(pilot):
         # The part may be too sparse to show fine structure that the pilot found in all the rows.
         finalists = [*(each for each in finalists if each.space is not pilot.space), pilot]
     finalists = refined(finalists, clean)

@@ -21,7 +21,7 @@ from kernelfit.selection.search import THREADED_SITES, starts
 from kernelfit.selection.stacking import Held
 from kernelfit.threads import spread
 
-_STEPS = 16
+_PILOT_STEPS, _STEPS = 16, 9
 _FOLDS = 5
 
 
@@ -67,11 +67,11 @@ class Nested:
 
     def _one_fold(self, fold: int) -> tuple[Array, Array]:
         rest = self._sample.keep_sites(self._folds != fold)
-        pilot = self._pilot and learn(self._pilot.space, rest, steps=_STEPS)
+        pilot = self._pilot and learn(self._pilot.space, rest, steps=_PILOT_STEPS)
 
         def again(finalist: Trial) -> Trial:
             if pilot is None:
-                return learn(finalist.space, rest, [finalist.vector], _STEPS // 2)
+                return learn(finalist.space, rest, [finalist.vector], _STEPS)
             return (
                 pilot
                 if finalist.space is pilot.space

@@ -16,6 +16,8 @@ from kernelfit.selection.learn import Trial, learn
 from kernelfit.selection.priors import Space, evening_strength
 from kernelfit.selection.recipe import Recipe, from_user
 from kernelfit.selection.sample import Sample
+from kernelfit.solvers import planner
+from kernelfit.solvers.interface import Cost
 from kernelfit.threads import spread
 
 Item = TypeVar("Item")
@@ -41,8 +43,9 @@ class Request:
 
 
 class Search:
-    def __init__(self, request: Request) -> None:
-        self.request, self.candidates = request, Candidates(request.columns)
+    def __init__(self, request: Request, everything: Sample | None = None) -> None:
+        """Where kernels are compared on a part of the data, periods are still sought in `everything`."""
+        self.request, self.candidates, self._everything = request, Candidates(request.columns), everything
 
     def pilots(self, sample: Sample) -> list[Trial]:
         """One plain fit for each transform of the target, best first, with suspect readings set aside."""
@@ -54,11 +57,19 @@ class Search:
             else suspects.set_aside(sample, self.plain_pilots)
         )
 
-    def run(self, pilots: list[Trial], everything: Sample) -> list[Trial]:
-        """Every trial, best first. Periods are sought in `everything`, of which the pilots may have seen a part."""
-        pilot = pilots[0]
-        if self.request.kernel is not None:
-            return self._named(pilots, everything)
+    def run(self, pilots: list[Trial]) -> list[Trial]:
+        """Every trial that the user's solver can take, best first."""
+        trials = self._automatic(pilots) if self.request.kernel is None else self._named(pilots)
+        return sorted(list(filter(self.is_solvable, trials)) or trials, key=lambda trial: -trial.evidence)
+
+    def is_solvable(self, trial: Trial) -> bool:
+        if self.request.solver == "auto":
+            return True
+        problem = trial.likelihood.state(trial.settings).problem
+        return isinstance(planner.assess(self.request.solver, problem, planner.budget_for(problem)), Cost)
+
+    def _automatic(self, pilots: list[Trial]) -> list[Trial]:
+        pilot, everything = pilots[0], self._everything or pilots[0].sample
         shaped = self._shapes(pilot)
         base = _best([pilot, *(trial for trial in shaped if trial.score > pilot.score + _WORTHWHILE)])
         versions = [[replace(base.recipe, kernel=kernel)] for kernel in self.candidates.rivals(self.request.ridge == 0)]
@@ -67,20 +78,17 @@ class Search:
             versions.append([replace(base.recipe, kernel=kernel, warped=False) for kernel in form])
         rivals = self._race([[_straightened(recipe) for recipe in form] for form in versions], base)
         # A cycle is a strong claim, so it must clearly beat every model that has none.
-        bar = (
-            _best([base, *(trial for trial in rivals if not _has(Periodic, trial.recipe.kernel))]).evidence
-            + _WORTHWHILE
-        )
-        rivals = [trial for trial in rivals if not _has(Periodic, trial.recipe.kernel) or trial.evidence > bar]
+        acyclic = [trial for trial in rivals if not _has(Periodic, trial.recipe.kernel)]
+        bar = _best([base, *acyclic]).evidence + _WORTHWHILE
+        rivals = [trial for trial in rivals if trial in acyclic or trial.evidence > bar]
         leader = _best([base, *rivals])
         # A transform that lost with the pilot's kernel may win with the leader's.
         others = [trial.recipe.transform for trial in pilots[1:]] if leader is not base else []
         again = self._each("refine", lambda scale: self._from(leader, transform=scale), others, pilot.sample)
         # A constant has no variance of its own for a stated ridge to be a share of.
-        flat = [self.learn(replace(FLAT, transform=pilot.recipe.transform), pilot.sample)] * (
-            self.request.ridge is None
-        )
-        return sorted([*pilots, *shaped, *rivals, *again, *flat], key=lambda trial: -trial.evidence)
+        if self.request.ridge is None:
+            again.append(self.learn(replace(FLAT, transform=pilot.recipe.transform), pilot.sample))
+        return [*pilots, *shaped, *rivals, *again]
 
     def run_briefly(self, pilot: Trial) -> list[Trial]:
         """The pilot and its closest rivals, all on its scale, best first."""
@@ -101,7 +109,8 @@ class Search:
 
     def _first(self, recipe: Recipe, transform: Transform, sample: Sample) -> Trial:
         recipe = replace(recipe, transform=transform)
-        versions = with_found_periods(recipe, sample.sites, sample.summarise(transform).means)
+        source = self._everything if self._everything and _has(Periodic, recipe.kernel) else sample
+        versions = with_found_periods(recipe, source.sites, source.summarise(transform).means)
         return _best(self.learn(version, sample) for version in versions)
 
     def _recipes(self, sample: Sample) -> list[Recipe]:
@@ -116,14 +125,14 @@ class Search:
         )
         return [replace(recipe, ridge=request.ridge, warped=uneven and free) for recipe in recipes]
 
-    def _named(self, pilots: list[Trial], everything: Sample) -> list[Trial]:
+    def _named(self, pilots: list[Trial]) -> list[Trial]:
         """The user's kernel, with each way to choose a left-out ν or degree."""
         sample, transform = pilots[0].sample, pilots[0].recipe.transform
         recipes = self._recipes(sample)[1:]
         trials = [pilots[0], *self._each("rivals", lambda each: self._first(each, transform, sample), recipes, sample)]
         leader = _best(trials)
         varying = [trial for trial in self._shapes(leader) if trial.score > leader.score + 2 * _WORTHWHILE]
-        return sorted([*trials, *varying], key=lambda trial: -trial.evidence)
+        return [*trials, *varying]
 
     def _shapes(self, plain: Trial) -> list[Trial]:
         """The same kernel with warped inputs, with noise that varies, and with both if each helps."""

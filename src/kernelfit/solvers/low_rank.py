@@ -17,7 +17,7 @@ from kernelfit.solvers.pivots import PivotedCholesky
 
 _FIRST_RANK, MOST_RANK = 256, 4096
 # The rows from which centres are drawn, and those on which each rank is fitted and judged.
-_CANDIDATES, _TRIAL_ROWS, _HELD_OUT = 12_000, 40_000, 5000
+_CANDIDATES, _TRIAL_ROWS, _HELD_OUT = 8000, 40_000, 5000
 # The fall in squared error, over the last quarter of the centres, that is worth doubling them for.
 _WORTHWHILE = 0.003
 # No pass takes much longer than ten seconds on two cores, unless the least rank needs it.
