@@ -187,7 +187,8 @@ class DensePosterior(Posterior):
         return self.coefficients
 
     def diagnostics(self) -> Diagnostics:
-        problem, residual = (self.problem, relative_residual(self.problem, self.coefficients, self.problem.n_rows))
+        problem = self.problem
+        residual = relative_residual(problem, self.coefficients, problem.n_rows)
         if self.log_determinant is not None:
             return Diagnostics(self.tag, residual)
         note = (

@@ -80,7 +80,6 @@ class Budget:
 class Cost:
     flops: float
     memory: float
-    exact: bool = True
 
 
 @dataclass(frozen=True)
@@ -174,6 +173,8 @@ class Solver(ABC):
     name: ClassVar[str]
     # Whether it needs only sums over rows, which may then lie on other machines.
     by_sums: ClassVar[bool] = False
+    # Whether its mean meets the tolerance. If not, it is used only by name.
+    exact: ClassVar[bool] = True
 
     @abstractmethod
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:

@@ -58,10 +58,11 @@ class Centres(Basis):
 class LowRank(Solver):
     name = "low_rank"
     by_sums = True
+    exact = False
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
         rank = _most_rank(problem, budget)
-        return Cost(flops=2 * problem.n_rows * rank**2, memory=_memory(rank), exact=False)
+        return Cost(flops=2 * problem.n_rows * rank**2, memory=_memory(rank))
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
         order = np.random.default_rng(0).permutation(len(problem.inputs))

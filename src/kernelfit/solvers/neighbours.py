@@ -34,13 +34,12 @@ CELL_ROWS, NEIGHBOURS = 96, 640
 
 class Neighbours(Solver):
     name = "neighbours"
+    exact = False
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
         if not any(isinstance(leaf, Radial) for leaf in problem.kernel.leaves()):
             return Declined("the kernel has no length scale within which rows are neighbours")
-        return Cost(
-            problem.n_rows / CELL_ROWS * NEIGHBOURS**3, 8 * problem.n_rows * (3 * problem.n_inputs + 20), exact=False
-        )
+        return Cost(problem.n_rows / CELL_ROWS * NEIGHBOURS**3, 8 * problem.n_rows * (3 * problem.n_inputs + 20))
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
         return NeighbourPosterior(problem)

@@ -14,7 +14,7 @@ from kernelfit.solvers.state_space import StateSpace
 SOLVERS: dict[str, Solver] = {
     solver.name: solver for solver in (Dense(), StateSpace(), Fourier(), Primal(), Iterative(), LowRank(), Neighbours())
 }
-APPROXIMATE = ("low_rank", "neighbours")
+APPROXIMATE = tuple(name for name, solver in SOLVERS.items() if not solver.exact)
 
 # Up to here the dense solver is quicker than loading any other, and gives every row's leave-one-out error.
 _ALWAYS_DENSE = 1000
@@ -49,8 +49,8 @@ def assess(name: str, problem: Problem, budget: Budget) -> Cost | Declined:
 
 def exact_plans(problem: Problem, budget: Budget) -> dict[str, Cost]:
     """The solvers that give the full answer, cheapest first."""
-    verdicts = {name: assess(name, problem, budget) for name in SOLVERS}
-    costs = {name: cost for name, cost in verdicts.items() if isinstance(cost, Cost) and cost.exact}
+    verdicts = {name: assess(name, problem, budget) for name in SOLVERS if name not in APPROXIMATE}
+    costs = {name: cost for name, cost in verdicts.items() if isinstance(cost, Cost)}
     return dict(sorted(costs.items(), key=lambda item: item[1].flops))
 
 
