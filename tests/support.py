@@ -31,6 +31,16 @@ def textbook(kernel, X, y, noise, new):
     return across @ coefficients, covariance, likelihood
 
 
+def assert_close(found, expected, tolerance):
+    """Within `tolerance` of the largest entry. That is how a solver errs: a small entry has no digits of its own."""
+    np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance * np.abs(expected).max())
+
+
+def rounding(system):
+    """The relative error that a stable direct solver may leave, whichever BLAS kernels it runs on: n ε cond(A)."""
+    return len(system) * np.finfo(float).eps * np.linalg.cond(system)
+
+
 def rmse(predicted, truth):
     return float(np.sqrt(np.mean((predicted - truth) ** 2)))
 

@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pytest
 from numpy.testing import assert_allclose
-from support import ROOT, program, rmse, write_columns
+from support import ROOT, assert_close, program, rmse, write_columns
 
 
 def truth(x):
@@ -36,7 +36,7 @@ def test_typed_values_are_obeyed(run_classic, folder):
     result = run_classic("a.xlsx", 1, 0.1, "--json", "--save", "a.svg").json
     assert_allclose(result["coefficients"], [1.32289, 1.51664, 4.74348], rtol=5e-6)
     across = np.exp(-((np.array(result["curve"]["x"])[:, None] - [1, 2, 3]) ** 2))
-    assert_allclose(result["curve"]["y"], across @ result["coefficients"], rtol=1e-12)
+    assert_close(result["curve"]["y"], across @ result["coefficients"], 1e-12)
     assert "温度" in (folder / "a.svg").read_text(encoding="utf-8")
 
 

@@ -8,6 +8,7 @@ from sklearn.model_selection import GridSearchCV, LeaveOneOut
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import assert_close, rounding
 
 from kernelfit.kernels import Matern
 from kernelfit.sklearn import KernelRegressor, KernelRidge, KernelRidgeCV
@@ -37,8 +38,8 @@ def test_kernel_ridge_is_a_drop_in(rng, kernel, alpha):
         X, new, kernel = sparse.csr_matrix(X), sparse.csr_matrix(new), "rbf"
     arguments = {"kernel": kernel, "gamma": 0.7, "degree": 2, "kernel_params": {"scale": 2}}
     ours, theirs = (kind(alpha, **arguments).fit(X.copy(), y, weights) for kind in (KernelRidge, Original))
-    assert_allclose(ours.dual_coef_, theirs.dual_coef_, rtol=1e-7, atol=1e-9)
-    assert_allclose(ours.predict(new), theirs.predict(new), rtol=1e-7)
+    assert_close(ours.dual_coef_, theirs.dual_coef_, 1e-9)
+    assert_close(ours.predict(new), theirs.predict(new), 1e-9)
 
 
 def test_defaults_and_types_are_scikit_learns(rng):
@@ -51,7 +52,7 @@ def test_defaults_and_types_are_scikit_learns(rng):
 def test_our_own_kernels_serve_too(rng):
     X, y = rng.random((20, 2)), rng.random(20)
     expected = Original(kernel="precomputed").fit(Matern()(X), y).predict(Matern()(X))
-    assert_allclose(KernelRidge(kernel=Matern()).fit(X, y).predict(X), expected, rtol=1e-10)
+    assert_close(KernelRidge(kernel=Matern()).fit(X, y).predict(X), expected, rounding(Matern()(X) + np.eye(20)))
 
 
 def test_tuning_equals_a_leave_one_out_search(rng):
@@ -62,7 +63,7 @@ def test_tuning_equals_a_leave_one_out_search(rng):
     theirs = GridSearchCV(Original(kernel="rbf"), grid, cv=LeaveOneOut(), scoring="neg_mean_squared_error").fit(X, y)
     assert {"alpha": ours.alpha_, "gamma": ours.gamma_} == theirs.best_params_
     assert ours.best_score_ == pytest.approx(theirs.best_score_)
-    assert_allclose(ours.predict(X), theirs.predict(X), rtol=1e-8)
+    assert_close(ours.predict(X), theirs.predict(X), 1e-9)
 
 
 def test_the_regressor_gives_error_bars_in_a_pipeline(rng):

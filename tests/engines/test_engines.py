@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support import Cauchy
+from support import Cauchy, assert_close
 
 import kernelfit
 from kernelfit import InputError, engines
@@ -48,13 +48,13 @@ def kernel(request, X):
 
 def test_blocks_products_and_diagonals_agree(engine, kernel, X, rng):
     matrix = engine.block(kernel, X, X)
-    assert_allclose(matrix, kernel(X), rtol=1e-11, atol=1e-14)
-    assert_allclose(matrix, matrix.T, rtol=1e-11)
+    assert_close(matrix, kernel(X), 1e-12)
+    assert_close(matrix, matrix.T, 1e-12)
     assert np.linalg.eigvalsh(matrix)[0] > -1e-12 * matrix.trace()
     assert_allclose(kernel.diagonal(X), matrix.diagonal(), rtol=1e-12)
-    assert_allclose(np.tril(engine.gram(kernel, X).lower()), np.tril(matrix), rtol=1e-11)
+    assert_close(np.tril(engine.gram(kernel, X).lower()), np.tril(matrix), 1e-12)
     for vectors in (rng.random((17, 2)), rng.random((17, 6))):
-        assert_allclose(engine.product(kernel, X[:9], X, vectors), matrix[:9] @ vectors, rtol=1e-11, atol=1e-14)
+        assert_close(engine.product(kernel, X[:9], X, vectors), matrix[:9] @ vectors, 1e-12)
 
 
 def test_gradients_match_finite_differences(engine, kernel, X, rng):

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
+from support import assert_close
 
 import kernelfit
 from kernelfit import InputError
@@ -67,5 +68,6 @@ def test_newer_and_foreign_files_are_refused(saved, tmp_path, change, message):
 def test_files_of_every_released_version_still_predict_as_they_did(path):
     recorded, model = json.loads(path.with_suffix(".json").read_text()), kernelfit.load(path)
     found = [*model.predict(recorded["X"], return_std=True), *model.interval(recorded["X"])]
-    assert_allclose(found, recorded["mean, std, lower, upper"], rtol=1e-6)
+    for values, expected in zip(found, recorded["mean, std, lower, upper"], strict=True):
+        assert_close(values, expected, 1e-6)
     assert model.cv.rmse == pytest.approx(recorded["rmse"], rel=1e-6)

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import rmse
+from support import assert_close, rmse
 
 import kernelfit
 from kernelfit import InputError
@@ -21,7 +21,7 @@ def test_given_values_are_kept_and_the_curve_is_the_textbook_one_about_a_constan
     assert (model.kernel, model.ridge) == (kernel, 0.05)
     solved = np.linalg.solve(kernel(x) + 0.05 * np.eye(30), np.column_stack([y, np.ones(30)]))
     level = solved[:, 0].sum() / solved[:, 1].sum()
-    assert_allclose(model.coefficients, solved @ [1, -level], atol=1e-8)
+    assert_close(model.coefficients, solved @ [1, -level], 1e-9)
     assert_allclose(model.predict(new), level + kernel(new, x) @ model.coefficients, rtol=1e-10)
 
 

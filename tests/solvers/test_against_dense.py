@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
 from scipy.integrate import quad
 from scipy.special import j0
-from support import rmse, textbook
+from support import assert_close, rmse, textbook
 
 import kernelfit
 from kernelfit import InputError
@@ -38,20 +38,28 @@ def make(rng, text, n_inputs, n_rows=300, varying=True):
     return problem, new, textbook(problem.kernel, X, targets[:, 0], noise, new)
 
 
+def assert_quadratic(found, expected, tolerance):
+    """Entry (i, j) of YᵀA⁻¹Y is an inner product, so its error goes with √(Qᵢᵢ Qⱼⱼ), however small the entry is."""
+    norms = np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
+    assert_allclose(found / norms, expected / norms, rtol=0, atol=tolerance)
+
+
 @pytest.mark.parametrize("varying", [False, True])
 @pytest.mark.parametrize(("solver", "text", "n_inputs"), EXACT)
 def test_direct_solvers_are_exact(rng, monkeypatch, solver, text, n_inputs, varying):
     monkeypatch.setattr(state_space, "_STRETCH", 50)
     problem, new, (mean, covariance, likelihood) = make(rng, text, n_inputs, varying=varying)
     posterior = planner.condition(problem, solver)
-    assert_allclose(posterior.mean(new)[:, 0], mean, atol=1e-5, rtol=1e-8)
-    assert_allclose(posterior.variance(new), covariance.diagonal(), atol=1e-9, rtol=1e-8)
-    assert_allclose(posterior.covariance(new, new[::2]), covariance[:, ::2], atol=1e-9, rtol=1e-7)
+    # Each point is judged on its own scale: the targets' or the prior's, which a polynomial raises far from the data.
+    prior = np.sqrt(problem.kernel.diagonal(new) + problem.scale)
+    assert_array_less(abs(posterior.mean(new)[:, 0] - mean), 1e-8 * (abs(mean) + problem.targets[:, 0].std()))
+    assert_array_less(abs(posterior.variance(new) - covariance.diagonal()), 1e-9 * prior**2)
+    assert_array_less(abs(posterior.covariance(new, new[::2]) - covariance[:, ::2]), 1e-9 * np.outer(prior, prior[::2]))
     assert posterior.evidence().log_likelihood(problem.n_rows) == pytest.approx(likelihood, rel=1e-8)
     dense = planner.condition(problem, "dense")
-    assert_allclose(posterior.evidence().quadratic, dense.evidence().quadratic, rtol=1e-7)
+    assert_quadratic(posterior.evidence().quadratic, dense.evidence().quadratic, 1e-8)
     assert posterior.evidence().log_determinant == pytest.approx(dense.evidence().log_determinant, abs=1e-6)
-    assert_allclose(posterior.row_coefficients(problem), dense.coefficients, atol=1e-3)
+    assert_close(posterior.row_coefficients(problem), dense.coefficients, 1e-8)
     found = posterior.diagnostics()
     assert (found.solver, found.variance) == (solver, "exact") and max(found.residual, found.kernel_error) < 1e-8
 
@@ -67,14 +75,20 @@ def test_direct_solvers_are_exact(rng, monkeypatch, solver, text, n_inputs, vary
 )
 def test_iterative_solvers_give_the_exact_mean_and_say_what_is_estimated(rng, solver, text, n_inputs):
     problem, new, (mean, covariance, _) = make(rng, text, n_inputs, 700)
-    posterior = planner.condition(problem, solver, tolerance=1e-8)
-    assert_allclose(posterior.mean(new)[:, 0], mean, atol=1e-2)
+    tolerance = 1e-8
+    posterior = planner.condition(problem, solver, tolerance)
+    # A residual r moves the mean by k(x)ᵀA⁻¹r, and yᵢᵀA⁻¹yⱼ by cᵢᵀrⱼ, where ‖r‖ ≤ tolerance ‖y‖.
+    system = problem.kernel(problem.inputs) + np.diag(problem.noise)
+    residuals = tolerance * np.linalg.norm(problem.targets, axis=0)
+    leverage = np.linalg.norm(np.linalg.solve(system, problem.kernel(problem.inputs, new)), axis=0)
+    assert_array_less(abs(posterior.mean(new)[:, 0] - mean), np.maximum(leverage, 1) * residuals[0])
     assert_allclose(np.sqrt(posterior.variance(new[:100])), np.sqrt(covariance.diagonal()[:100]), rtol=0.1)
     expected = planner.condition(problem, "dense").evidence()
-    assert_allclose(posterior.evidence().quadratic, expected.quadratic, rtol=1e-6)
+    allowed = np.outer(np.linalg.norm(np.linalg.solve(system, problem.targets), axis=0), residuals)
+    assert_array_less(abs(posterior.evidence().quadratic - expected.quadratic), np.maximum(allowed, allowed.T))
     assert posterior.evidence().log_determinant == pytest.approx(expected.log_determinant, rel=0.02)
     found = posterior.diagnostics()
-    assert (found.solver, found.mean, found.variance) == (solver, "exact", "estimate") and found.residual <= 1e-8
+    assert (found.solver, found.mean, found.variance) == (solver, "exact", "estimate") and found.residual <= tolerance
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support import textbook
+from support import assert_close, rounding, textbook
 
 import kernelfit
 from kernelfit import InputError
@@ -20,24 +20,25 @@ def test_means_deviations_and_likelihood_match_the_textbook(rng, text):
     X, y, new, kernel = rng.random((40, 2)), rng.normal(size=40), rng.random((9, 2)), kernelfit.kernel(text)
     mean, covariance, likelihood = textbook(kernel, X, y, 0.3, new)
     model = kernelfit.solve(X, y, kernel, 0.3)
-    assert_allclose(model.predict(new, return_std=True), [mean, np.sqrt(covariance.diagonal())], rtol=1e-9)
+    allowed = rounding(kernel(X) + 0.3 * np.eye(40))
+    assert_close(model.predict(new, return_std=True), [mean, np.sqrt(covariance.diagonal())], allowed)
     sd = np.sqrt(covariance.diagonal() + 0.3)
-    assert_allclose(model.predict(new, return_std=True, noise=True)[1], sd, rtol=1e-9)
-    assert_allclose(model.interval(new, 0.9), [mean - 1.644853627 * sd, mean + 1.644853627 * sd], rtol=1e-8)
-    assert model.log_likelihood == pytest.approx(likelihood, rel=1e-11)
+    assert_close(model.predict(new, return_std=True, noise=True)[1], sd, allowed)
+    assert_close(model.interval(new, 0.9), [mean - 1.644853626951473 * sd, mean + 1.644853626951473 * sd], allowed)
+    assert model.log_likelihood == pytest.approx(likelihood, rel=allowed)
     assert_allclose(np.cov(model.sample(new, 40_000).T), covariance, atol=0.04 * covariance.max())
 
 
 def test_leave_one_out_equals_refitting_with_replicates_left_out_together(rng):
     x, y, kernel = rng.integers(0, 14, 25) / 5, rng.normal(size=25), kernelfit.kernel("matern")
     expected = [textbook(kernel, x[x != at], y[x != at], 0.2, [at])[0][0] for at in x]
-    assert_allclose(kernelfit.solve(x, y, kernel, 0.2).validation.mean, expected, rtol=1e-9)
+    assert_close(kernelfit.solve(x, y, kernel, 0.2).validation.mean, expected, rounding(kernel(x) + 0.2 * np.eye(25)))
 
 
 def test_a_singular_system_gives_the_minimum_norm_answer_and_says_so():
     x, y, kernel = [0.0, 1, 1, 2], [1.0, 2, 4, 0], kernelfit.kernel("gaussian")
     model = kernelfit.solve(x, y, kernel, 0)
-    assert_allclose(model.coefficients, np.linalg.pinv(kernel(x)) @ y, rtol=1e-9)
+    assert_close(model.coefficients, np.linalg.pinv(kernel(x)) @ y, 1e-12)
     assert "minimum-norm" in model.diagnostics.notes[0]
     assert np.isfinite(model.cv.rmse)
 
