@@ -9,6 +9,12 @@ from kernelfit import cli
 from kernelfit.cli import classic
 
 
+@pytest.fixture(autouse=True)
+def english(monkeypatch):
+    """Messages follow the system's language, and the tests must pass on a Japanese one."""
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
@@ -29,7 +35,6 @@ class Outcome:
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LC_ALL", "C.UTF-8")
     return tmp_path
 
 

@@ -15,22 +15,18 @@ Mask = NDArray[np.bool_]
 EPSILON = float(np.finfo(np.float64).eps)
 
 
-def as_numbers(values: Any, name: str) -> Array:
-    """Finite float64 numbers of any shape."""
+def as_numbers(values: Any, name: str, finite: bool = True) -> Array:
+    """Float64 numbers of any shape."""
     try:
         if np.iscomplexobj(values):
-            raise TypeError("complex numbers are not supported")
+            raise TypeError
         numbers: Array = np.ma.filled(np.asanyarray(values).astype(np.float64, copy=False), np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold real numbers, in rows of equal length: {error}.") from None
+    except (TypeError, ValueError):
+        raise InputError("not_real", name=name) from None
     numbers = np.asarray(numbers)
-    finite = np.isfinite(numbers)
-    if not finite.all():
-        first = np.argwhere(np.atleast_1d(~finite))[0]
-        raise InputError(
-            f"{name} holds {np.atleast_1d(numbers)[tuple(first)]} at index {first.tolist()}. "
-            "Remove the rows with NaN or infinity, or fill them in."
-        )
+    if finite and not np.isfinite(numbers).all():
+        first = np.argwhere(np.atleast_1d(~np.isfinite(numbers)))[0]
+        raise InputError("not_finite", name=name, value=np.atleast_1d(numbers)[tuple(first)], index=str(first.tolist()))
     return numbers
 
 
@@ -38,7 +34,7 @@ def as_matrix(values: Any, name: str) -> Array:
     """Finite numbers with one row for each point. A vector is one input."""
     numbers = as_numbers(values, name)
     if numbers.ndim > 2:
-        raise InputError(f"{name} has shape {numbers.shape}. Give a vector, or a matrix of rows by inputs.")
+        raise InputError("bad_shape", name=name, shape=numbers.shape)
     return numbers if numbers.ndim == 2 else numbers.reshape(-1, 1)
 
 

@@ -1,16 +1,45 @@
 """The one exception that means "the user can mend this"."""
 
 import difflib
+import errno
 from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from kernelfit.words import Remark, Words, catalogue
+
+_LISTED_NAMES = 60
 
 
 class InputError(ValueError):
-    """Bad input. The message names the value at fault and the way out."""
+    """Bad input. The message is an entry of words/errors.toml, which names the value at fault and the way out.
+
+    As a string it is in the system's language, and worded for Python. Another door has it `say` itself.
+    """
+
+    def __init__(self, key: str, /, **values: object) -> None:
+        self.remark = Remark(key, **values)
+        super().__init__(str(self.remark))
+
+    def say(self, words: Words) -> str:
+        return self.remark.say(words)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # So that it arrives whole from a worker process.
+        return partial(type(self), self.remark.key, **self.remark.values), ()
 
 
-def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+def unknown_name(kind: Remark, name: object, known: Iterable[str]) -> InputError:
     """An error for a misspelt name that suggests the nearest one and lists the rest."""
-    choices = {choice.casefold(): choice for choice in known}
-    nearest = difflib.get_close_matches(name.casefold(), choices, n=1, cutoff=0.5)
-    hint = f" Did you mean '{choices[nearest[0]]}'?" if nearest else ""
-    return InputError(f"There is no {kind} '{name}'.{hint} Choose from: {', '.join(choices.values())}.")
+    choices = list(dict.fromkeys(known))
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
+    hint = Remark("did_you_mean", name=folded[nearest[0]]) if nearest else ""
+    listed = choices if len(choices) <= _LISTED_NAMES else [*choices[:_LISTED_NAMES], "…"]
+    return InputError("unknown_name", kind=kind, name=name, hint=hint, choices=listed)
+
+
+def system_reason(error: OSError) -> Remark | str:
+    """The system's own words are English, so the common ones are in the catalogue."""
+    key = f"os_{errno.errorcode.get(error.errno or 0)}"
+    return Remark(key) if key in catalogue() else error.strerror or str(error)

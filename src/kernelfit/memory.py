@@ -1,23 +1,45 @@
 """How much memory this process can still take."""
 
+import math
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
 from kernelfit.errors import InputError
+from kernelfit.words import Remark
 
 # Asking the system costs more than a job of this size does.
 ALWAYS_FREE = 50_000_000
+# Address space that is mapped and hardly touched, so that only `ulimit -v` counts it: each thread's stack, heap and
+# BLAS buffers, and Numba's compiler. OpenBLAS does not fail without its share, but retries for ever.
+THREAD_ADDRESSES, _COMPILER_ADDRESSES = 140_000_000, 250_000_000
 
 # The files of a control group that give its limit and its use, and the statistic for cache that it can drop.
 _VERSION_2 = ("", "memory.max", "memory.current", "inactive_file")
 _VERSION_1 = ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file")
 
 
-def free_memory() -> int:
-    """Bytes available to this process, within the limits of its container."""
-    return min([int(psutil.virtual_memory().available), *container_headroom(Path("/"))])
+def free_memory() -> float:
+    """Bytes available to this process, within its own limits and those of its container."""
+    # A quarter of the address space is left to further threads.
+    reserved = THREAD_ADDRESSES + (0 if "numba" in sys.modules else _COMPILER_ADDRESSES)
+    addressable = max(0.75 * address_headroom() - reserved, 0)
+    return float(min([psutil.virtual_memory().available, addressable, *container_headroom(Path("/"))]))
+
+
+def address_headroom() -> float:
+    """The room left under `ulimit -v` and `ulimit -d`, which only Linux enforces."""
+    if sys.platform != "linux":
+        return math.inf
+    import resource
+
+    limits = {"vms": resource.getrlimit(resource.RLIMIT_AS)[0], "data": resource.getrlimit(resource.RLIMIT_DATA)[0]}
+    stated = {use: limit for use, limit in limits.items() if limit != resource.RLIM_INFINITY}
+    return min(
+        (limit - getattr(psutil.Process().memory_info(), use) for use, limit in stated.items()), default=math.inf
+    )
 
 
 def container_headroom(root: Path) -> Iterator[int]:
@@ -35,6 +57,13 @@ def container_headroom(root: Path) -> Iterator[int]:
                 yield int(allowed) - int((folder / usage).read_text()) + int(statistics.get(cache, 0))
 
 
-def require_memory(size: float, what: str, way_out: str) -> None:
-    if size > ALWAYS_FREE and size > (free := free_memory()):
-        raise InputError(f"{what} needs {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free. {way_out}")
+def require_memory(size: float, work: Remark, addresses: float = THREAD_ADDRESSES) -> None:
+    needed, free = (size, free_memory()) if size > ALWAYS_FREE else (size + addresses, address_headroom())
+    if needed > free:
+        raise InputError("memory", work=work, needed=needed / 1e9, free=free / 1e9)
+
+
+def require_compiler() -> None:
+    """Refuse in words, where loading Numba would fail with an error about a missing library."""
+    if "numba" not in sys.modules:
+        require_memory(0, Remark("work_any"), _COMPILER_ADDRESSES)

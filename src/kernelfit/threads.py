@@ -18,13 +18,27 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from kernelfit import progress
+from kernelfit.memory import THREAD_ADDRESSES, address_headroom, require_memory
+from kernelfit.words import Remark
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
+
+def cores() -> int:
+    """How many threads to run: within the CPU quota, OMP_NUM_THREADS, and the address space that threads need."""
+    stated = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    wanted = int(stated) if stated.isdecimal() and int(stated) else _quota()
+    return max(int(min(wanted, _quota(), address_headroom() / 4 / THREAD_ADDRESSES)), 1)
+
+
+@cache
+def _quota() -> int:
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 @cache
@@ -34,29 +48,56 @@ def _blas(scipy_loaded: bool) -> Any:
 
 
 class _BlasLimit:
-    """The limit is process-wide, so the first to ask sets it and the last to leave lifts it."""
+    """Holds BLAS to one thread if that is `wanted`, and else to `cores()`, since BLAS knows nothing of quotas.
+
+    The limit is process-wide, so the strictest that anyone holds applies, and the last to leave lifts it.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._holders = 0
+        self._held: list[int] = []
         self._limit = ExitStack()
 
     @contextmanager
     def __call__(self, wanted: bool = True) -> Iterator[None]:
-        with self._lock:
-            if wanted and not self._holders:
-                self._limit.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
-            self._holders += wanted
+        if not self._held:
+            require_memory(0, Remark("work_any"))
+        threads = 1 if wanted else cores()
+        self._change(self._held.append, threads)
         try:
             yield
         finally:
-            with self._lock:
-                self._holders -= wanted
-                if not self._holders:
-                    self._limit.close()
+            self._change(self._held.remove, threads)
+
+    def _change(self, change: Callable[[int], None], threads: int) -> None:
+        with self._lock:
+            before = min(self._held, default=None)
+            change(threads)
+            if (after := min(self._held, default=None)) == before:
+                return
+            self._limit.close()
+            blas = _blas("scipy.linalg" in sys.modules)
+            if after is not None:
+                # A lower limit that the user has set stays.
+                lowest = min([after, *(library.num_threads for library in blas.lib_controllers)])
+                self._limit.enter_context(blas.limit(limits=lowest))
 
 
 single_threaded_blas = _BlasLimit()
+
+
+class _Fork:
+    """A forked child has none of its parent's threads, so polars would wait for ever on a pool that it inherited."""
+
+    lost_polars = False
+
+    def happened(self) -> None:
+        self.lost_polars = "polars" in sys.modules
+
+
+fork = _Fork()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=fork.happened)
 
 
 def checkpoint() -> None:
@@ -68,7 +109,8 @@ def checkpoint() -> None:
 
 def spread(work: Callable[[Item], Result], items: Iterable[Item], threaded: bool = True) -> Iterator[Result]:
     """`map` over the cores, in order. Inside a worker it stays on that worker's thread."""
-    if not threaded or CORES == 1 or _abandoned.get() is not None:
+    workers = cores() if threaded and _abandoned.get() is None else 1
+    if workers == 1:
         yield from map(work, items)
         return
     abandoned = threading.Event()
@@ -80,11 +122,11 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item], threaded: bool
 
     # A bounded queue keeps finished results from piling up in memory.
     pending: deque[Future[Result]] = deque()
-    with single_threaded_blas(), ThreadPoolExecutor(CORES) as pool:
+    with single_threaded_blas(), ThreadPoolExecutor(workers) as pool:
         try:
             for item in items:
                 pending.append(pool.submit(copy_context().run, run, item))
-                if len(pending) > 8 * CORES:
+                if len(pending) > 8 * workers:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

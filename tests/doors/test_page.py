@@ -100,7 +100,7 @@ def test_fit_hover_predict_download_and_play(page, folder, rng):
     assert "Data" in openpyxl.load_workbook(download(page, "results.xlsx", folder))
     assert "predicts y well" in download(page, "report.html", folder).read_text(encoding="utf-8")
     page.get_by_role("button", name="Copy the command").click()
-    page.wait_for_function("navigator.clipboard.readText().then(text => text.includes('--y=y'))")
+    page.wait_for_function("navigator.clipboard.readText().then(text => text.includes('--y y'))")
 
     page.get_by_role("tab", name="Play").click()
     expect(error := page.locator(".error")).to_contain_text("RMSE: 0.0")
@@ -136,7 +136,7 @@ def test_a_bad_file_and_a_cancelled_fit_leave_the_page_alive_and_tabs_share_noth
     (folder / "odd.csv").write_text("x;y\n1,234;1\n2,345;2\n3,456;4\n")
     upload(page, "odd.csv")
     expect(page.get_by_role("alert").filter(has_text="could have a decimal mark")).to_be_visible()
-    page.get_by_label("--decimal").fill(",")
+    page.get_by_label("Decimal mark").fill(",")
     page.get_by_role("button", name="Read again").click()
     expect(page.get_by_role("cell", name="2.345")).to_be_visible()
 

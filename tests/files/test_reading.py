@@ -173,17 +173,22 @@ def test_dates(read, form, hour):
 @pytest.mark.parametrize(
     ("text", "option", "setting", "first"),
     [
-        ('x,y\n"1,234",1\n"2,345",2\n', "--decimal", {"decimal": "."}, 1234),
-        ("x;y\n1,234;1\n2,345;2\n", "--decimal", {"decimal": ","}, 1.234),
-        ("x;y\n1.234;1\n2.345;2\n", "--decimal", {"decimal": ","}, 1234),
+        ('x,y\n"1,234",1\n"2,345",2\n', "decimal='.'", {"decimal": "."}, 1234),
+        ("x;y\n1,234;1\n2,345;2\n", "decimal='.'", {"decimal": ","}, 1.234),
+        ("x;y\n1.234;1\n2.345;2\n", "decimal='.'", {"decimal": ","}, 1234),
         (
             "x,y\n03/04/2024,1\n05/04/2024,2\n",
-            "--date-order dmy or mdy",
+            "date_order='dmy' or mdy",
             {"date_order": "dmy"},
             dt.datetime(2024, 4, 3),
         ),
-        ("x,y\n" + lines() + "\nt,v\n" + lines(), "A1:B6 and A8:B13. Pick one with --range", {"range": "A8:B13"}, 0.25),
-        ("x~y\n1~2\n3~4\n", "--delimiter", {"delimiter": "~"}, 1),
+        (
+            "x,y\n" + lines() + "\nt,v\n" + lines(),
+            "A1:B6 and A8:B13. Pick one with range='A1:B6'",
+            {"range": "A8:B13"},
+            0.25,
+        ),
+        ("x~y\n1~2\n3~4\n", "delimiter=", {"delimiter": "~"}, 1),
     ],
 )
 def test_what_is_ambiguous_names_the_option_that_settles_it(read, text, option, setting, first):
@@ -199,7 +204,7 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(read, text, option, 
         ("x,y\n", "no rows of data"),
         ("x,y\n" + lines(change=comma), "more fields than"),
         ("x,y\n1 mm,1\n2 cm,2\n3 m,3\n4 cm,4\n5 mm,5\n", "mixes units"),
-        ("a,b,c d\n1,2,3\n4,5,7\n", r"(?s)--y.*1: a.*--y 'c d'"),
+        ("a,b,c d\n1,2,3\n4,5,7\n", r"(?s)y='c d'.*1: a"),
         (bytes(range(256)) * 9, "binary"),
         (b"PK\x03\x04" + bytes(99), "damaged"),
         (b"PAR1" + bytes(99), "damaged"),

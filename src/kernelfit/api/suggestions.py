@@ -1,6 +1,6 @@
 """kernelfit.suggest"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.space import Space
 from kernelfit.model import frames
 from kernelfit.model.frames import Frame
+from kernelfit.words import Remark
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ def suggest(
     from kernelfit.experiments.plan import Campaign, Settings, plan
 
     if candidates is not None and space is not None:
-        raise InputError("Give candidates or a space, not both.")
+        raise InputError("candidates_and_space")
     settings = Settings(
         n, method, seed, [constraints] if isinstance(constraints, str) else constraints, replicates, mixture
     )
@@ -73,7 +74,7 @@ def suggest(
 
 def _matched(X: Any, candidates: Any, space: Mapping[str, Any] | None) -> tuple[Frame, Frame | Space | None]:
     """The data's inputs and where to look, under the same names."""
-    frame = {} if X is None or not len(X) else dict(frames.as_frame(X, "X"))
+    frame = {} if X is None or (isinstance(X, Sized) and not len(X)) else dict(frames.as_frame(X, "X"))
     named = bool(frame) and frames.has_names(X)
     if space is not None:
         where: Frame | Space = Space.of(space)
@@ -85,13 +86,11 @@ def _matched(X: Any, candidates: Any, space: Mapping[str, Any] | None) -> tuple[
         names = list(frame) if named and len(frame) == len(where) else list(where)
         where = dict(zip(names, where.values(), strict=True))
         if not len(where[names[0]]):
-            raise InputError("candidates has no rows. Give at least one.")
+            raise InputError("frame_no_rows", name="candidates")
     else:
         return frame, None
     if frame and len(frame) != len(names):
-        raise InputError(
-            f"X has the {len(frame)} inputs {list(frame)}, but where to look has {len(names)}. Give both the same."
-        )
+        raise InputError("where_differs", count=len(frame), names=list(frame), found=len(names))
     return frame if named else dict(zip(names, frame.values() or [np.empty(0)] * len(names), strict=True)), where
 
 
@@ -99,9 +98,9 @@ def _results(y: Any, goal: Any, n_rows: int) -> dict[str, Array]:
     if not n_rows:
         return dict.fromkeys(goal if isinstance(goal, Mapping) else ["y"], np.empty(0))
     results = {}
-    for name, values in frames.matching(y, "y", n_rows).items():
+    for name, values in frames.matching(y, "y", n_rows, blanks=True).items():
         if values.dtype.kind not in "fiub" or np.isinf(values).any():
-            raise InputError(f"'{name}' holds text or infinity. A goal needs numbers, with NaN for a pending result.")
+            raise InputError("goal_not_numbers", name=name)
         results[name] = values.astype(np.float64)
     return results
 
@@ -109,11 +108,11 @@ def _results(y: Any, goal: Any, n_rows: int) -> dict[str, Array]:
 def _goals(goal: Any, names: list[str]) -> dict[str, Goal]:
     if isinstance(goal, Mapping):
         for name in (name for name in goal if name not in names):
-            raise unknown_name("column of y named", name, names)
+            raise unknown_name(Remark("a_column_in", source="y"), name, names)
         return {name: Goal.of(each) for name, each in goal.items()}
     each = goal if isinstance(goal, list) and len(names) > 1 else [goal] * len(names)
     if len(each) != len(names):
-        raise InputError(f"There are {len(each)} goals for the {len(names)} columns of y. Give one for each.")
+        raise InputError("goals_count", count=len(each), columns=len(names))
     return dict(zip(names, map(Goal.of, each), strict=True))
 
 

@@ -57,7 +57,7 @@ class ExplorerTab(Tab):
             try:
                 _heat_map(kernel(typed_points(self._typed, _MOST_POINTS)))
             except InputError as error:
-                ui.label(str(error))
+                ui.label(error.say(self.words))
 
 
 def _heat_map(matrix: Array) -> None:

@@ -22,7 +22,7 @@ from kernelfit.tables.fields import typed_values
 from kernelfit.tables.options import STATED, Options
 from kernelfit.tables.sheet import Sheet
 from kernelfit.tables.table import Table
-from kernelfit.words import quoted
+from kernelfit.words.shell import quoted
 
 _EXAMPLES = {"example_co2": "mauna-loa-co2.xlsx", "example_coating": "simulated-coating.csv"}
 _SHOWN_ROWS = 500
@@ -52,7 +52,7 @@ class FitTab(Tab):
                     session.name, session.content, Options.from_text({key: box.value for key, box in boxes.items()})
                 )
             except InputError as error:
-                session.say(str(error))
+                session.say(error.say(words))
 
         with ui.row().classes("w-full items-start no-wrap"):
             too_large = partial(session.say, words("app_too_large", size=MOST_UPLOAD_BYTES // 10**6))
@@ -75,7 +75,7 @@ class FitTab(Tab):
             ):
                 stated = asdict(session.options)
                 boxes = {
-                    key: ui.input(f"--{key.replace('_', '-')}", placeholder=form, value=str(stated[key] or "")).classes(
+                    key: ui.input(words(f"option_{key}"), placeholder=form, value=str(stated[key] or "")).classes(
                         "w-28"
                     )
                     for key, (_, form, _) in STATED.items()
@@ -104,14 +104,13 @@ class FitTab(Tab):
     async def _fit(self) -> None:
         session, table = self.session, self.session.table
         assert table is not None
-        stated = [
+        roles = [
             text
-            for key, value in asdict(session.options).items()
-            if value is not None
-            for text in (f"--{key.replace('_', '-')}", str(value))
+            for flag, frame in (("--x", table.inputs), ("--y", table.targets))
+            for name in frame
+            for text in (flag, name)
         ]
-        roles = [f"--{role}={name}" for role, frame in (("x", table.inputs), ("y", table.targets)) for name in frame]
-        command = quoted(["kernelfit", "fit", session.name, *roles, *stated])
+        command = quoted(["kernelfit", "fit", session.name, *roles, *session.options.flags()])
 
         def work() -> api.Model:
             model: api.Model = api.fit(table.inputs, table.targets)
@@ -180,12 +179,12 @@ class FitTab(Tab):
                     model, {column.name: typed_values(column, str(boxes[column.name].value)) for column in model.inputs}
                 )
             except InputError as error:
-                answer.text = str(error)
+                answer.text = error.say(words)
                 return
             ends = {key: show(getattr(found, key)[0], 4) for key in ("mean", "lower", "upper")}
             answer.text = words(
                 "app_prediction", name=model.target.name, **ends
-            ) + f" ({words('flag_outside')})" * bool(found.outside[0])
+            ) + f" ({words('flag_outside')})" * bool(found.beyond_range[0])
 
         widgets.heading(words("sheet_predict"))
         boxes: dict[str, Any] = {}

@@ -34,7 +34,7 @@ class NextTab(Tab):
             try:
                 drafted = Space.drafted(table.inputs)
             except InputError as error:
-                ui.label(str(error))
+                ui.label(error.say(words))
                 return
             self._form(table, drafted)
 

@@ -27,7 +27,7 @@ def serve(data: Path | None, port: int | None, browser: bool, words: Words) -> N
     @ui.page("/", title="kernelfit")
     async def page(lang: str = words.language) -> None:
         # Everything a tab knows hangs on this object, so tabs share nothing.
-        session = Session(Words("ja" if lang == "ja" else "en"))
+        session = Session(Words("ja" if lang == "ja" else "en", "page"))
         ui.context.client.on_delete(session.cancel)
         ui.colors(primary=BLUE)
         ui.add_css(".q-uploader__subtitle { display: none }")
@@ -43,7 +43,7 @@ def serve(data: Path | None, port: int | None, browser: bool, words: Words) -> N
 
 def _frame(session: Session, root: ui.column) -> None:
     def switch_language() -> None:
-        session.words = Words("en" if session.words.language == "ja" else "ja")
+        session.words = Words("en" if session.words.language == "ja" else "ja", "page")
         _frame(session, root)
 
     words = session.words
@@ -75,4 +75,4 @@ def _free_port(wanted: int | None) -> int:
                 return int(probe.getsockname()[1])
         except OSError:
             continue
-    raise InputError(f"Port {wanted} is in use or not allowed. Choose another --port, or leave it out.")
+    raise InputError("port_in_use", port=wanted)

@@ -79,7 +79,7 @@ class Session:
         except _Cancelled:
             message = self.words("app_cancelled")
         except InputError as error:
-            message = str(error)
+            message = error.say(self.words)
         except Exception as error:
             logging.getLogger(__name__).exception("The work failed.")
             message = self.words("app_failed", error=repr(error))

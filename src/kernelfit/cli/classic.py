@@ -11,9 +11,8 @@ import typer
 
 import kernelfit
 from kernelfit.arrays import Array
-from kernelfit.cli import terminal
-from kernelfit.files import refuse_to_overwrite, write_files
-from kernelfit.words import Words
+from kernelfit.cli import options, terminal
+from kernelfit.files import Outputs
 
 if TYPE_CHECKING:
     from kernelfit.api import Model
@@ -34,21 +33,23 @@ def command(
     ridge_lambda: Annotated[float | None, typer.Argument(help="0.0, or learned if that is unsound.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="FIGURE", help="Write the figure: .png, .svg or .pdf.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object and open no window.")] = False,
+    force: options.Force = False,
+    lang: options.Language = None,
 ) -> None:
     """Solve (K + lambda I) c = y with the kernel exp(-((xi - xj) / width)^2), and plot the result."""
     from kernelfit.model.columns import numeric_matrix
     from kernelfit.selection.classic import choose
 
-    refuse_to_overwrite([save] if save else [], [input_excel_file])
+    words, outputs = terminal.words(lang), Outputs([save] if save else [], [input_excel_file], force)
     table = kernelfit.read_table(input_excel_file, x=[1], y=2)
-    terminal.note_skipped(table, Words())
+    terminal.note_skipped(table, words)
     x, y = numeric_matrix(table.inputs)[:, 0], numeric_matrix(table.targets)[:, 0]
     choice = choose(x, y, gaussian_width, ridge_lambda)
     model = kernelfit.solve(table.inputs, table.targets, choice.kernel, choice.ridge)
     points = np.linspace(x.min(), x.max(), int(np.clip(4 * len(x), 400, 4000)) + 1)
     curve = model.blend.mean(points[:, None])
     if save:
-        _save(save, model, points, curve)
+        outputs.write({save: _figure(save, model, points, curve)})
     notes = [*choice.notes, *model.diagnostics.notes]
     if json:
         for text in notes:
@@ -81,14 +82,14 @@ def _numbers(model: "Model") -> str:
     return "\n".join([*lines, *(f"{i:>5} {column.show(x, 8):>20} {c:>20.10g}" for i, (x, c) in pairs), ""])
 
 
-def _save(path: Path, model: "Model", points: Array, curve: Array) -> None:
+def _figure(path: Path, model: "Model", points: Array, curve: Array) -> bytes:
     from matplotlib.figure import Figure
 
     from kernelfit.report import figures, style
 
     figure = Figure(figsize=_SIZE, layout="constrained")
     figures.classic_figure(figure, model, points, curve)
-    write_files({path: style.render(figure, style.format_of(path))})
+    return style.render(figure, style.format_of(path))
 
 
 def _show(model: "Model", points: Array, curve: Array) -> bool:
@@ -108,17 +109,22 @@ def _show(model: "Model", points: Array, curve: Array) -> bool:
     figures.classic_figure(figure, model, points, curve)
     done = threading.Event()
 
-    def wait_for_enter() -> None:
+    def wait_for_enter(keyboard: int) -> None:
         # Unbuffered, since a thread left inside sys.stdin would hold its lock as Python exits.
-        os.read(sys.stdin.fileno(), 4096)
+        os.read(keyboard, 4096)
         done.set()
 
-    threading.Thread(target=wait_for_enter, daemon=True).start()
+    try:
+        threading.Thread(target=wait_for_enter, args=[sys.stdin.fileno()], daemon=True).start()
+        prompt = "Press Enter or close the window to finish."
+    except (OSError, AttributeError):
+        # IDLE's input is no file. Reading it here would take the line that the user types after the window has closed.
+        prompt = "Press Enter in the window, or close it, to finish."
     figure.canvas.mpl_connect("close_event", lambda _: done.set())
     figure.canvas.mpl_connect(
         "key_press_event", lambda event: done.set() if getattr(event, "key", "") == "enter" else None
     )
-    print("Press Enter or close the window to finish.", flush=True)
+    print(prompt, flush=True)
     figure.show()
     while not done.wait(0.02):
         figure.canvas.flush_events()
@@ -127,4 +133,4 @@ def _show(model: "Model", points: Array, curve: Array) -> bool:
 
 
 def main() -> None:
-    terminal.run(app)
+    terminal.run(app, door="script")

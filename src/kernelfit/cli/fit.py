@@ -9,9 +9,8 @@ import typer
 
 from kernelfit.cli import options, terminal
 from kernelfit.errors import InputError
-from kernelfit.files import check_folder, refuse_to_overwrite, write_files
+from kernelfit.files import Outputs
 from kernelfit.tables.options import Options
-from kernelfit.words import Words
 
 if TYPE_CHECKING:
     from kernelfit.api import Model
@@ -45,7 +44,7 @@ def fit(
     ] = None,
     solver: Annotated[str, typer.Option(metavar="NAME", help="Overrides the choice of method.")] = "auto",
     tolerance: Annotated[
-        float, typer.Option(metavar="T", help="With --plain, the residual that an iterative solver must reach.")
+        float, typer.Option(metavar="T", help="The residual that an iterative solver must reach.")
     ] = 1e-6,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or local, for Parquet files.")
@@ -55,6 +54,7 @@ def fit(
         Path | None, typer.Option(metavar="DIR", help="The folder for results. By default NAME-fit.")
     ] = None,
     figure: Annotated[Literal["png", "svg", "pdf"], typer.Option(help="A further format for the figure.")] = "png",
+    force: options.Force = False,
     lang: options.Language = None,
     json: options.Json = False,
 ) -> None:
@@ -62,21 +62,22 @@ def fit(
     from kernelfit import api
     from kernelfit.report import bundle, results
 
-    words, folder = Words.of(lang), out or Path(f"{'data' if str(data) == '-' else data.stem}-fit")
+    words, folder = terminal.words(lang), out or Path(f"{'data' if str(data) == '-' else data.stem}-fit")
     if plain and (kernel == "auto" or ridge is None or bounds or errors or group):
-        raise InputError("--plain learns nothing. Give it --kernel and --ridge, and no --bounds, --errors or --group.")
-    check_folder(folder)
-    refuse_to_overwrite([folder / name for name in ("model.kfit", "results.xlsx", "report.html")], [data])
+        raise InputError("plain_learns_nothing")
+    outputs = Outputs([folder / name for name in bundle.file_names(len(y or [None]), figure)], [data], force)
 
     def fitted(inputs: Any, targets: Any, **more: Any) -> list[api.Model]:
         if plain and ridge is not None:
             return api.as_list(api.solve(inputs, targets, kernel, ridge, solver, tolerance=tolerance))
-        return api.as_list(api.fit(inputs, targets, kernel, ridge, solver, seed, bounds=bounds, **more))
+        return api.as_list(
+            api.fit(inputs, targets, kernel, ridge, solver, seed, bounds=bounds, tolerance=tolerance, **more)
+        )
 
     with terminal.showing_progress(words):
         if scheduler or data.is_dir():
             if errors or group:
-                raise InputError("--errors and --group need the rows in one process. Give one file and no --scheduler.")
+                raise InputError("dask_errors")
             table, models = _on_cluster(data, x or (), y or (), scheduler, fitted)
             terminal.note_reading(table, words)
         else:
@@ -85,8 +86,8 @@ def fit(
             models = fitted(table.inputs, table.targets, errors=table.errors, groups=table.groups)
         found = results.Results(models, table, terminal.command_line(), words)
         files = {folder / name: content for name, content in bundle.result_files(found, figure).items()}
-    refuse_to_overwrite(files, [data])
-    write_files(files)
+    if left := outputs.write(files, outdated=set(bundle.figures_in(folder)) - set(files)):
+        terminal.note(words("left_alone", files=sorted(path.name for path in left)))
     if json:
         described = [_described(found, model) for model in models]
         terminal.print_json({**described[0], "skipped": terminal.skipped(table, words), "models": described})
@@ -129,11 +130,10 @@ def _described(results: "Results", model: "Fitted") -> dict[str, Any]:
 def _show(results: "Results", model: "Fitted") -> None:
     from kernelfit.report import verdict
 
-    words, console = results.words, terminal.console()
+    words = results.words
     headline, *rest = results.sentences(model)
-    console.print(f"\n{headline}", style="bold")
-    console.print(*rest, "", sep="\n")
-    console.print(f"{words('kernel')}: {model.kernel:.4g}\n{words('ridge')}: {model.ridge:.3g}")
-    console.print(f"{words('solver')}: {model.diagnostics.solver}\n")
+    facts = {"kernel": f"{model.kernel:.4g}", "ridge": f"{model.ridge:.3g}", "solver": model.diagnostics.solver}
+    terminal.print_lines("", headline, style="bold")
+    terminal.print_lines(*rest, "", *(f"{words(key)}: {value}" for key, value in facts.items()), "")
     if len(model.ranking) > 1:
         terminal.print_table(*verdict.ranking_table(model.ranking[:_RANKED], words))

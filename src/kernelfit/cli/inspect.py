@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 from kernelfit.cli import options, terminal
 from kernelfit.tables.options import Options
-from kernelfit.words import Words
 
 if TYPE_CHECKING:
     from kernelfit.model.frames import Frame
@@ -25,34 +24,31 @@ def inspect(
     from kernelfit.tables.sheet import open_sheet
     from kernelfit.tables.table import TargetNeeded, for_fitting, points_only
 
-    words, sheet = Words.of(lang), open_sheet(data, reading)
+    words, sheet = terminal.words(lang), open_sheet(data, reading, [*(x or ()), *(y or ())])
     try:
         table = for_fitting(sheet, x or (), y or ())
     except TargetNeeded as question:
         table = points_only(sheet, x or ())
-        terminal.note(str(question))
+        terminal.note(question.say(words))
     if json:
         targets = _described(table.targets)
         where = {"sheet": sheet.grid.sheet, "range": sheet.area, "notes": [note.say(words) for note in table.notes]}
         roles = {"inputs": _described(table.inputs), "target": targets[0] if targets else None, "targets": targets}
         terminal.print_json({"rows": len(table), **roles, "skipped": terminal.skipped(table, words), **where})
         return
-    console = terminal.console()
-    console.print(*results.reading(table, words), "", sep="\n")
+    terminal.print_lines(*results.reading(table, words), "")
     terminal.print_table(*results.column_table(table, words))
     if table.skipped:
-        console.print(
-            words("skip_heading", count=len(table.skipped)),
-            *results.skipped_rows(table, words, _SKIPPED_ROWS),
-            sep="\n  ",
-        )
+        rows = (f"  {line}" for line in results.skipped_rows(table, words, _SKIPPED_ROWS))
+        terminal.print_lines(words("skip_heading", count=len(table.skipped)), *rows)
 
 
 def _described(frame: "Frame") -> list[dict[str, Any]]:
     from kernelfit.model.columns import Column
+    from kernelfit.model.frames import is_blank
 
     found = []
-    for column in (Column.of(name, values) for name, values in frame.items()):
+    for column in (Column.of(name, values[~is_blank(values)]) for name, values in frame.items()):
         ends = {"number": (column.low, column.high), "category": (None, None)}.get(column.kind)
         low, high = ends or (column.show(column.low), column.show(column.high))
         levels = {"levels": column.levels} if column.levels else {}

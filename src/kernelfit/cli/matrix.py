@@ -1,18 +1,19 @@
 """kernelfit matrix"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
 
 import kernelfit
 from kernelfit.cli import options, terminal
-from kernelfit.files import refuse_to_overwrite, write_files
+from kernelfit.errors import InputError
+from kernelfit.files import Outputs
 from kernelfit.tables.options import Options, check_limit
-from kernelfit.words import Words
 
 _MOST_WRITTEN_ROWS = 5000
+_SUFFIXES = (".csv", ".xlsx", ".png", ".svg", ".pdf")
 
 
 def matrix(
@@ -23,6 +24,8 @@ def matrix(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table (.csv, .xlsx) or a heat map (.png, .svg, .pdf).")
     ] = None,
+    force: options.Force = False,
+    lang: options.Language = None,
     json: options.Json = False,
 ) -> None:
     """Print the kernel matrix of a table's rows. Every usable column is an input, unless --x names some."""
@@ -30,29 +33,26 @@ def matrix(
     from kernelfit.tables.sheet import open_sheet
     from kernelfit.tables.table import points_only
 
-    chosen, words = kernelfit.kernel(kernel), Words.of(None)
-    refuse_to_overwrite([out] if out else [], [data])
-    table = points_only(open_sheet(data, reading), x or ())
-    terminal.note_reading(table, words)
+    chosen, words = kernelfit.kernel(kernel), terminal.words(lang)
     as_table = out is not None and out.suffix.lower() in (".csv", ".xlsx")
+    if out and out.suffix.lower() not in _SUFFIXES:
+        raise InputError("matrix_suffix", name=out.name)
+    outputs = Outputs([out] if out else [], [data], force)
+    table = points_only(open_sheet(data, reading, x or ()), x or ())
+    terminal.note_reading(table, words)
     if json or as_table:
-        check_limit(
-            len(table), _MOST_WRITTEN_ROWS, "number of rows to write out as numbers", "Write a heat map instead."
-        )
+        check_limit(len(table), _MOST_WRITTEN_ROWS, "limit_matrix_rows")
     values = chosen(numeric_matrix(table.inputs))
     if out and as_table:
         from kernelfit.report.spreadsheet import table_bytes
 
-        write_files({out: table_bytes(out, None, (row.tolist() for row in values))})
+        outputs.write({out: table_bytes(out, None, (row.tolist() for row in values))})
     elif out:
         from kernelfit.report import figures, style
 
-        write_files({out: style.render(figures.heat_map(values, chosen), style.format_of(out))})
+        outputs.write({out: style.render(figures.heat_map(values, chosen), style.format_of(out))})
     if json:
         terminal.print_json({"matrix": values, "kernel": str(chosen), "inputs": list(table.inputs)})
     elif not out:
-        print(
-            np.array2string(
-                values, max_line_width=200, threshold=400, edgeitems=5, formatter={"float_kind": "{:11.6g}".format}
-            )
-        )
+        numbers: Any = {"float_kind": "{:11.6g}".format}
+        terminal.print_lines(np.array2string(values, max_line_width=200, threshold=400, edgeitems=5, formatter=numbers))

@@ -19,7 +19,8 @@ Inputs = Annotated[
 Targets = Annotated[list[str] | None, typer.Option("--y", metavar="COL", help="The target. Repeat it for several.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Language = Annotated[str | None, typer.Option("--lang", metavar="en|ja", help="By default, the locale's language.")]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not kernelfit's own, unchanged output.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:

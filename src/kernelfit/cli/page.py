@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from kernelfit.cli import options
+from kernelfit.cli import options, terminal
 from kernelfit.errors import InputError
-from kernelfit.words import Words
 
 
 def app(
@@ -21,7 +20,7 @@ def app(
 ) -> None:
     """Open a page on this computer to fit, play with kernels, and plan experiments."""
     if find_spec("nicegui") is None:
-        raise InputError('The page needs NiceGUI. In the clone, run: pip install ".[app]"')
+        raise InputError("needs_nicegui")
     from kernelfit.app.server import serve
 
-    serve(data, port, browser, Words.of(lang))
+    serve(data, port, browser, terminal.words(lang))

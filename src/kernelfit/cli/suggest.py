@@ -4,13 +4,11 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
 import typer
 from numpy.typing import NDArray
 
 from kernelfit.cli import options, terminal
-from kernelfit.errors import InputError
-from kernelfit.files import refuse_to_overwrite, write_files
+from kernelfit.files import Outputs
 from kernelfit.tables.options import Options
 from kernelfit.words import Words
 
@@ -50,6 +48,7 @@ def suggest(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The workbook to write. By default NAME-next.xlsx.")
     ] = None,
+    force: options.Force = False,
     lang: options.Language = None,
     json: options.Json = False,
 ) -> None:
@@ -59,32 +58,31 @@ def suggest(
     from kernelfit.report import spreadsheet, style, suggestions
     from kernelfit.tables.campaign import gather
 
-    words, settings = Words.of(lang), Settings(count, method, seed, constraint or (), replicates, mixture)
+    words, settings = terminal.words(lang), Settings(count, method, seed, constraint or (), replicates, mixture)
     goals = [(name, Goal.of(way)) for way, names in (("max", maximize), ("min", minimize)) for name in names or ()]
     goals += [Goal.parse(text) for text in (*(target or ()), *(limit or ()))]
-    out = out or Path(_next_name(data))
-    refuse_to_overwrite([out], [data, candidates, space])
+    out = spreadsheet.checked_name(out or Path(_next_name(data)))
+    outputs = Outputs([out, out.with_suffix(".png")], [data, candidates, space], force)
     campaign, table, where, listed = gather(data, reading, x or (), goals, candidates, space)
     for each in filter(None, (table, listed)):
         terminal.note_reading(each, words)
     with terminal.showing_progress(words):
         found = plan(campaign, where, settings)
-    _protect_results(out, found)
     sheet = table and table.sheet
     if out.suffix.lower() == ".xlsx":
         content = suggestions.workbook_bytes(found, sheet or None, words)
     else:
         content = spreadsheet.table_bytes(out, *suggestions.to_fill_in(found, sheet or None))
-    write_files({out: content, out.with_suffix(".png"): style.render(suggestions.figure(found, words), "png")})
+    outputs.write({out: content, out.with_suffix(".png"): style.render(suggestions.figure(found, words), "png")})
     for remark in found.notes:
         terminal.note(remark.say(words))
     if json:
         _print_json(found, listed, words)
     else:
         if len(campaign.aims) > 1 and found.is_modelled:
-            terminal.console().print(words("next_pareto"), style="bold")
+            terminal.print_lines(words("next_pareto"), style="bold")
             terminal.print_table(*suggestions.pareto_table(found))
-        terminal.console().print(words("sheet_suggestions"), style="bold")
+        terminal.print_lines(words("sheet_suggestions"), style="bold")
         terminal.print_table(*suggestions.shown_table(found, words))
     terminal.note(words("next_wrote", path=out, figure=out.with_suffix(".png")))
 
@@ -95,8 +93,9 @@ def space(
     y: Annotated[list[str], typer.Option("--y", metavar="COL", help="A measured result. Repeat it for several.")],
     x: options.Inputs = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A new .csv or .xlsx file. By default, CSV is printed.")
+        Path | None, typer.Option(metavar="FILE", help="A .csv or .xlsx file. By default, CSV is printed.")
     ] = None,
+    force: options.Force = False,
     lang: options.Language = None,
 ) -> None:
     """Draft a space from the data's own ranges and precision, to edit and give to suggest --space."""
@@ -106,17 +105,18 @@ def space(
     from kernelfit.tables.campaign import read_campaign
     from kernelfit.tables.sheet import open_sheet
 
-    if out and out.exists():
-        raise InputError(f"{out} exists, and may hold your own edits. Delete it, or choose another --out.")
-    words = Words.of(lang)
-    campaign, table = read_campaign(open_sheet(data, reading), x or (), [(name, Goal("max")) for name in y])
+    outputs = Outputs([spreadsheet.checked_name(out)] if out else [], [data], force)
+    words = terminal.words(lang)
+    campaign, table = read_campaign(
+        open_sheet(data, reading, [*(x or ()), *y]), x or (), [(name, Goal("max")) for name in y]
+    )
     terminal.note_reading(table, words)
     drafted = suggestions.space_table(Space.drafted(campaign.inputs), words)
     if out:
-        write_files({out: spreadsheet.table_bytes(out, *drafted)})
+        outputs.write({out: spreadsheet.table_bytes(out, *drafted)})
         terminal.note(words("wrote_file", path=out))
     else:
-        print(spreadsheet.csv_text(*drafted), end="")
+        terminal.print_data(spreadsheet.csv_text(*drafted))
 
 
 def _next_name(data: Path | None) -> str:
@@ -124,21 +124,6 @@ def _next_name(data: Path | None) -> str:
     stem = "experiments" if data is None or str(data) == "-" else data.stem
     found = re.fullmatch(r"(.*-next)(\d*)", stem)
     return f"{found[1]}{int(found[2] or 1) + 1}.xlsx" if found else f"{stem}-next.xlsx"
-
-
-def _protect_results(out: Path, found: "Plan") -> None:
-    """The last round's workbook may have been filled in since it was written."""
-    from kernelfit.tables.sheet import open_sheet
-
-    if not out.is_file() or not out.stat().st_size:
-        return
-    sheet = open_sheet(out, Options())
-    for name, values in found.campaign.results.items():
-        field = sheet.named(name)
-        if field is None or field.readable.sum() > np.isfinite(values).sum():
-            raise InputError(
-                f"{out} holds data that DATA lacks, and would be overwritten. Give it as DATA, or choose another --out."
-            )
 
 
 def _print_json(found: "Plan", listed: "Table | None", words: Words) -> None:

@@ -4,24 +4,34 @@ import atexit
 import gc
 import io
 import json
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.console import Console
 
 from kernelfit import progress
+from kernelfit.arguments import words_in
+from kernelfit.cli import usage
 from kernelfit.errors import InputError
-from kernelfit.words import Words, quoted
+from kernelfit.files import writing
+from kernelfit.words import Door, Remark, Words
+from kernelfit.words.shell import output_encoding, printable, quoted, unprintable
 
 if TYPE_CHECKING:
     from kernelfit.tables.table import Table
 
 # Work that ends sooner than this shows no progress bar.
 _PATIENCE = 1.0
+
+
+def words(language: str | None, door: Door = "cli") -> Words:
+    return replace(words_in(language), door=door)
 
 
 def console(stderr: bool = False) -> Console:
@@ -52,20 +62,46 @@ def skipped(table: "Table", words: Words) -> list[dict[str, Any]]:
 
 
 def print_json(document: dict[str, Any]) -> None:
-    print(json.dumps(document, default=lambda array: array.tolist()))
+    print_data(json.dumps(document, default=lambda array: array.tolist()) + "\n")
+
+
+def print_data(text: str) -> None:
+    """What another program will read is printed exactly, or not at all."""
+    if lost := unprintable(text):
+        raise InputError("cannot_print", encoding=output_encoding(), character=f"U+{ord(lost[0]):04X}")
+    with _printing():
+        print(text, end="", flush=True)
+
+
+def print_lines(*lines: str, style: str | None = None) -> None:
+    with _printing():
+        console().print(*map(printable, lines), sep="\n", style=style)
+
+
+@contextmanager
+def _printing() -> Iterator[None]:
+    """Standard output may be a file on a full disk."""
+    try:
+        with writing(Remark("standard_output")):
+            yield
+    except InputError:
+        # Python would try again as it exits, and fail aloud.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(Text(title), overflow="fold") for title in header), box=None, pad_edge=False)
+    table = Table(*(Column(Text(printable(title)), overflow="fold") for title in header), box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(printable(cell)) for cell in row))
     screen = console()
     if not screen.is_terminal:
         screen.width = 240
-    screen.print(table, "", soft_wrap=False)
+    with _printing():
+        screen.print(table, "", soft_wrap=False)
 
 
 def command_line() -> str:
@@ -93,19 +129,24 @@ def showing_progress(words: Words) -> Iterator[None]:
         yield
 
 
-def run(app: typer.Typer) -> None:
+def run(app: typer.Typer, door: Door = "cli") -> None:
     for stream in (sys.stdout, sys.stderr):
-        # A Japanese Windows pipe has no R², and that is no reason to fail.
+        # A Japanese Windows pipe has no ₂. An escape loses nothing, where "?" would make TiO₂ and TiO₃ alike.
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(errors="backslashreplace")
     # Importing SciPy and matplotlib makes objects by the hundred thousand, which the collector would scan in vain.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Left to itself on Windows, Typer takes data[1].csv for a pattern. Only the home folder needs expanding.
+    arguments = [os.path.expanduser(each) if each.startswith(("~/", "~\\")) else each for each in sys.argv[1:]]  # noqa: PTH111
     try:
-        app()
+        sys.exit(app(arguments, standalone_mode=False))
+    except typer.TyperException as error:
+        mistake = usage.explained(error)
     except InputError as error:
-        note(f"Error: {error}")
-        sys.exit(2)
+        mistake = error
     except MemoryError:
-        note("Error: The memory ran out. Close other programs, or use fewer rows.")
-        sys.exit(2)
+        mistake = InputError("out_of_memory")
+    if mistake is not None:
+        note(words(usage.language_in(arguments), door)("error", message=mistake.remark))
+    sys.exit(2)

@@ -10,7 +10,9 @@ from kernelfit.engines.engine import Engine, Gradient, Gram
 from kernelfit.engines.evaluator import Evaluator
 from kernelfit.errors import InputError
 from kernelfit.kernels import Kernel, Radial
-from kernelfit.memory import require_memory
+from kernelfit.memory import require_compiler, require_memory
+from kernelfit.optional import installed
+from kernelfit.words import Remark
 
 __all__ = ["NUMPY", "Engine", "Gradient", "Gram", "block", "compiled_engine", "engine_for", "matrix", "product"]
 
@@ -29,6 +31,9 @@ np.empty(3_000_000)
 
 @cache
 def compiled_engine() -> Engine:
+    if not installed("numba"):
+        return NUMPY
+    require_compiler()
     from kernelfit.engines.compiled import CompiledEvaluator
 
     return Engine("compiled", CompiledEvaluator, tile_rows=128, tile_columns=2048)
@@ -56,7 +61,7 @@ def matrix(kernel: Kernel, X: Any, Z: Any = None) -> Array:
     left = as_matrix(X, "X")
     right = left if Z is None else as_matrix(Z, "Z")
     if left.shape[1] != right.shape[1]:
-        raise InputError(f"X has {left.shape[1]} inputs and Z has {right.shape[1]}. Give both the same columns.")
-    require_memory(8 * len(left) * len(right), f"A {len(left):,} × {len(right):,} matrix", "Use fewer rows.")
+        raise InputError("widths_differ", left=left.shape[1], right=right.shape[1])
+    require_memory(8 * len(left) * len(right), Remark("work_matrix", rows=len(left), columns=len(right)))
     with np.errstate(under="ignore"):
         return block(kernel, left, right)

@@ -25,14 +25,14 @@ class Partitions:
         import dask
 
         if not (is_lazy(X) and is_lazy(y)):
-            raise InputError("Give both X and y as Dask collections, or neither.")
+            raise InputError("dask_mixed")
         if hasattr(X, "chunks") and hasattr(y, "chunks") and not any(map(_is_nan, (*X.shape, *y.shape))):
             if len(X) != len(y):
-                raise InputError(f"X has {len(X)} rows and y has {len(y)}. Give y one value for each row.")
+                raise InputError("frame_lengths", rows=len(X), name="y", found=len(y))
             y = y.rechunk({0: X.chunks[0]})
         left, right = _blocks(X), _blocks(y)
         if len(left) != len(right):
-            raise InputError(f"X has {len(left)} partitions and y has {len(right)}. Take both from one frame.")
+            raise InputError("dask_partitions", left=len(left), right=len(right))
         return cls([dask.delayed(_pair)(*pair) for pair in zip(left, right, strict=True)])
 
     def map(self, change: Callable[[Any], Any]) -> "Partitions":
@@ -82,7 +82,7 @@ def connected(scheduler: str | None) -> Iterator[None]:
     try:
         from distributed import Client, LocalCluster
     except ImportError:
-        raise InputError('A folder or a --scheduler needs Dask. In the clone, run: pip install ".[dask]"') from None
+        raise InputError("needs_dask") from None
     if scheduler is None:
         yield
     elif scheduler == "local":
@@ -95,9 +95,7 @@ def connected(scheduler: str | None) -> Iterator[None]:
     else:
         try:
             client = Client(scheduler, timeout=10)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"Cannot reach the scheduler {scheduler}: {error}. Check the address, or give 'local'."
-            ) from None
+        except (OSError, ValueError):
+            raise InputError("scheduler_unreachable", address=scheduler) from None
         with client:
             yield

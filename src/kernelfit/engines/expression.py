@@ -13,6 +13,7 @@ from kernelfit.arrays import Array
 from kernelfit.engines.evaluator import Evaluator
 from kernelfit.engines.metric import pull_back_metric
 from kernelfit.kernels import Constant, Family, Kernel, Product, Sum
+from kernelfit.words import Remark
 
 Tile = Array | float
 # For each leaf, the gradient for its features on the tile's rows and columns. A constant uses the first alone.
@@ -155,4 +156,4 @@ def bind(kernel: Kernel, left: Array, right: Array, evaluator: type[Evaluator]) 
             if isinstance(nodes[0], ConstantNode):
                 return ScaledNode(nodes[0], nodes[1] if len(nodes) == 2 else ProductNode(nodes[1:]))
             return ProductNode(nodes)
-    raise TypeError(f"{type(kernel).__name__} is no kernel family. Derive your own kernel from Radial.")
+    raise TypeError(str(Remark("kernel_no_family", kind=type(kernel).__name__)))

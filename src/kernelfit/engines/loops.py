@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.engines.jit import bits_of, compiled, float_from_bits, inlined, summing
+from kernelfit.engines.bits import bits_of, float_from_bits
+from kernelfit.engines.jit import compiled, inlined, summing
 from kernelfit.engines.table import BITS, SMALLEST_EXPONENT
 
 _RUN = 512

@@ -35,10 +35,7 @@ class Chooser:
         fresh = self._is_new(candidates, self.pending)
         available = len(np.unique(candidates[fresh], axis=0))
         if count > available and not (self.replicates and available):
-            raise InputError(
-                f"{count} suggestions were asked for, but only {available} of the {len(candidates)} candidates are "
-                "distinct and not yet measured or pending. Ask for fewer, add candidates, or allow replicates."
-            )
+            raise InputError("too_few_candidates", count=count, available=available, total=len(candidates))
         chosen: list[int] = []
         for _ in progress.track("suggest", range(count), count):
             chosen.append(int(self._score(np.vstack([self.pending, candidates[chosen]]))(candidates).argmax()))
@@ -65,10 +62,7 @@ class Chooser:
                     if tries[1] > values[place]:
                         leaders[place], values[place] = tries
             if not np.isfinite(values).any():
-                raise InputError(
-                    f"{count} suggestions were asked for, but the space has only {len(chosen)} recipes that are "
-                    "not yet measured or pending. Ask for fewer, widen it, refine its steps, or allow replicates."
-                )
+                raise InputError("too_few_recipes", count=count, available=len(chosen))
             chosen = np.vstack([chosen, leaders[values.argmax()]])
         return chosen
 

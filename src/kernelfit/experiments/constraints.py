@@ -65,10 +65,7 @@ def parse(text: str, names: Sequence[str]) -> list[Constraint]:
                 )
             )
     except (SyntaxError, RecursionError, MemoryError):
-        raise InputError(
-            f"Cannot read the constraint '{text}'. Write a linear one, like 'a + 2 * b <= 10', "
-            f"in these names: {', '.join(names)}."
-        ) from None
+        raise InputError("constraint_syntax", text=text, names=list(names)) from None
     return found
 
 

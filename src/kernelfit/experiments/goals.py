@@ -9,10 +9,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from kernelfit.arguments import limits, shown
 from kernelfit.arrays import Array
 from kernelfit.errors import InputError
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?"
+_DIRECTIONS: dict[str, Literal["max", "min"]] = {
+    **dict.fromkeys(("max", "maximum", "maximize", "maximise"), "max"),
+    **dict.fromkeys(("min", "minimum", "minimize", "minimise"), "min"),
+}
 
 
 @dataclass(frozen=True)
@@ -28,19 +33,13 @@ class Goal:
         """From "max", "min", a number to hit, or a pair of limits with None for an open end."""
         if isinstance(wanted, Goal):
             return wanted
-        if isinstance(wanted, str) and wanted.lower()[:3] in ("max", "min"):
-            return cls("max" if wanted.lower().startswith("max") else "min")
+        if isinstance(wanted, str) and wanted.strip().lower() in _DIRECTIONS:
+            return cls(_DIRECTIONS[wanted.strip().lower()])
         if isinstance(wanted, numbers.Real) and math.isfinite(wanted):
             return cls("value", float(wanted), float(wanted))
-        if (
-            isinstance(wanted, tuple | list)
-            and len(wanted) == 2
-            and all(end is None or isinstance(end, numbers.Real) for end in wanted)
-        ):
-            low, high = (-math.inf if wanted[0] is None else wanted[0], math.inf if wanted[1] is None else wanted[1])
-            if low < high:
-                return cls("range", float(low), float(high))
-        raise InputError(f"{wanted!r} is not a goal. Give 'max', 'min', a number to hit, or limits (low, high).")
+        if (ends := limits(wanted)) is not None and ends[0] < ends[1]:
+            return cls("range", *ends)
+        raise InputError("not_goal", value=shown(wanted))
 
     @classmethod
     def parse(cls, text: str) -> tuple[str, "Goal"]:
@@ -50,8 +49,12 @@ class Goal:
         # As in a table, 30% is 0.3.
         rest = re.sub(r"(\d) ?%", r"\1e-2", rest)
         if not found or not (ends := re.fullmatch(rf"({_NUMBER})(?:\s*(?:\.\.|~|〜)\s*({_NUMBER}))?", rest)):
-            raise InputError(f"Cannot read the goal '{text}'. Write it like 'pH=7', 'pH=6.5..7.5' or 'viscosity<300'.")
+            raise InputError("goal_syntax", text=text)
         first, relation = float(ends[1]), found[2][0]
+        if ends[2] and relation not in "=＝":
+            raise InputError("goal_limit_range", text=text, name=found[1], low=ends[1], high=ends[2])
+        if ends[2] and float(ends[2]) <= first:
+            raise InputError("goal_syntax", text=text)
         if relation in "=＝":
             return found[1], cls.of((first, float(ends[2])) if ends[2] else first)
         return found[1], cls.of((None, first) if relation in "<＜≤≦" else (first, None))

@@ -1,13 +1,15 @@
 """From results so far to the next experiments."""
 
-from collections.abc import Mapping, Sequence
+import numbers
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from kernelfit.arguments import one_of, shown, whole_number
 from kernelfit.arrays import Array, Indices, Mask
-from kernelfit.errors import InputError, unknown_name
+from kernelfit.errors import InputError
 from kernelfit.experiments import constraints
 from kernelfit.experiments.acquisition import METHODS, Acquisition, Belief, Standing
 from kernelfit.experiments.choose import Chooser
@@ -22,7 +24,7 @@ from kernelfit.selection import fitting
 from kernelfit.selection.sample import Sample
 from kernelfit.selection.search import Request
 from kernelfit.threads import single_threaded_blas
-from kernelfit.words import Remark
+from kernelfit.words import Joined, Remark
 
 MOST_SUGGESTIONS = 1000
 
@@ -87,16 +89,18 @@ class Settings:
     mixture: bool = True
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise unknown_name("method", self.method, METHODS)
-        if not 1 <= self.count <= MOST_SUGGESTIONS:
-            raise InputError(f"Ask for 1 to {MOST_SUGGESTIONS:,} suggestions, not {self.count}.")
+        one_of(Remark("a_method"), self.method, METHODS)
+        whole_number("seed", self.seed)
+        if not isinstance(self.count, numbers.Integral) or not 1 <= self.count <= MOST_SUGGESTIONS:
+            raise InputError("bad_count", most=MOST_SUGGESTIONS, value=shown(self.count))
+        if not isinstance(self.constraints, Collection) or not all(isinstance(each, str) for each in self.constraints):
+            raise InputError("not_text", name="constraints", example="'a + b <= 10'", value=shown(self.constraints))
 
 
 def plan(campaign: Campaign, where: Frame | Space | None, settings: Settings) -> Plan:
     """`where` is a table of candidates, a space, or None for the data's own ranges."""
     if where is None and not len(campaign.table):
-        raise InputError("There is no data to take ranges from. Give a space or candidates.")
+        raise InputError("nowhere_to_look")
     notes: list[Remark] = []
     if where is None or isinstance(where, Space):
         where = _completed(campaign, where, settings, notes)
@@ -133,7 +137,7 @@ def _completed(campaign: Campaign, space: Space | None, settings: Settings, note
         found = mixtures(campaign.inputs) if look else {}
     by_name = {factor.name: factor for factor in space.factors}
     for name in (name for name in (*names, *by_name) if name not in by_name or name not in names):
-        raise InputError(f"'{name}' is not in both the data and the space. Give the space one row for each input.")
+        raise InputError("space_mismatch", name=name)
     notes += [Remark("next_mixture", constraint=text) for text in found.values()]
     return Space(tuple(by_name[name] for name in names), (*stated, *found.values()))
 
@@ -150,9 +154,7 @@ def _columns(frame: Frame, where: Frame | Space) -> tuple[Column, ...]:
         if len(values) and frames.kind_of(values) == "category":
             both = [np.array(list(map(frames.label, each.tolist()))) for each in both]
         if len({frames.kind_of(each) for each in both}) > 1:
-            raise InputError(
-                f"'{name}' holds values such as '{values[0]}' in the data, but '{where[name][0]}' where to look."
-            )
+            raise InputError("where_kind", name=name, known=values[0], offered=where[name][0])
         found.append(Column.of(name, np.concatenate(both)))
     return tuple(found)
 
@@ -169,10 +171,7 @@ def _models(
         if not np.ptp(measured[known]):
             if settings.method == "explore":
                 return []
-            raise InputError(
-                f"'{name}' is {measured[known][0]:g} in every row, so nothing shows what is better. "
-                "To look elsewhere, use the method 'explore'."
-            )
+            raise InputError("results_constant", name=name, value=measured[known][0])
         samples.append(Sample.gather(points[known], measured[known], None, None))
     blends = []
     for name, sample in zip(campaign.goals, samples, strict=True):
@@ -196,7 +195,7 @@ def _choose(
     rules = [each for text in settings.constraints for each in constraints.parse(text, list(campaign.inputs))]
     allowed = np.flatnonzero(constraints.all_hold(rules, points))
     if rules and not len(allowed):
-        raise InputError(f"No candidate satisfies {' and '.join(map(repr, settings.constraints))}. Loosen that.")
+        raise InputError("no_candidate", constraints=Joined("list_and", [f"'{text}'" for text in settings.constraints]))
     index = allowed[chooser.among(points[allowed], settings.count)]
     return {name: where[name][index] for name in campaign.inputs}, index
 

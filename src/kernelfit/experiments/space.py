@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kernelfit.arguments import shown
 from kernelfit.arrays import Array, Indices
 from kernelfit.errors import InputError
 from kernelfit.model.frames import Frame, kind_of, label
@@ -36,7 +37,7 @@ class Factor:
             return cls.ranged(name, *stated)
         choices = list(dict.fromkeys(stated if isinstance(stated, list | tuple | range | np.ndarray) else [stated]))
         if not choices:
-            raise InputError(f"'{name}' has no choices. Give it a range, or at least one value.")
+            raise InputError("space_no_choices", name=name)
         if any(isinstance(each, str) for each in choices):
             return cls(name, choices=tuple(map(label, choices)))
         values = sorted(map(float, choices))
@@ -47,13 +48,11 @@ class Factor:
     @classmethod
     def ranged(cls, name: str, low: float, high: float, step: float | None = None) -> "Factor":
         if not -math.inf < low <= high < math.inf:
-            raise InputError(f"'{name}' runs from {low:g} to {high:g}. Give a finite range, with the low end first.")
+            raise InputError("space_reversed", name=name, low=low, high=high)
         if step is None:
             step = 10.0 ** math.floor(math.log10(_FINEST * (high - low))) if high > low else 1.0
         if not step > 0 or (high - low) / step > _MOST_STEPS:
-            raise InputError(
-                f"'{name}' has the step {step:g}. Give a positive one, of at least a billionth of its range."
-            )
+            raise InputError("space_bad_step", name=name, step=step)
         return cls(name, float(low), float(high), float(step))
 
     @property
@@ -87,11 +86,12 @@ class Space:
 
     @classmethod
     def of(cls, stated: "Space | Mapping[str, Any]") -> "Space":
-        return (
-            stated
-            if isinstance(stated, Space)
-            else cls(tuple(Factor.of(str(name), each) for name, each in stated.items()))
-        )
+        if isinstance(stated, Space):
+            return stated
+        try:
+            return cls(tuple(Factor.of(str(name), each) for name, each in stated.items()))
+        except (AttributeError, TypeError):
+            raise InputError("not_space", value=shown(stated)) from None
 
     @classmethod
     def drafted(cls, frame: Frame, with_mixtures: bool = True) -> "Space":
@@ -114,10 +114,7 @@ def _drafted(name: str, values: NDArray[Any]) -> Factor:
     if kind_of(values) == "category":
         return Factor(name, choices=tuple(np.unique(values).tolist()))
     if kind_of(values) != "number":
-        raise InputError(
-            f"'{name}' holds dates or times, and a space needs numbers. "
-            "Write durations as minutes or hours, or leave the column out with --x."
-        )
+        raise InputError("space_dates", name=name)
     low, high, step = float(values.min()), float(values.max()), precision(values.astype(np.float64))
     if low == high:
         return Factor(name, low, high)

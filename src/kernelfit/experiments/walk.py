@@ -15,6 +15,7 @@ from kernelfit.experiments import constraints
 from kernelfit.experiments.constraints import Constraint
 from kernelfit.experiments.space import Space
 from kernelfit.model.frames import Frame
+from kernelfit.words import Joined
 
 _LISTED_RECIPES = 20_000
 _CORNERS = 10
@@ -31,9 +32,7 @@ class Walk:
             for factor in (
                 factor for factor, weight in zip(space.factors, each.weights, strict=True) if weight and factor.choices
             ):
-                raise InputError(
-                    f"'{each.text}' uses '{factor.name}', which has choices. Give it a low, a high and a step."
-                )
+                raise InputError("constraint_choices", text=each.text, name=factor.name)
         self._rows, self._limits = self._in_steps(self._constraints)
         self._equal = np.array([each.equal for each in self._constraints], dtype=bool)
         self._corners = self._find_corners()
@@ -115,16 +114,14 @@ class Walk:
             for each in self._constraints:
                 if self._extreme(rest := [other for other in clash if other is not each], nothing) is None:
                     clash = rest
-            names = " and ".join(dict.fromkeys(f"'{each.text}'" for each in clash))
-            fault = (
-                "in the ranges given" if self._extreme(clash, nothing, whole=False) is None else "at the steps given"
-            )
-            raise InputError(f"No recipe {fault} satisfies {names}. Loosen that, or change the ranges and steps.")
+            names = Joined("list_and", list(dict.fromkeys(f"'{each.text}'" for each in clash)))
+            out_of_range = self._extreme(clash, nothing, whole=False) is None
+            raise InputError("no_recipe_in_ranges" if out_of_range else "no_recipe_at_steps", constraints=names)
         costs = self._generator.standard_normal((_CORNERS, len(self._top))) / np.maximum(self._top, 1)
         found = [self._extreme(self._constraints, each) for each in costs]
         corners = np.unique([first, *(each for each in found if each is not None)], axis=0)
         if not self._allowed(corners).any():
-            raise InputError("No recipe at the steps given meets the constraints exactly. Change the steps.")
+            raise InputError("no_recipe_exactly")
         return np.asarray(corners[self._allowed(corners)])
 
     def _find_directions(self) -> Indices:

@@ -13,6 +13,7 @@ import numpy as np
 
 from kernelfit.arrays import Array
 from kernelfit.errors import InputError
+from kernelfit.words import Remark
 
 
 def number_text(value: float) -> str:
@@ -90,7 +91,7 @@ def _as_kernel(value: Kernel | float) -> Kernel:
         return value
     if isinstance(value, numbers.Real):
         return Constant(float(value))
-    raise TypeError(f"A kernel combines with kernels and numbers, not with {type(value).__name__}.")
+    raise TypeError(str(Remark("kernel_operand", kind=type(value).__name__)))
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class Constant(Kernel):
 
     def __post_init__(self) -> None:
         if not 0 < self.value < math.inf:
-            raise InputError(f"An amplitude must be a positive number, not {self.value:g}.")
+            raise InputError("kernel_amplitude", value=self.value)
 
     def diagonal(self, inputs: Array) -> Array:
         return np.full(len(inputs), self.value)

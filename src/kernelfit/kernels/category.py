@@ -29,9 +29,9 @@ class Category(Bell):
 
     def check(self, n_inputs: int) -> None:
         if self.levels is None or len(self.columns(n_inputs)) != 1:
-            raise InputError(f"{self} needs its levels and one input, as in category(levels=4, inputs=1).")
+            raise InputError("category_incomplete", kernel=str(self))
         if len(each(self.length_scale)) not in (1, self.levels):
-            raise InputError(f"{self} needs one length_scale, or one for each of its {self.levels} levels.")
+            raise InputError("category_scales", kernel=str(self), levels=self.levels)
 
     def shape(self) -> Self:
         return replace(super().shape(), levels=None)

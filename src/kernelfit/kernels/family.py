@@ -51,20 +51,20 @@ def positive(name: str, value: Any, infinite: bool = False) -> PerInput:
         return None
     if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
         if len(value) == 0:
-            raise InputError(f"{name} is an empty list. Give one number, or one for each input.")
+            raise InputError("kernel_empty_list", name=name)
         return tuple(one_positive(name, item, infinite) for item in value)
     return one_positive(name, value, infinite)
 
 
 def one_positive(name: str, value: Any, infinite: bool = False) -> float:
     if not isinstance(value, int | float | np.number) or not (0 < value < math.inf or (infinite and value > 0)):
-        raise InputError(f"{name} must be a positive number, not {value}.")
+        raise InputError("not_positive", name=name, value=value)
     return float(value)
 
 
 def whole(name: str, value: Any) -> int:
     if not one_positive(name, value).is_integer():
-        raise InputError(f"{name} must be a whole number from 1, not {value}.")
+        raise InputError("not_whole", name=name, least=1, value=value)
     return int(value)
 
 
@@ -136,7 +136,7 @@ class Family(Kernel):
     def columns(self, n_inputs: int) -> list[int]:
         """The positions, from 0, of the inputs that this kernel sees."""
         if self.inputs is not None and max(self.inputs) > n_inputs:
-            raise InputError(f"{self} asks for input {max(self.inputs)}, but the data has {n_inputs}.")
+            raise InputError("kernel_input", kernel=str(self), position=max(self.inputs), count=n_inputs)
         return list(range(n_inputs)) if self.inputs is None else [position - 1 for position in self.inputs]
 
     def check(self, n_inputs: int) -> None:
@@ -145,10 +145,7 @@ class Family(Kernel):
         for field in fields(self):
             value = getattr(self, field.name)
             if isinstance(value, tuple) and len(value) not in (1, n_seen):
-                raise InputError(
-                    f"{self} has {len(value)} values of {field.name} for {n_seen} inputs. "
-                    "Give one number, or one for each input."
-                )
+                raise InputError("kernel_values", kernel=str(self), found=len(value), name=field.name, count=n_seen)
 
     def seen(self, inputs: Array) -> Array:
         return inputs if self.inputs is None else inputs[..., self.columns(inputs.shape[-1])]

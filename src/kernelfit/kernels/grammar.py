@@ -5,9 +5,11 @@ import math
 import unicodedata
 from dataclasses import fields
 
+from kernelfit.arguments import shown
 from kernelfit.errors import InputError, unknown_name
 from kernelfit.kernels.base import Constant, Kernel
 from kernelfit.kernels.family import FAMILIES, positive
+from kernelfit.words import Remark
 
 _SYNONYMS = {"rbf": "gaussian", "matérn": "matern"}
 _EXAMPLE = "2 * linear + periodic(period=12) * gaussian"
@@ -19,13 +21,13 @@ def kernel(text: str | Kernel) -> Kernel:
     if isinstance(text, Kernel):
         return text
     if not isinstance(text, str) or len(text) > _LONGEST_TEXT:
-        raise InputError(f"{text!r:.60} is not a kernel. Give a kernel or its text, such as '{_EXAMPLE}'.")
+        raise InputError("not_kernel", value=shown(text), example=_EXAMPLE)
     # A Japanese keyboard types full-width brackets and digits.
     plain = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     try:
         return _expression(ast.parse(plain, mode="eval").body)
     except (SyntaxError, RecursionError, MemoryError, OverflowError):
-        raise InputError(f"Cannot read the kernel '{text:.200}'. Write it like '{_EXAMPLE}'.") from None
+        raise InputError("kernel_syntax", text=text, example=_EXAMPLE) from None
 
 
 def _expression(node: ast.expr) -> Kernel:
@@ -39,14 +41,14 @@ def _expression(node: ast.expr) -> Kernel:
         case ast.Call(ast.Name(name), [], keywords):
             return _family(name, keywords)
         case ast.Call(ast.Name(name)):
-            raise InputError(f"Name each parameter of {name}, as in {name}(length_scale=2).")
+            raise InputError("kernel_unnamed", name=name)
     return Constant(_number(node))
 
 
 def _family(name: str, keywords: list[ast.keyword]) -> Kernel:
     family = FAMILIES.get(_SYNONYMS.get(name, name))
     if family is None:
-        raise unknown_name("kernel", name, FAMILIES)
+        raise unknown_name(Remark("a_kernel"), name, FAMILIES)
     own = {field.name.lower(): field.name for field in fields(family)}
     arguments: dict[str, object] = {}
     for keyword in keywords:
@@ -56,9 +58,9 @@ def _family(name: str, keywords: list[ast.keyword]) -> Kernel:
             convert = family.spellings[key]
             key, value = ("length_scale", tuple(map(convert, value)) if isinstance(value, tuple) else convert(value))
         if key not in own:
-            raise unknown_name(f"{name} parameter", key, [*own, *family.spellings])
+            raise unknown_name(Remark("a_parameter", family=name), key, [*own, *family.spellings])
         if own[key] in arguments:
-            raise InputError(f"{name} is given its {key} twice. Keep one spelling of it.")
+            raise InputError("kernel_twice", name=name, parameter=key)
         arguments[own[key]] = value
     return family(**arguments)  # type: ignore[arg-type]
 

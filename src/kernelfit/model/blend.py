@@ -8,6 +8,7 @@ from kernelfit.arrays import Array
 from kernelfit.memory import require_memory
 from kernelfit.model.forecast import Forecast
 from kernelfit.model.member import Member
+from kernelfit.words import Remark
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Blend:
 
     def draws(self, points: Array, count: int, generator: np.random.Generator) -> Array:
         """Curves that could have produced the data, one in each row."""
-        require_memory(32 * len(points) ** 2, f"Drawing curves at {len(points):,} points", "Use fewer points.")
+        require_memory(32 * len(points) ** 2, Remark("work_draws", points=len(points)))
         curves = np.empty((count, len(points)))
         sources = generator.choice(len(self.members), size=count, p=self.weights)
         for source in np.unique(sources):

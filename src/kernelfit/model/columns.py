@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from kernelfit.arrays import Array, Mask, as_matrix, as_numbers
 from kernelfit.errors import InputError
-from kernelfit.model.frames import Kind, as_frame, has_names, kind_of, label, matching
+from kernelfit.model.frames import Kind, as_frame, has_names, kind_of, label
+from kernelfit.words import Remark
 
 _EPOCH = np.datetime64(0, "us")
 _DAY, _SECOND = np.timedelta64(86_400_000_000, "us"), np.timedelta64(1_000_000, "us")
-_DESCRIBED = {"number": "numbers", "date": "dates", "time": "times", "category": "text"}
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class Column:
         if self.kind == "date" and kind_of(values) == "category":
             values = _dates_from_text(values, self.name)
         if kind_of(values) != self.kind and len(values):
-            found, wanted = _DESCRIBED[kind_of(values)], _DESCRIBED[self.kind]
-            raise InputError(f"'{self.name}' holds {found} such as '{values[0]}', where {wanted} are needed.")
+            found, wanted = Remark(f"values_{kind_of(values)}"), Remark(f"values_{self.kind}")
+            raise InputError("wrong_kind", name=self.name, found=found, example=values[0], wanted=wanted)
         if self.kind != "number":
             values = (values - _EPOCH) / _DAY if self.kind == "date" else values / _SECOND
         return as_numbers(values, f"'{self.name}'")
@@ -85,7 +85,7 @@ def describe(X: Any) -> tuple[tuple[Column, ...], Array]:
     """The columns of training inputs, and their matrix."""
     frame = as_frame(X, "X")
     if not len(next(iter(frame.values()))):
-        raise InputError("X has no rows. Give at least one.")
+        raise InputError("frame_no_rows", name="X")
     columns = tuple(Column.of(name, values) for name, values in frame.items())
     return columns, _stack(columns, list(frame.values()))
 
@@ -97,30 +97,20 @@ def refuse_numbers_as_text(columns: Sequence[Column], X: Any) -> None:
         numeric = sum(bool(re.fullmatch(r"\s*[-+]?[\d.][-+\d.,:/ eET]*", level)) for level in column.levels)
         on_purpose = declared.get(column.name, "").lower().startswith(("categor", "enum"))
         if numeric > max(len(column.levels), len(X) if hasattr(X, "shape") else np.inf) / 2 > 2 and not on_purpose:
-            raise InputError(
-                f"'{column.name}' holds numbers or dates as text, such as '{column.levels[0]}'. Convert it, read the "
-                "file with kernelfit.read_table, or give it a categorical type if they are labels."
-            )
+            raise InputError("numbers_as_text", name=column.name, example=column.levels[0])
 
 
-def numeric_columns(data: Any, name: str, n_rows: int) -> list[tuple[Column, Array]]:
-    """Columns of numbers that go with X, as targets do."""
-    numbers = {
-        key: Column(key, "number", 0.0, 0.0).encode(values).copy()
-        for key, values in matching(data, name, n_rows).items()
-    }
-    return [
-        (Column(key, "number", float(values.min()), float(values.max())), values) for key, values in numbers.items()
-    ]
+def numeric_column(name: str, values: NDArray[Any]) -> tuple[Column, Array]:
+    """A column of numbers that goes with X, as a target does."""
+    numbers = Column(name, "number", 0.0, 0.0).encode(values).copy()
+    return Column(name, "number", float(numbers.min()), float(numbers.max())), numbers
 
 
 def numeric_matrix(X: Any) -> Array:
     """For a bare kernel, which would take the codes of categories for distances."""
     columns, points = describe(X)
     for column in (column for column in columns if column.kind == "category"):
-        raise InputError(
-            f"'{column.name}' holds text such as '{column.levels[0]}'. Choose columns of numbers or dates."
-        )
+        raise InputError("text_as_points", name=column.name, example=column.levels[0])
     return points
 
 
@@ -134,8 +124,9 @@ def encode(columns: Sequence[Column], X: Any, by_name: bool) -> Array:
     if len(values) == 1 < len(columns) == len(values[0]) and np.ndim(X) == 1:
         values = list(as_frame([list(X)], "X").values())
     if len(values) != len(columns):
-        names = ", ".join(column.name for column in columns)
-        raise InputError(f"X has {len(values)} inputs, but the model has {len(columns)}: {names}.")
+        raise InputError(
+            "inputs_differ", found=len(values), count=len(columns), names=[column.name for column in columns]
+        )
     if isinstance(X, np.ndarray) and X.dtype.kind == "f" and X.shape[1:] == (len(columns),) and _plain(columns):
         # New points are not kept, so they need no copy.
         return as_matrix(X, "X")
@@ -143,10 +134,18 @@ def encode(columns: Sequence[Column], X: Any, by_name: bool) -> Array:
 
 
 def outside(columns: Sequence[Column], points: Array) -> Mask:
-    """Which points lie beyond the range of some input, or in an unseen category."""
+    """For each point and input, whether it lies beyond that input's range, or in an unseen category."""
     lows, highs = np.array([(column.low, column.high) for column in columns]).T
     slack = 1e-9 * (highs - lows)
-    return np.asarray(((points < lows - slack) | (points > highs + slack)).any(axis=1))
+    return np.asarray((points < lows - slack) | (points > highs + slack))
+
+
+def joined(inputs: Sequence[Sequence[Column]]) -> list[Column]:
+    """The inputs of several targets' models, with every category that any of them has seen."""
+    return [
+        replace(same[0], levels=tuple(sorted({level for column in same for level in column.levels})))
+        for same in zip(*inputs, strict=True)
+    ]
 
 
 def _plain(columns: Sequence[Column]) -> bool:
@@ -160,5 +159,5 @@ def _stack(columns: Sequence[Column], values: list[NDArray[Any]]) -> Array:
 def _dates_from_text(values: NDArray[Any], name: str) -> NDArray[Any]:
     try:
         return values.astype("datetime64[us]")
-    except ValueError as error:
-        raise InputError(f"'{name}' needs dates, written like 2024-03-31: {error}.") from None
+    except ValueError:
+        raise InputError("bad_dates", name=name) from None

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, overload
 
 import numpy as np
 
+from kernelfit.arguments import whole_number
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.kernels import Kernel
 from kernelfit.model import columns, insight
@@ -15,6 +16,7 @@ from kernelfit.model.member import Member
 from kernelfit.model.plain import cross_validate
 from kernelfit.model.validation import Scores, Validation
 from kernelfit.solvers.interface import Diagnostics, Problem
+from kernelfit.words.shell import printable
 
 _MOST_SAVED_ROWS = 20_000
 
@@ -57,7 +59,7 @@ class Fitted:
     points: Array  # The training inputs, encoded.
     measured: Array
     learned: Learned | None = None
-    kept_rows: Indices | None = None  # Which rows the points are, if they are only some.
+    kept_rows: Indices | None = None  # Which rows of X the points are, if they are only some.
 
     @overload
     def predict(self, X: Any, return_std: Literal[False] = False, noise: bool = False) -> Array: ...
@@ -76,11 +78,11 @@ class Fitted:
 
     def outside(self, X: Any) -> Mask:
         """Which rows lie beyond the range of the data, or in a category that it lacks."""
-        return columns.outside(self.inputs, self.encode(X))
+        return np.asarray(columns.outside(self.inputs, self.encode(X)).any(axis=1))
 
     def sample(self, X: Any, n: int = 1, seed: int = 0) -> Array:
         """`n` curves drawn from the posterior, one in each row."""
-        return self.blend.draws(self.encode(X), n, np.random.default_rng(seed))
+        return self.blend.draws(self.encode(X), whole_number("n", n), np.random.default_rng(whole_number("seed", seed)))
 
     def derivative(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
         """The slope of the mean: a vector for one input, or else a column for each. Per day for a date."""
@@ -90,10 +92,10 @@ class Fitted:
 
     def maximum(self, seed: int = 0) -> insight.Optimum:
         """Where the curve is highest within the range of the data, and how sure that position is."""
-        return insight.optimum(self.blend, self.inputs, self.points, 1.0, seed)
+        return insight.optimum(self.blend, self.inputs, self.points, 1.0, whole_number("seed", seed))
 
     def minimum(self, seed: int = 0) -> insight.Optimum:
-        return insight.optimum(self.blend, self.inputs, self.points, -1.0, seed)
+        return insight.optimum(self.blend, self.inputs, self.points, -1.0, whole_number("seed", seed))
 
     @cached_property
     def importance(self) -> dict[str, float]:
@@ -160,9 +162,14 @@ class Fitted:
         return () if self.learned is None else self.learned.ranking
 
     @property
+    def rows(self) -> Indices:
+        """Which row of X, counted from 0, each of the points is."""
+        return np.arange(len(self.points)) if self.kept_rows is None else self.kept_rows
+
+    @property
     def suspects(self) -> list[int]:
         """Rows, counted from 0, that look mistyped and were kept from bending the curve."""
-        return self.suspect_places if self.kept_rows is None else self.kept_rows[self.suspect_places].tolist()
+        return [int(row) for row in self.rows[self.suspect_places]]
 
     @property
     def suspect_places(self) -> list[int]:
@@ -180,7 +187,7 @@ class Fitted:
         validation = Validation(whole.scores, whole.mean[rows], whole.lower[rows], whole.upper[rows])
         suspects = tuple(np.searchsorted(rows, self.suspect_places).tolist())
         learned = replace(known, validation=validation, coefficients=None, suspects=suspects)
-        kept = rows if self.kept_rows is None else self.kept_rows[rows]
+        kept = self.rows[rows]
         return replace(self, points=self.points[rows], measured=self.measured[rows], learned=learned, kept_rows=kept)
 
     def coefficients_at(self, rows: Indices) -> Array:
@@ -194,4 +201,4 @@ class Fitted:
 
     def __repr__(self) -> str:
         names = ", ".join(column.name for column in self.inputs)
-        return f"<Model of {self.target.name} on {names}: {self.kernel:.4g}, ridge {self.ridge:.3g}>"
+        return printable(f"<Model of {self.target.name} on {names}: {self.kernel:.4g}, ridge {self.ridge:.3g}>")

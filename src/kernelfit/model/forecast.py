@@ -1,5 +1,6 @@
 """The predictive distribution at some points: a mixture over the members of a blend."""
 
+import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
+from kernelfit.arguments import shown
 from kernelfit.arrays import Array, Mask
 from kernelfit.errors import InputError
 from kernelfit.model.member import Latent
@@ -52,8 +54,8 @@ class Forecast:
         return np.asarray(np.sqrt(self.weights @ (variances + (self.member_means - self.mean) ** 2)))
 
     def interval(self, level: float, noise: bool = True) -> tuple[Array, Array]:
-        if not 0 < level < 1:
-            raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level}.")
+        if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
+            raise InputError("bad_level", value=shown(level))
         tail = (1 - level) / 2
         score = float(-(ndtri(tail) if self.freedom is None else stdtrit(self.freedom, tail)))
         return self.quantile(-score, noise), self.quantile(score, noise)

@@ -1,6 +1,7 @@
 """Whatever users pass as a table, as plain named columns: arrays, lists, dicts, pandas and polars."""
 
 import datetime
+import math
 import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -8,8 +9,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelfit.arrays import as_numbers
+from kernelfit.arrays import Mask, as_numbers
 from kernelfit.errors import InputError, unknown_name
+from kernelfit.words import Remark
 
 Kind = Literal["number", "date", "time", "category"]
 # Columns by name, holding floats, datetime64, timedelta64 or text.
@@ -26,59 +28,66 @@ def label(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
+def is_blank(values: NDArray[Any]) -> Mask:
+    return np.isnan(values) if values.dtype.kind == "f" else np.zeros(len(values), dtype=bool)
+
+
 def has_names(data: Any) -> bool:
     # One kind of sparse matrix is a dict too.
     return (isinstance(data, Mapping) and not hasattr(data, "toarray")) or hasattr(data, "columns")
 
 
-def as_frame(data: Any, name: str, wanted: Sequence[str] | None = None) -> Frame:
-    """Columns of a frame, series, matrix or vector. Unnamed ones are called after `name`."""
+def as_frame(data: Any, name: str, wanted: Sequence[str] | None = None, blanks: bool = False) -> Frame:
+    """Columns of a frame, series, matrix or vector. Unnamed ones are called after `name`.
+
+    With `blanks`, None and its kin among numbers become NaN.
+    """
     if has_names(data):
         keys = list(data if isinstance(data, Mapping) else data.columns)
         by_name = {str(key): key for key in keys}
         if len(by_name) < len(keys):
-            raise InputError(f"{name} has two columns with the same name. Rename one of them.")
+            raise InputError("frame_same_names", name=name)
         for missing in (column for column in wanted or () if column not in by_name):
-            raise unknown_name(f"column in {name} named", missing, by_name)
-        frame = {column: _as_column(data[by_name[column]], column) for column in wanted or by_name}
+            raise unknown_name(Remark("a_column_in", source=name), missing, by_name)
+        frame = {column: _as_column(data[by_name[column]], column, blanks) for column in wanted or by_name}
     elif getattr(data, "name", None) and hasattr(data, "dtype"):
-        frame = {str(data.name): _as_column(data, str(data.name))}
+        frame = {str(data.name): _as_column(data, str(data.name), blanks)}
     else:
         matrix = _as_array(data, name)
         names = [name.lower()] if matrix.shape[1] == 1 else [f"{name.lower()}{j + 1}" for j in range(matrix.shape[1])]
-        frame = {column: _as_column(values, column) for column, values in zip(names, matrix.T, strict=True)}
+        frame = {column: _as_column(values, column, blanks) for column, values in zip(names, matrix.T, strict=True)}
     if not frame:
-        raise InputError(f"{name} has no columns. Give at least one.")
+        raise InputError("frame_no_columns", name=name)
     if len(lengths := {len(values) for values in frame.values()}) > 1:
-        raise InputError(f"The columns of {name} have {sorted(lengths)} rows. Give them all the same length.")
+        raise InputError("frame_ragged_columns", name=name, lengths=sorted(lengths))
     return frame
 
 
-def matching(data: Any, name: str, n_rows: int) -> Frame:
-    frame = as_frame(data, name)
+def matching(data: Any, name: str, n_rows: int, blanks: bool = False) -> Frame:
+    frame = as_frame(data, name, blanks=blanks)
     if (found := len(next(iter(frame.values())))) != n_rows:
-        raise InputError(f"X has {n_rows} rows and {name} has {found}. Give {name} one value for each row.")
+        raise InputError("frame_lengths", rows=n_rows, name=name, found=found)
     return frame
 
 
 def _as_array(data: Any, name: str) -> NDArray[Any]:
     if hasattr(data, "toarray"):
-        raise InputError(f"{name} is a sparse matrix. Pass {name}.toarray().")
+        raise InputError("frame_sparse", name=name)
     if np.ma.isMaskedArray(data):
         data = as_numbers(data, name)
     try:
         array = np.asarray(data)
     except ValueError:
-        raise InputError(f"The rows of {name} differ in length. Give every row the same inputs.") from None
+        raise InputError("frame_ragged_rows", name=name) from None
     if array.dtype.kind == "U" and not isinstance(data, np.ndarray):
         # NumPy would turn the numbers that stand beside text into text.
         array = np.asarray(data, dtype=object)
     if array.ndim > 2:
-        raise InputError(f"{name} has shape {array.shape}. Give a vector, or a matrix of rows by columns.")
+        raise InputError("bad_shape", name=name, shape=array.shape)
     return array if array.ndim == 2 else array.reshape(-1, 1)
 
 
-def _as_column(data: Any, name: str) -> NDArray[Any]:
+def _as_column(data: Any, name: str, blanks: bool) -> NDArray[Any]:
     values = _as_array(data, f"'{name}'")[:, 0]
     categorical = str(getattr(data, "dtype", "")).lower().startswith(("categor", "enum"))
     if values.dtype.kind not in "OS" and not categorical:
@@ -86,7 +95,9 @@ def _as_column(data: Any, name: str) -> NDArray[Any]:
     cells = values.astype(str).tolist() if values.dtype.kind == "S" else values.tolist()
     for row, cell in enumerate(cells):
         if cell is None or str(cell) in ("<NA>", "NaT") or (isinstance(cell, float) and np.isnan(cell)):
-            raise InputError(f"'{name}' is missing a value (NaN) at index {row}. Remove that row, or fill it in.")
+            if not blanks:
+                raise InputError("frame_missing", name=name, row=row)
+            cells[row] = math.nan
     cells = [_as_moment(cell) for cell in cells] if cells and not isinstance(cells[0], str) else cells
     if not categorical and all(isinstance(cell, datetime.date) for cell in cells) and cells:
         return np.array([_naive(cell) for cell in cells], dtype="datetime64[us]")
@@ -94,12 +105,10 @@ def _as_column(data: Any, name: str) -> NDArray[Any]:
         return np.array(cells, dtype="timedelta64[us]")
     numeric = [isinstance(cell, numbers.Number) for cell in cells]
     if not categorical and all(numeric):
-        return as_numbers(cells, f"'{name}'")
+        return as_numbers(cells, f"'{name}'", finite=not blanks)
     if not categorical and sum(numeric) > len(cells) / 2:
         row = numeric.index(False)
-        raise InputError(
-            f"'{name}' holds numbers, but {cells[row]!r} at index {row}. Remove that row, or make the column text."
-        )
+        raise InputError("frame_mixed", name=name, value=repr(cells[row]), row=row)
     return np.array([label(cell) for cell in cells], dtype=str)
 
 

@@ -9,6 +9,7 @@ from operator import mul
 
 import numpy as np
 
+from kernelfit.arguments import shown
 from kernelfit.arrays import Array, Mask, number_rows
 from kernelfit.errors import InputError
 from kernelfit.kernels import Category, Family, Kernel
@@ -27,7 +28,7 @@ from kernelfit.solvers.planner import APPROXIMATE
 
 def checked_ridge(ridge: object) -> float:
     if not isinstance(ridge, numbers.Real) or not 0 <= float(ridge) < math.inf:
-        raise InputError(f"The ridge must be zero or a positive number, not {ridge}.")
+        raise InputError("bad_ridge", value=shown(ridge))
     return float(ridge)
 
 

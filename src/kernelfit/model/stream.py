@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kernelfit.arrays import Array, Mask
 from kernelfit.engines.cluster import Partitions
 from kernelfit.errors import InputError
-from kernelfit.model import columns
+from kernelfit.model import columns, frames
 from kernelfit.model.columns import Column
 from kernelfit.solvers.interface import Problem, Total
 
@@ -39,7 +39,7 @@ class Stream:
     def of(cls, X: Any, y: Any) -> "Stream":
         raw = Partitions.of(X, y)
         if not (found := raw.total(_describe, _merge_columns)):
-            raise InputError("X has no rows. Give at least one.")
+            raise InputError("frame_no_rows", name="X")
         *inputs, target = found
         return cls(tuple(inputs), target, raw.map(partial(_encode, tuple(inputs))))
 
@@ -106,10 +106,10 @@ def _fingerprints(matrix: Array) -> NDArray[np.uint64]:
 def _describe(block: tuple[Any, Any]) -> list[Column]:
     if not len(block[0]) and not len(block[1]):
         return []
-    targets = columns.numeric_columns(block[1], "y", len(block[0]))
+    targets = frames.matching(block[1], "y", len(block[0]))
     if len(targets) != 1:
-        raise InputError(f"y has {len(targets)} columns. With Dask, fit one target at a time.")
-    return [*columns.describe(block[0])[0], targets[0][0]]
+        raise InputError("dask_targets", count=len(targets))
+    return [*columns.describe(block[0])[0], columns.numeric_column(*next(iter(targets.items())))[0]]
 
 
 def _merge_columns(first: list[Column], second: list[Column]) -> list[Column]:

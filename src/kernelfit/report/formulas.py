@@ -1,92 +1,144 @@
 """A sheet that predicts through live formulas, for a colleague who has no Python."""
 
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from xlsxwriter.utility import xl_rowcol_to_cell
+from xlsxwriter.utility import xl_range, xl_range_abs, xl_rowcol_to_cell
 
+from kernelfit.arrays import Array
 from kernelfit.kernels import Category, Constant, Dot, Family, Kernel, Periodic, Polynomial, Radial, Sum
+from kernelfit.model.columns import Column
 from kernelfit.model.fitted import Fitted
 from kernelfit.model.transform import REACH, Transform
 from kernelfit.model.warp import Warp
 from kernelfit.report.spreadsheet import FORMATS, Book
 from kernelfit.words import Words
 
-MOST_ROWS, MOST_INPUTS = 2000, 20
-# From a spreadsheet's days since 1900, and its times in days, to the model's own encoding.
-_ENCODINGS = {"number": "{}", "date": "({}-25569)", "time": "({}*86400)"}
+# Each factor of the kernel has a column to itself, so these keep every formula within Excel's 8,192 characters.
+MOST_ROWS, MOST_INPUTS, _MOST_FACTORS = 2000, 20, 100
+SERIAL_OF_1970 = 25_569
+# A date before 1900 is typed as text. The calendar repeats after 2,000 years, which are 730,485 days.
+_OLD_DATE = "DATE(LEFT({0},4)+2000,MID({0},6,2),MID({0},9,2))-730485+IF(LEN({0})>10,TIMEVALUE(MID({0},12,8)),0)"
+# From what is typed to the model's own encoding. An empty cell must not count as zero.
+_ENCODINGS = {
+    "number": "IF(ISNUMBER({0}),{0},NA())",
+    "date": f"(IF(ISNUMBER({{0}}),{{0}},{_OLD_DATE})-{SERIAL_OF_1970})",
+    "time": "IF(ISNUMBER({0}),{0}*86400,NA())",
+}
 
 
 def can_express(model: Fitted) -> bool:
     """Spreadsheets have no Bessel function of fractional order, and a blend needs every member's variance."""
-    leaves = model.kernel.leaves()
+    leaves = list(model.kernel.leaves())
     closed = all(leaf.decay() for leaf in leaves if isinstance(leaf, Radial))
-    modest = model.n_rows <= MOST_ROWS and len(model.inputs) <= MOST_INPUTS
+    modest = model.n_rows <= MOST_ROWS and len(model.inputs) <= MOST_INPUTS and len(leaves) <= _MOST_FACTORS
     return closed and modest and len(model.blend.members) == 1
 
 
-def add_sheet(book: Book, name: str, model: Fitted, words: Words) -> None:
-    count, member = len(model.inputs), model.leader
-    top = count + 5
-    start = model.points[len(model.points) // 2]
-    points, warped_start = member.warped(model.points), member.warped(start[None])
-    rows = np.column_stack([points, model.coefficients]).tolist()
-    sheet = book.table(name, [*(column.name for column in model.inputs), words("coefficient"), "k"], rows, top)
-    book.write(sheet, 0, 0, words("sheet_predict_help"))
-    typed = []
-    for j, column in enumerate(model.inputs):
-        style = book.workbook.add_format(
-            {"bg_color": "#FFF2CC", "border": 1, "num_format": FORMATS.get(column.kind, "General")}
+class PredictSheet:
+    """The inputs and the answer on top. Below, a row for each measurement, and to their right the categories."""
+
+    def __init__(self, book: Book, name: str, model: Fitted, words: Words) -> None:
+        self._book, self._model, self._words, count = book, model, words, len(model.inputs)
+        self._families = list(dict.fromkeys(leaf for leaf in model.kernel.leaves() if isinstance(leaf, Family)))
+        self._top, self._free_column = count + 8, count + 2 + len(self._families)
+        self._start = model.points[len(model.points) // 2][None]
+        self._points, self._warped_start = model.leader.warped(model.points), model.leader.warped(self._start)
+        header = [*(column.name for column in model.inputs), words("coefficient"), "k"]
+        header += [family.name() for family in self._families]
+        self._sheet = book.table(name, header, np.column_stack([self._points, model.coefficients]).tolist(), self._top)
+
+    def fill(self) -> None:
+        write, words, top = partial(self._book.write, self._sheet), self._words, self._top
+        write(0, 0, words("sheet_predict_help"))
+        write(top - 5, 0, words("sheet_predict_working"))
+        write(top - 2, 0, words("sheet_predict_encoded"))
+        self._answer(self._kernel([self._input(j, column) for j, column in enumerate(self._model.inputs)]))
+        self._sheet.set_column(0, 0, 32)
+        self._sheet.set_column(1, 1, 28)
+
+    def _input(self, j: int, column: Column) -> str:
+        """The cell to type in, and the one that encodes it, whose address is returned."""
+        sheet, cell, form = self._sheet, f"$B${j + 2}", {**FORMATS, "category": "@"}.get(column.kind, "General")
+        look = {"bg_color": "#FFF2CC", "border": 1, "align": "right", "num_format": form}
+        self._book.write(sheet, j + 1, 0, column.name)
+        self._book.write(
+            sheet, j + 1, 1, column.decode(self._start[:, j])[0].item(), self._book.workbook.add_format(look)
         )
-        book.write(sheet, j + 1, 0, column.name)
-        book.write(sheet, j + 1, 1, column.decode(start[j : j + 1])[0].item(), style)
-        cell = f"$B${j + 2}"
         if column.kind == "category":
-            for code, level in enumerate(column.levels):
-                book.write(sheet, top + 1 + code, count + 3 + j, level)
-            levels = ":".join(xl_rowcol_to_cell(top + k, count + 3 + j, True, True) for k in (1, len(column.levels)))
+            levels = self._listed(column.name, column.levels)
             sheet.data_validation(j + 1, 1, j + 1, 1, {"validate": "list", "source": f"={levels}"})
-            typed.append(f'(MATCH({cell}&"",{levels},0)-1)')
+            # MATCH would ignore letter case, and take ~ * ? for wildcards.
+            same = f'EXACT({levels},{cell}&"")'
+            encoded = f"IF(SUMPRODUCT(1*{same})=1,SUMPRODUCT({same}*ROW({levels}))-ROW(INDEX({levels},1)),NA())"
+            hint = self._words("sheet_predict_choices", count=len(column.levels))
         else:
-            encoded = "=" + _warped(member.warp, j, _ENCODINGS[column.kind].format(cell))
-            sheet.write_formula(count + 3, j + 2, encoded, None, float(warped_start[0, j]))
-            typed.append(xl_rowcol_to_cell(count + 3, j + 2, True, True))
-            book.write(
-                sheet,
-                j + 1,
-                2,
-                words("sheet_predict_range", low=column.show(column.low), high=column.show(column.high)),
-            )
-    values = model.kernel(points, warped_start)[:, 0]
-    for i, value in enumerate(values.tolist(), start=top + 1):
-        own = [xl_rowcol_to_cell(i, j) for j in range(count)]
-        sheet.write_formula(i, count + 1, "=" + _formula(model.kernel, typed, own), None, value)
-    ranges = (f"{xl_rowcol_to_cell(top + 1, j)}:{xl_rowcol_to_cell(top + len(values), j)}" for j in (count, count + 1))
-    latent = f"={member.level!r}+SUMPRODUCT({','.join(ranges)})"
-    sheet.write_formula(count + 3, 1, latent, None, float(member.level + model.coefficients @ values))
-    book.write(sheet, count + 3, 0, words("sheet_predict_sum"))
-    label = "predicted_of" if member.transform.is_linear else "median_of"
-    book.write(sheet, count + 1, 0, words(label, name=model.target.name), book.heading)
-    answer = float(member.median(start[None])[0])
-    sheet.write_formula(count + 1, 1, "=" + _backward(member.transform, f"$B${count + 4}"), book.heading, answer)
-    sheet.set_column(0, 0, 28)
+            encoded = _warped(self._model.leader.warp, j, _ENCODINGS[column.kind].format(cell))
+            hint = self._words("sheet_predict_range", low=column.show(column.low), high=column.show(column.high))
+        self._book.write(sheet, j + 1, 2, f" {hint}")
+        sheet.write_formula(self._top - 1, j, f"={encoded}", None, float(self._warped_start[0, j]))
+        return str(xl_rowcol_to_cell(self._top - 1, j, True, True))
+
+    def _kernel(self, typed: list[str]) -> Array:
+        """Each family's value between the typed inputs and each row, and their combination, which is returned."""
+        count, values = len(typed), self._model.kernel(self._points, self._warped_start)[:, 0]
+        rows = [[xl_rowcol_to_cell(self._top + 1 + i, j) for j in range(self._free_column)] for i in range(len(values))]
+        for place, family in enumerate(self._families, start=count + 2):
+            formula = partial(_family, family)
+            if isinstance(family, Category):
+                reaches = np.broadcast_to(family.parameters()["length_scale"], family.levels or 1) ** -2.0
+                formula = partial(_category, family, self._listed("1 / ℓ²", reaches.tolist()))
+            for row, value in zip(rows, family(self._points, self._warped_start)[:, 0].tolist(), strict=True):
+                self._sheet.write_formula(row[place], f"={formula(typed, row)}", None, value)
+        for row, value in zip(rows, values.tolist(), strict=True):
+            combined = _combined(self._model.kernel, dict(zip(self._families, row[count + 2 :], strict=False)))
+            self._sheet.write_formula(row[count + 1], f"={combined}", None, value)
+        return values
+
+    def _answer(self, values: Array) -> None:
+        model, book, words, count = self._model, self._book, self._words, len(self._model.inputs)
+        member, row = model.leader, self._top - 4
+        ranges = (xl_range(self._top + 1, j, self._top + len(values), j) for j in (count, count + 1))
+        latent = f"={member.level!r}+SUMPRODUCT({','.join(ranges)})"
+        book.write(self._sheet, row, 0, words("sheet_predict_sum"))
+        self._sheet.write_formula(row, 1, latent, None, float(member.level + model.coefficients @ values))
+        label = "predicted_of" if member.transform.is_linear else "median_of"
+        book.write(self._sheet, count + 1, 0, words(label, name=model.target.name), book.heading)
+        answer = f'=IFERROR({_backward(member.transform, f"$B${row + 1}")},"{words("sheet_predict_check")}")'
+        self._sheet.write_formula(count + 1, 1, answer, book.heading, float(member.median(self._start)[0]))
+
+    def _listed(self, title: str, values: Sequence[Any]) -> str:
+        """Writes a list in the next free column, and returns its range."""
+        self._free_column += 1
+        self._sheet.set_column(self._free_column, self._free_column, 19)
+        self._book.write(self._sheet, self._top, self._free_column, title, self._book.heading)
+        for row, value in enumerate(values, start=self._top + 1):
+            self._book.write(self._sheet, row, self._free_column, value)
+        return str(xl_range_abs(self._top + 1, self._free_column, self._top + len(values), self._free_column))
 
 
-def _formula(kernel: Kernel, new: list[str], old: list[str]) -> str:
+def _combined(kernel: Kernel, cells: Mapping[Family, str]) -> str:
     if isinstance(kernel, Constant):
         return repr(kernel.value)
-    if not isinstance(kernel, Family):
-        parts = kernel.terms if isinstance(kernel, Sum) else kernel.factors
-        return "(" + ("+" if isinstance(kernel, Sum) else "*").join(_formula(part, new, old) for part in parts) + ")"
+    if isinstance(kernel, Family):
+        return cells[kernel]
+    sign, parts = ("+", kernel.terms) if isinstance(kernel, Sum) else ("*", kernel.factors)
+    return f"({sign.join(_combined(part, cells) for part in parts)})"
+
+
+def _category(kernel: Family, reaches: str, new: list[str], old: list[str]) -> str:
+    (j,) = kernel.columns(len(new))
+    return f"IF({new[j]}={old[j]},1,EXP(-MIN((INDEX({reaches},{new[j]}+1)+INDEX({reaches},{old[j]}+1))/2,700)))"
+
+
+def _family(kernel: Family, new: list[str], old: list[str]) -> str:
     seen = kernel.columns(len(new))
 
     def each(values: Any) -> list[Any]:
         return list(np.broadcast_to(values, len(seen)).tolist())
 
-    if isinstance(kernel, Category):
-        (j,), reach = seen, np.broadcast_to(kernel.parameters()["length_scale"], kernel.levels or 1) ** -2.0
-        lookup = "INDEX({{" + ",".join(map(repr, reach.tolist())) + "}},1,{}+1)"
-        return f"IF({new[j]}={old[j]},1,EXP(-({lookup.format(new[j])}+{lookup.format(old[j])})/2))"
     pairs = list(zip(seen, each(kernel.parameters()["length_scale"]), strict=True))
     if isinstance(kernel, Dot):
         centres = zip(pairs, each(kernel.center or 0.0), strict=True)

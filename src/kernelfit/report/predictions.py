@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernelfit.arrays import Array, Mask
+from kernelfit.model import columns
 from kernelfit.model.fitted import Fitted
 from kernelfit.tables.cells import Kind, as_text
 from kernelfit.tables.fields import Field
@@ -30,13 +31,24 @@ class Prediction:
     measurement_std: Array
     lower: Array
     upper: Array
-    outside: Mask
+    beyond_range: Mask
+    unseen: dict[str, Mask]  # For each input of categories, the rows in one that the model has never seen.
 
     @classmethod
     def of(cls, model: Fitted, inputs: Any, level: float = 0.95) -> "Prediction":
-        forecast = model.blend.forecast(model.encode(inputs))
+        points = model.encode(inputs)
+        forecast, outside = model.blend.forecast(points), columns.outside(model.inputs, points)
         spread = forecast.std(noise=False), forecast.std(noise=True), *forecast.interval(level)
-        return cls(model.target.name, forecast.mean, *spread, model.outside(inputs))
+        unseen = {column.name: outside[:, j] for j, column in enumerate(model.inputs) if column.levels}
+        beyond_range = np.asarray(outside[:, [not column.levels for column in model.inputs]].any(axis=1))
+        return cls(model.target.name, forecast.mean, *spread, beyond_range, unseen)
+
+    def described(self) -> dict[str, Any]:
+        return {**vars(self), "outside": np.logical_or.reduce([self.beyond_range, *self.unseen.values()])}
+
+
+def beyond_range(predictions: Sequence[Prediction]) -> Mask:
+    return np.asarray(np.logical_or.reduce([each.beyond_range for each in predictions]))
 
 
 def own_cells(sheet: Sheet, field: Field, rows: slice = slice(None)) -> list[Any]:
@@ -60,15 +72,24 @@ def beside_rows(
 ) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
     """A row that could not be used keeps its place, with the reason in place of a prediction."""
     sheet = table.sheet
-    header, columns = ([field.name for field in sheet.fields], [own_cells(sheet, field) for field in sheet.fields])
+    header, cells = ([field.name for field in sheet.fields], [own_cells(sheet, field) for field in sheet.fields])
     for each in predictions:
         for key, values in zip(COLUMNS, (each.mean, each.std, each.lower, each.upper), strict=True):
             name = f"{each.target} {key}" if len(predictions) > 1 or key in header else key
             spread = np.full(len(table.kept), np.nan)
             spread[table.kept] = values
             header.append(name)
-            columns.append(spread.tolist())
+            cells.append(spread.tolist())
     notes = np.full(len(table.kept), "", dtype=object)
-    notes[table.kept] = np.where(predictions[0].outside, words("flag_outside"), "")
+    notes[table.kept] = _flags(table, predictions, words)
     notes[~table.kept] = [skip.reason.say(words) for skip in table.skipped if skip.cell]
-    return [*header, words("flag")], zip(*columns, notes.tolist(), strict=True)
+    return [*header, words("flag")], zip(*cells, notes.tolist(), strict=True)
+
+
+def _flags(table: Table, predictions: Sequence[Prediction], words: Words) -> list[str]:
+    flags = np.where(beyond_range(predictions), words("flag_outside"), "").tolist()
+    for name in predictions[0].unseen:
+        for row in np.flatnonzero(np.any([each.unseen[name] for each in predictions], axis=0)):
+            unseen = words("flag_unseen", name=name, value=table.inputs[name][row])
+            flags[row] = words.join([flags[row], unseen]) if flags[row] else unseen
+    return list(flags)

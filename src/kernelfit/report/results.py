@@ -9,6 +9,7 @@ from typing import Any
 
 from kernelfit.model.columns import Column
 from kernelfit.model.fitted import Fitted
+from kernelfit.optional import installed
 from kernelfit.report import verdict
 from kernelfit.report.predictions import own_cells
 from kernelfit.report.spreadsheet import as_plain_text
@@ -64,8 +65,8 @@ def column_table(table: Table, words: Words) -> tuple[list[str], list[list[str]]
     rows = []
     for position, field in enumerate(table.sheet.fields, start=1):
         role = next((role for role, frame in roles.items() if field.name in frame), "unused")
-        values = field.values[field.readable if role == "unused" else table.kept]
-        kind = shown = "–"
+        values = field.values[field.readable if role == "unused" else field.readable & table.kept]
+        kind = shown = "-"
         if len(values) and field.objection is None:
             column = Column.of(field.name, values)
             levels = words.join([level[:20] for level in column.levels[:4]] + ["…"] * (len(column.levels) > 4))
@@ -95,5 +96,5 @@ def skipped_rows(table: Table, words: Words, most: int) -> list[str]:
 
 @cache
 def versions() -> str:
-    packages = (f"{name} {version(name)}" for name in ("kernelfit", "numpy", "scipy", "numba"))
+    packages = (f"{name} {version(name)}" for name in ("kernelfit", "numpy", "scipy", "numba") if installed(name))
     return ", ".join([*packages, f"Python {platform.python_version()}"])

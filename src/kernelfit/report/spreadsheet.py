@@ -4,7 +4,6 @@ import csv
 import datetime as dt
 import io
 import math
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,12 +12,21 @@ from typing import Any
 import xlsxwriter
 
 from kernelfit.errors import InputError
+from kernelfit.tables.guard import guarded
 
-SHEET_ROWS = 1_048_576
+SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
+# Excel has no dates before 1900, and counts a 29 February in that year.
+FIRST_DATE = dt.datetime(1900, 3, 1)
 FORMATS = {"date": "yyyy-mm-dd", "time": "[h]:mm:ss"}
-_NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?%?")
 
 Row = Sequence[Any]
+
+
+class _Exact(float):
+    """XlsxWriter formats numbers to 16 digits, and some need 17 to come back the same."""
+
+    def __format__(self, _: str) -> str:
+        return float.__repr__(self).removesuffix(".0")
 
 
 class Book:
@@ -37,10 +45,10 @@ class Book:
         # Never through `write`, which takes {=…} for a formula whatever the options say.
         if isinstance(value, int | float):
             if math.isfinite(value):
-                sheet.write_number(row, column, value, style)
+                sheet.write_number(row, column, _Exact(value), style)
         elif isinstance(value, dt.timedelta):
             sheet.write_number(row, column, value / dt.timedelta(days=1), style or self._time)
-        elif isinstance(value, dt.datetime) and value.year >= 1900:
+        elif isinstance(value, dt.datetime) and value >= FIRST_DATE:
             sheet.write_datetime(row, column, value, style or self._dates[value.time() != dt.time()])
         elif value is not None and value != "":
             text = as_plain_text(value)
@@ -55,8 +63,8 @@ class Book:
         if header and not first_row:
             sheet.freeze_panes(1, 0)
         for number, row in enumerate(rows, start=first_row + bool(header)):
-            if number >= SHEET_ROWS:
-                raise InputError(f"A sheet holds {SHEET_ROWS:,} rows, and there are more. Write a .csv file instead.")
+            if number >= SHEET_ROWS or len(row) > SHEET_COLUMNS:
+                raise InputError("sheet_full", rows=SHEET_ROWS, columns=SHEET_COLUMNS)
             for column, value in enumerate(row):
                 self.write(sheet, number, column, value)
         return sheet
@@ -82,10 +90,7 @@ def as_plain_text(value: Any) -> str:
 
 def csv_text(header: Row | None, rows: Iterable[Row], newline: str = "\n") -> str:
     def cell(value: Any) -> str:
-        text = as_plain_text(value)
-        # An apostrophe keeps a spreadsheet from running the text as a formula.
-        runs = isinstance(value, str) and len(text) > 1 and text.lstrip()[:1] in tuple("=+-@＝＋－＠")
-        return "'" + text if runs and not _NUMBER.fullmatch(text) else text
+        return guarded(value) if isinstance(value, str) else as_plain_text(value)
 
     writer = csv.writer(content := io.StringIO(), lineterminator=newline)
     writer.writerows([] if header is None else [map(cell, header)])
@@ -93,13 +98,17 @@ def csv_text(header: Row | None, rows: Iterable[Row], newline: str = "\n") -> st
     return content.getvalue()
 
 
+def checked_name(path: Path) -> Path:
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise InputError("table_suffix", name=path.name)
+    return path
+
+
 def table_bytes(path: Path, header: Row | None, rows: Iterable[Row]) -> bytes:
     """A table in the format that the file's name asks for."""
-    if path.suffix.lower() == ".csv":
+    if checked_name(path).suffix.lower() == ".csv":
         # Japanese Excel takes a CSV file for Shift-JIS unless it opens with a byte-order mark.
         return csv_text(header, rows, "\r\n").encode("utf-8-sig")
-    if path.suffix.lower() != ".xlsx":
-        raise InputError(f"Cannot write a table as '{path.name}'. End the name with .csv or .xlsx.")
     with new_book(content := io.BytesIO()) as book:
         book.table("Sheet1", header, rows)
     return content.getvalue()

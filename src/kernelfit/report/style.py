@@ -106,7 +106,7 @@ def heat_colours(values: Array) -> list[tuple[str, str]]:
 
 def format_of(path: Path) -> str:
     if (suffix := path.suffix.lower().lstrip(".")) not in FORMATS:
-        raise InputError(f"Cannot save a figure as '{path.name}'. End the name with .png, .svg or .pdf.")
+        raise InputError("figure_suffix", name=path.name)
     return suffix
 
 

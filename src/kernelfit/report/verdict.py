@@ -61,7 +61,7 @@ def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[s
         rows = [
             words(
                 "suspect_row",
-                row=number if row_numbers is None else row_numbers[row],
+                row=number if row_numbers is None else row_numbers[number],
                 value=model.target.show(model.measured[row]),
                 expected=model.target.show(model.validation.mean[row], 3),
             )
@@ -70,7 +70,10 @@ def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[s
         found.append(words("caution_suspects", count=len(model.suspect_places), rows=words.join(rows)))
     if model.learned is not None and model.learned.distant_suspects:
         found.append(words("caution_distant", count=model.learned.distant_suspects))
-    if (validated := int(np.isfinite(model.validation.mean).sum())) < len(model.points) and model.kept_rows is None:
+    abridged = model.kept_rows is not None and len(model.points) < model.n_rows
+    if model.kept_rows is not None and not abridged:
+        found.append(words("caution_blanks", rows=model.n_rows, name=model.target.name))
+    if (validated := int(np.isfinite(model.validation.mean).sum())) < len(model.points) and not abridged:
         found.append(words("caution_held_out", rows=validated))
     if approximate := {member.posterior.solver for member in model.blend.members} & set(APPROXIMATE):
         found.append(words("caution_approximate", solvers=words.join(sorted(approximate))))
@@ -106,7 +109,7 @@ def ranking_table(ranking: Sequence[Candidate], words: Words) -> tuple[list[str]
     rows = [
         [
             candidate_label(line, words),
-            f"{line.weight:.0%}" if line.weight else "–",
+            f"{line.weight:.0%}" if line.weight else "-",
             f"{significant(line.rmse)} ± {significant(line.rmse_error, 2)}",
             f"{line.log_density:.2f} ± {line.log_density_error:.2f}",
         ]

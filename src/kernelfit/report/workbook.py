@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from kernelfit.arrays import Array
+from kernelfit.model.columns import Column
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import formulas, verdict
+from kernelfit.report.chart import Axis, Chart
 from kernelfit.report.panels import curve_points, is_curve
 from kernelfit.report.results import Results
-from kernelfit.report.spreadsheet import FORMATS, Book, new_book
-from kernelfit.report.style import BLUE, INK, SKY
+from kernelfit.report.spreadsheet import FIRST_DATE, FORMATS, Book, new_book
+from kernelfit.tables.dates import days
 
 # A sheet longer than this is slow to write and to open. `kernelfit predict` gives every row as CSV.
 MOST_ROWS = 20_000
@@ -55,15 +58,20 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
 
     names = [column.name for column in model.inputs]
     inputs = [column.decode(model.points[rows, j]).tolist() for j, column in enumerate(model.inputs)]
-    measured, numbers = model.measured[rows], results.table.rows[rows].tolist()
+    measured, numbers = model.measured[rows], results.table.rows[model.rows[rows]].tolist()
     missed = (measured < held_out.lower[rows]) | (measured > held_out.upper[rows])
     flags = np.where(np.isin(rows, model.suspect_places), words("suspect"), np.where(missed, words("flag_missed"), ""))
     fitted = model.blend.mean(model.points[rows])
     values = [measured, fitted, held_out.mean[rows], held_out.lower[rows], held_out.upper[rows], flags]
     header = [words("row"), *names, name, *map(words, ("fitted", "held_out", "lower", "upper", "flag"))]
+    # A sheet holds dates before 1900 as text, which a chart cannot place, so it gets the years to go by.
+    by_year = is_curve(model) and model.inputs[0].kind == "date" and curve_points(model).min() < days(FIRST_DATE)
+    if by_year:
+        header.append(words("decimal_year"))
+        values.append(_years(model.points[rows, 0]))
     book.table(title("data"), header, zip(numbers, *inputs, *(each.tolist() for each in values), strict=True))
 
-    chart = _Chart(book, title("data"), len(rows))
+    chart = Chart(book, title("data"), len(rows))
     if is_curve(model):
         points = curve_points(model)
         forecast = model.blend.forecast(points)
@@ -73,11 +81,16 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
             *forecast.interval(0.95),
             forecast.std(noise=False),
         ]
-        header = [*names, *map(words, ("curve", "lower", "upper", "curve_sd"))]
-        book.table(title("curve"), header, zip(*(each.tolist() for each in band), strict=True))
-        chart.curve(title("curve"), len(points), [names[0], name], FORMATS.get(model.inputs[0].kind))
+        titles = [*names, *map(words, ("curve", "lower", "upper", "curve_sd"))]
+        axis = Axis(1, 0, names[0], _axis_options(model.inputs[0], points[:, 0]))
+        if by_year:
+            titles.append(header[-1])
+            band.append(_years(points[:, 0]))
+            axis = Axis(len(header) - 1, len(band) - 1, header[-1], {"num_format": "0.##"})
+        book.table(title("curve"), titles, zip(*(each.tolist() for each in band), strict=True))
+        chart.curve(title("curve"), len(points), axis, name)
     else:
-        chart.parity(len(names) + 1, [name, words("held_out")])
+        chart.parity(len(names) + 1, name, words("held_out"))
     summary.insert_chart(1, 3, chart.chart, {"x_scale": 1.5, "y_scale": 1.5, "object_position": 3})
 
     coefficients = zip(numbers, *inputs, model.coefficients_at(rows).tolist(), strict=True)
@@ -100,43 +113,17 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
         )
         book.table(title("ranking"), header, ranking).set_column(0, 0, 55)
     if formulas.can_express(model):
-        formulas.add_sheet(book, title("predict"), model, words)
+        formulas.PredictSheet(book, title("predict"), model, words).fill()
 
 
-class _Chart:
-    """Titles refer to cells. Given as text, one that starts with = would be taken for a formula."""
+def _years(days_since_1970: Array) -> Array:
+    return 1970 + days_since_1970 / 365.2425
 
-    def __init__(self, book: Book, data: str, n_rows: int) -> None:
-        self.chart, self._data, self._n_rows = book.workbook.add_chart({"type": "scatter"}), data, n_rows
-        self.chart.set_legend({"position": "bottom"})
-        self.chart.set_title({"none": True})
 
-    def curve(self, sheet: str, n_points: int, labels: list[str], x_format: str | None) -> None:
-        self._points(1, 2, labels, x_format)
-        for column, colour in ((1, BLUE), (2, SKY), (3, SKY)):
-            line = {"color": colour, "width": 1.5 if column == 1 else 0.75}
-            self._series(sheet, n_points, 0, column, marker={"type": "none"}, line=line)
-
-    def parity(self, measured: int, labels: list[str]) -> None:
-        self._points(measured, measured + 2, labels)
-        self._series(
-            self._data, self._n_rows, measured, measured, marker={"type": "none"}, line={"color": BLUE, "width": 1}
-        )
-
-    def _points(self, x: int, y: int, labels: list[str], x_format: str | None = None) -> None:
-        marker = {"type": "circle", "size": 3, "fill": {"color": INK}, "border": {"color": INK}}
-        self._series(self._data, self._n_rows, x, y, marker=marker, line={"none": True})
-        for set_axis, column, label in zip((self.chart.set_x_axis, self.chart.set_y_axis), (x, y), labels, strict=True):
-            plain = {"major_gridlines": {"visible": False}, "label_position": "low", "crossing": "min"}
-            set_axis(
-                {
-                    "name": [self._data, 0, column],
-                    "name_data": [label],
-                    "num_format": x_format if column == x else None,
-                    **plain,
-                }
-            )
-
-    def _series(self, sheet: str, n_rows: int, x: int, y: int, **look: Any) -> None:
-        cells = {"categories": [sheet, 1, x, n_rows, x], "values": [sheet, 1, y, n_rows, y]}
-        self.chart.add_series({"name": [sheet, 0, y], **cells, **look})
+def _axis_options(column: Column, drawn: Array) -> dict[str, Any]:
+    """Left to itself, a chart may start an axis of dates at 1900, and writes them all without their time."""
+    if column.kind != "date":
+        return {"num_format": FORMATS.get(column.kind, "General")}
+    low, high = (formulas.SERIAL_OF_1970 + float(end) for end in (drawn.min(), drawn.max()))
+    form = FORMATS["date"] if high - low > 5 else "mm-dd hh:mm"
+    return {"num_format": form, "min": low, "max": high, "major_unit": (high - low) / 5}

@@ -95,7 +95,9 @@ def entries_for(
             )
         problem = training.problem(trial, template)
         for solver in _solvers(request, problem):
-            member = replace(template, noise=trial.settings.noise).given(planner.condition(problem, solver))
+            member = replace(template, noise=trial.settings.noise).given(
+                planner.condition(problem, solver, request.tolerance)
+            )
             yield Entry(trial, template, solver, trial.for_readings(member.latent(judged.sites), judged))
             if solver == "low_rank" and member.posterior.diagnostics().kernel_error < _FAITHFUL:
                 break
@@ -105,7 +107,7 @@ def _solvers(request: Request, problem: Problem) -> list[str]:
     """An exact solver if one is quick, or else both approximations: one suits smooth data and the other rough."""
     if request.solver != "auto":
         return [request.solver]
-    budget = planner.budget_for(problem)
+    budget = planner.budget_for(request.tolerance)
     quick = [
         name
         for name, cost in planner.exact_plans(problem, budget).items()
@@ -118,7 +120,7 @@ def _solvers(request: Request, problem: Problem) -> list[str]:
     )
 
 
-def finished(entry: Entry, rows: Rows, dense: bool) -> Member:
+def finished(entry: Entry, rows: Rows, dense: bool, tolerance: float) -> Member:
     if dense:
         return replace(entry.trial, likelihood=rows.likelihood(entry.trial)).member()
-    return entry.member.given(planner.condition(rows.problem(entry.trial, entry.member), entry.solver))
+    return entry.member.given(planner.condition(rows.problem(entry.trial, entry.member), entry.solver, tolerance))

@@ -14,7 +14,6 @@ from kernelfit.selection.nested import Nested
 from kernelfit.selection.sample import Sample
 from kernelfit.selection.search import Request, Search
 from kernelfit.selection.stacking import by_evidence
-from kernelfit.solvers import planner
 from kernelfit.threads import single_threaded_blas
 
 # Up to this many sites every row is used to learn, and learning is repeated for each fold.
@@ -23,15 +22,15 @@ _NESTED_SITES = 1200
 
 def fit(request: Request, sample: Sample, stream: Stream | None = None) -> tuple[Blend, Learned]:
     """With a stream, the sample is the part of it that is here."""
-    planner.check_name(request.solver)
     if len(sample.measured) < 3:
-        raise InputError(f"A fit needs at least 3 rows, and there are {len(sample.measured)}. Add rows.")
+        raise InputError("too_few_rows", rows=len(sample.measured))
     if not np.ptp(sample.sites, axis=0).any():
-        raise InputError("Every row has the same inputs, so there is no curve to fit. Choose an input that varies.")
+        raise InputError("same_inputs")
     if sample.units.max() < 1:
-        raise InputError("Every row is in the same group, so none can be left out. Choose another group column.")
+        raise InputError("same_group")
     if sample.n_sites > _NESTED_SITES or stream is not None:
-        return large.fit(request, sample, stream)
+        with single_threaded_blas(wanted=False):
+            return large.fit(request, sample, stream)
     with single_threaded_blas(sample.n_sites <= SEARCH_SITES):
         return _fit_modest(request, sample)
 
@@ -69,7 +68,8 @@ def _fit_modest(request: Request, sample: Sample) -> tuple[Blend, Learned]:
     transforms, kept_positive = final_transforms(request, clean, pilot, finalists)
     order = [place for place in np.argsort(-weights, kind="stable") if weights[place]]
     members = tuple(
-        replace(finalists[i].member(request.solver).widened(widening[i]), transform=transforms[i]) for i in order
+        replace(finalists[i].member(request.solver, request.tolerance).widened(widening[i]), transform=transforms[i])
+        for i in order
     )
     freedom = float(clean.units.max() + 2)
     blend = Blend(members, weights[order], freedom)

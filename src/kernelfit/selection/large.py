@@ -58,7 +58,10 @@ def fit(request: Request, sample: Sample, stream: Stream | None) -> tuple[Blend,
     weights = stack.weights(densities @ (stack.shares * counted), counted, least=_LEAST_WEIGHT)
     order = [place for place in np.argsort(-weights, kind="stable") if weights[place]]
     transforms, kept_positive = final_transforms(request, clean, pilot, [each.trial for each in entries])
-    members = (replace(finished(entries[i], rows, dense).widened(widening[i]), transform=transforms[i]) for i in order)
+    members = (
+        replace(finished(entries[i], rows, dense, request.tolerance).widened(widening[i]), transform=transforms[i])
+        for i in order
+    )
     blend = Blend(tuple(progress.track("finish", members, len(order))), weights[order])
     forecast = replace(stack.forecast(widening, weights), transforms=transforms)
     validation, suspects = sample.in_table_order(

@@ -18,6 +18,7 @@ from kernelfit.selection.recipe import Recipe
 from kernelfit.selection.sample import Sample
 from kernelfit.solvers import planner
 from kernelfit.solvers.dense import Dense, DensePosterior
+from kernelfit.solvers.interface import TOLERANCE
 from kernelfit.solvers.lapack import THREADED_ROWS
 from kernelfit.threads import checkpoint, single_threaded_blas
 
@@ -85,9 +86,9 @@ class Trial:
         """The score, less what each free parameter gains by chance."""
         return self.score - len(self.vector) / 2 if math.isfinite(self.score) else -1e300
 
-    def member(self, solver: str = "dense") -> Member:
+    def member(self, solver: str = "dense", tolerance: float = TOLERANCE) -> Member:
         stated = self.likelihood.state(self.settings)
-        return self.likelihood.member(stated, planner.condition(stated.problem, solver))
+        return self.likelihood.member(stated, planner.condition(stated.problem, solver, tolerance))
 
     @cached_property
     def held_out(self) -> Latent:

@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from kernelfit.arrays import Array
 from kernelfit.errors import InputError
 from kernelfit.kernels import Kernel
+from kernelfit.optional import installed
 from kernelfit.selection.learn import Trial
 from kernelfit.selection.likelihood import Likelihood
 from kernelfit.solvers.fourier import one_pass_evidence
@@ -87,7 +88,7 @@ def rescaled(trial: Trial, likelihood: Likelihood, wide: bool) -> Trial:
 
 def _filtered(problem: Problem) -> Callable[[Kernel, float], Evidence] | None:
     modes = modes_of(problem.kernel, 1e-8) if problem.n_inputs == 1 else None
-    if modes is None or len(modes) > 1:
+    if modes is None or len(modes) > 1 or not installed("numba"):
         return None
     # The sites of one input are sorted already.
     return lambda kernel, factor: StateSpacePosterior(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kernelfit.arguments import limits, shown
 from kernelfit.arrays import Array
 from kernelfit.errors import InputError
 from kernelfit.model.transform import Transform
@@ -17,14 +18,14 @@ class Bounds:
     upper: float | None = None
 
     @classmethod
-    def checked(cls, lower: float | None, upper: float | None, measured: Array) -> "Bounds":
-        low, high = -math.inf if lower is None else float(lower), math.inf if upper is None else float(upper)
+    def checked(cls, stated: object, measured: Array) -> "Bounds":
+        if (ends := limits(stated)) is None:
+            raise InputError("bad_bounds", value=shown(stated))
+        low, high = ends
         if not low < high:
-            raise InputError(f"The bounds {low:g} and {high:g} leave no room. Give the lower one first.")
+            raise InputError("bounds_reversed", low=low, high=high)
         for value in measured[(measured < low) | (measured > high)][:1]:
-            raise InputError(
-                f"The target holds {value:g}, outside the bounds {low:g} to {high:g}. Mend one or the other."
-            )
+            raise InputError("bounds_broken", value=value, low=low, high=high)
         return cls(low if math.isfinite(low) else None, high if math.isfinite(high) else None)
 
 

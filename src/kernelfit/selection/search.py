@@ -17,7 +17,7 @@ from kernelfit.selection.priors import Space, evening_strength
 from kernelfit.selection.recipe import Recipe, from_user
 from kernelfit.selection.sample import Sample
 from kernelfit.solvers import planner
-from kernelfit.solvers.interface import Cost
+from kernelfit.solvers.interface import TOLERANCE, Cost
 from kernelfit.threads import spread
 
 Item = TypeVar("Item")
@@ -40,6 +40,7 @@ class Request:
     bounds: scales.Bounds | None = None
     solver: str = "auto"
     seed: int = 0
+    tolerance: float = TOLERANCE
 
 
 class Search:
@@ -66,7 +67,9 @@ class Search:
         if self.request.solver == "auto":
             return True
         problem = trial.likelihood.state(trial.settings).problem
-        return isinstance(planner.assess(self.request.solver, problem, planner.budget_for(problem)), Cost)
+        return isinstance(
+            planner.assess(self.request.solver, problem, planner.budget_for(self.request.tolerance)), Cost
+        )
 
     def _automatic(self, pilots: list[Trial]) -> list[Trial]:
         pilot, everything = pilots[0], self._everything or pilots[0].sample

@@ -18,6 +18,7 @@ from kernelfit.kernels import Gaussian, Kernel
 from kernelfit.memory import require_memory
 from kernelfit.solvers.ridge_path import leave_one_out_errors, solve_ridge
 from kernelfit.threads import spread
+from kernelfit.words import Remark
 
 _CHUNK_ENTRIES = 4_000_000
 
@@ -52,7 +53,7 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
     def _validated(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Array, Array | None]:
         self._validate_params()
         X, y = validate_data(self, X, y, accept_sparse=("csr", "csc"), multi_output=True, y_numeric=True)
-        require_memory(8 * X.shape[0] ** 2, f"A matrix of {X.shape[0]:,} rows", "Use kernelfit.solve instead.")
+        require_memory(8 * X.shape[0] ** 2, Remark("work_estimator", rows=X.shape[0]))
         return X, y, None if sample_weight is None else _check_sample_weight(sample_weight, X)
 
     def _own_kernel(self, gamma: float | None, X: Any, Z: Any) -> Kernel | None:
@@ -93,7 +94,7 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
         targets = y.reshape(len(y), -1) * (1.0 if roots is None else roots[:, None])
         alphas = np.ravel(alpha).astype(np.float64)
         if len(alphas) not in (1, targets.shape[1]):
-            raise InputError(f"There are {len(alphas)} alphas for {targets.shape[1]} targets. Give one, or one each.")
+            raise InputError("alphas_count", count=len(alphas), targets=targets.shape[1])
         coefficients = np.empty(targets.shape)
         for value in np.unique(alphas):
             chosen = np.broadcast_to(alphas == value, targets.shape[1])
@@ -167,14 +168,14 @@ class KernelRidgeCV(_KernelModel):
         alphas = np.logspace(-8, 2, 21) if self.alphas is None else np.ravel(self.alphas).astype(np.float64)
         gammas = self._default_gammas(X, shares) if self.gammas is None else np.ravel(self.gammas).tolist()
         if not len(alphas) or not gammas or not all(0 <= value < np.inf for value in [*alphas, *filter(None, gammas)]):
-            raise InputError(f"alphas and gammas must be lists of numbers from zero up, not {alphas} and {gammas}.")
+            raise InputError("alphas_negative", alphas=str(alphas), gammas=str(gammas))
         distinct, targets, roots = self._without_copies(X, y.reshape(len(y), -1), shares)
 
         def errors(gamma: float | None) -> Array:
             residuals = leave_one_out_errors(self._weighted_matrix(gamma, distinct, roots), targets, alphas)
             return np.asarray(np.square(residuals).mean(axis=2).sum(axis=1) / shares.sum())
 
-        require_memory(24 * len(y) ** 2, f"Tuning on {len(y):,} rows", "Use kernelfit.fit instead.")
+        require_memory(24 * len(y) ** 2, Remark("work_tuning", rows=len(y)))
         # Each decomposition holds three matrices, so only modest ones run side by side.
         self.loo_errors_ = np.array(list(spread(errors, gammas, len(gammas) > 1 and 100 < len(y) <= 4000)))
         best_gamma, best_alpha = np.unravel_index(np.nanargmin(self.loo_errors_), self.loo_errors_.shape)

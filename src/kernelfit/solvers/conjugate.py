@@ -56,8 +56,5 @@ def conjugate_gradients(
             worst = float((np.linalg.norm(targets - apply(solution), axis=0) / sizes)[:watched].max())
             break
     if not worst <= tolerance:
-        raise InputError(
-            f"The residual is still {worst:.1e} after {len(steps):,} iterations, above the tolerance {tolerance:g}. "
-            "Give a larger ridge or tolerance, or choose the approximate solver 'neighbours' or 'low_rank'."
-        )
+        raise InputError("not_converged", residual=worst, steps=len(steps), tolerance=tolerance)
     return Solution(solution[:, :watched].copy(), worst, np.array(steps), np.array(ratios))

@@ -28,6 +28,7 @@ from kernelfit.solvers.interface import (
     relative_residual,
 )
 from kernelfit.threads import single_threaded_blas
+from kernelfit.words import Remark
 
 _CHUNK_ENTRIES = 4_000_000
 
@@ -88,7 +89,7 @@ class Cholesky:
 
     def precision(self) -> Array:
         """The lower triangle of A⁻¹."""
-        require_memory(self.factor.nbytes, "Cross-validation", "Use fewer rows.")
+        require_memory(self.factor.nbytes, Remark("work_validation"))
         return lapack.invert(self.factor.copy())
 
 
@@ -98,14 +99,11 @@ class Spectral:
     log_determinant = None
 
     def __init__(self, matrix: Array) -> None:
-        require_memory(3 * matrix.nbytes, "This singular system", "Give a larger ridge.")
+        require_memory(3 * matrix.nbytes, Remark("work_singular"))
         self.values, self.vectors = linalg.eigh(matrix.T, lower=False, overwrite_a=True, driver="evd")
         self.cutoff = max(len(matrix) * EPSILON * self.values[-1], 1e-150)
         if self.values[0] < -1e6 * self.cutoff:
-            raise InputError(
-                f"The kernel matrix has the eigenvalue {self.values[0]:.3g}, so this kernel is not positive "
-                "semi-definite on these inputs. Use another kernel."
-            )
+            raise InputError("kernel_indefinite", value=self.values[0])
         kept = self.values > self.cutoff
         self.rank = int(kept.sum())
         self.half = self.vectors[:, kept] / np.sqrt(self.values[kept])
@@ -125,7 +123,7 @@ def square_root(problem: Problem) -> Cholesky | Spectral:
     with np.errstate(over="ignore"):
         trace = float(problem.kernel.diagonal(problem.inputs).sum())
     if not math.isfinite(trace):
-        raise InputError(f"{problem.kernel} overflows on these inputs. Give it a larger length_scale.")
+        raise InputError("kernel_overflows", kernel=str(problem.kernel))
     with single_threaded_blas(problem.n_rows < lapack.THREADED_ROWS):
         try:
             root = Cholesky(system(problem))
@@ -153,7 +151,7 @@ class DensePosterior(Posterior):
 
     @cached_property
     def _root(self) -> Cholesky | Spectral:
-        require_memory(8 * self.problem.n_rows**2, "This model's error bars", "Use a machine with more memory.")
+        require_memory(8 * self.problem.n_rows**2, Remark("work_variance"))
         return square_root(self.problem)
 
     def mean(self, points: Array) -> Array:

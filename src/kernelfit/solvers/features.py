@@ -69,9 +69,7 @@ class Sums:
                 factor = lapack.factorise(matrix)
                 return factor, lapack.solve(factor, self.projections[:size])
         except np.linalg.LinAlgError:
-            raise InputError(
-                "The ridge is too small for so many rows: rounding outweighs it. Give a larger one."
-            ) from None
+            raise InputError("ridge_too_small") from None
 
 
 def log_noise(problem: Problem) -> float:

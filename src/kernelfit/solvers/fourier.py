@@ -9,7 +9,7 @@ from scipy import fft
 
 from kernelfit.arrays import Array
 from kernelfit.kernels import Kernel
-from kernelfit.solvers import lapack
+from kernelfit.solvers import lapack, nonuniform
 from kernelfit.solvers.conjugate import conjugate_gradients
 from kernelfit.solvers.features import FeaturePosterior, Sums
 from kernelfit.solvers.interface import Budget, Cost, Declined, Evidence, Posterior, Problem, Solver
@@ -29,14 +29,14 @@ class Fourier(Solver):
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
         terms = terms_of(problem.kernel, problem.n_inputs)
         if terms is None or problem.n_inputs > 3:
-            return Declined("it takes sums of Gaussian and Matérn kernels in one to three inputs")
+            return Declined("declined_fourier")
         if problem.noise.min() < 2e-15 * problem.n_rows * problem.scale:
-            return Declined("the ridge is too small for so many rows")
+            return Declined("declined_small_ridge")
         lattice = Lattice.around(problem.extent, *reach_and_band(terms, budget.kernel_tolerance(problem)))
         count, cells = lattice.count, float(np.prod(4.0 * lattice.half + 1))
         if count > (_MOST_FEATURES if problem.is_local else _DIRECT):
-            return Declined(f"the kernel is too rough or too short for it, and would need {count:.1e} features")
-        flops = 100 * 16.0**problem.n_inputs * problem.n_rows + 3000 * problem.n_rows
+            return Declined("declined_rough", count=count)
+        flops = problem.n_rows * nonuniform.flops_per_row(4.0 * lattice.half + 1)
         memory = 2e8 + 100 * 2**problem.n_inputs * cells
         if count <= _DIRECT:
             return Cost(flops + count**3 / 3 + 1000 * count**2, memory + 26 * count**2)

@@ -14,6 +14,7 @@ from kernelfit import engines, progress
 from kernelfit.arrays import Array, Indices, blocks
 from kernelfit.kernels import Kernel
 from kernelfit.threads import spread
+from kernelfit.words import Remark
 
 TOLERANCE = 1e-6
 
@@ -82,9 +83,8 @@ class Cost:
     memory: float
 
 
-@dataclass(frozen=True)
-class Declined:
-    reason: str
+class Declined(Remark):
+    """Why a solver cannot help."""
 
 
 @dataclass(frozen=True)

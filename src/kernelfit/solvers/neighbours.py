@@ -38,7 +38,7 @@ class Neighbours(Solver):
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
         if not any(isinstance(leaf, Radial) for leaf in problem.kernel.leaves()):
-            return Declined("the kernel has no length scale within which rows are neighbours")
+            return Declined("declined_neighbours")
         return Cost(problem.n_rows / CELL_ROWS * NEIGHBOURS**3, 8 * problem.n_rows * (3 * problem.n_inputs + 20))
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:

@@ -1,6 +1,9 @@
 """Picks the cheapest solver that meets the tolerance in the memory that is free."""
 
-from kernelfit.errors import InputError, unknown_name
+import numbers
+
+from kernelfit.arguments import one_of, shown
+from kernelfit.errors import InputError
 from kernelfit.memory import ALWAYS_FREE, free_memory
 from kernelfit.solvers.dense import Dense
 from kernelfit.solvers.fourier import Fourier
@@ -10,6 +13,8 @@ from kernelfit.solvers.low_rank import LowRank
 from kernelfit.solvers.neighbours import Neighbours
 from kernelfit.solvers.primal import Primal
 from kernelfit.solvers.state_space import StateSpace
+from kernelfit.threads import single_threaded_blas
+from kernelfit.words import Joined, Remark
 
 SOLVERS: dict[str, Solver] = {
     solver.name: solver for solver in (Dense(), StateSpace(), Fourier(), Primal(), Iterative(), LowRank(), Neighbours())
@@ -22,29 +27,26 @@ _ALWAYS_DENSE = 1000
 _MOST_FLOPS = 5e15
 
 
-def check_name(name: str) -> None:
-    if name != "auto" and name not in SOLVERS:
-        raise unknown_name("solver", name, ["auto", *SOLVERS])
+def check_request(name: object, tolerance: object) -> None:
+    one_of(Remark("a_solver"), name, ["auto", *SOLVERS])
+    if not isinstance(tolerance, numbers.Real) or not 1e-14 <= float(tolerance) < 1:
+        raise InputError("bad_tolerance", value=shown(tolerance))
 
 
-def budget_for(problem: Problem, tolerance: float = TOLERANCE) -> Budget:
-    if not 1e-14 <= tolerance < 1:
-        raise InputError(f"The tolerance must lie between 1e-14 and 1, not {tolerance}.")
+def budget_for(tolerance: float = TOLERANCE) -> Budget:
     return Budget(0.9 * free_memory(), tolerance)
 
 
 def assess(name: str, problem: Problem, budget: Budget) -> Cost | Declined:
     solver = SOLVERS[name]
     if not (problem.is_local or solver.by_sums):
-        return Declined("it needs all rows in one process")
+        return Declined("declined_cluster")
     if name != "dense" and (problem.batches is not None or problem.noise.min() <= 0):
-        return Declined("it needs a ridge above zero" if problem.batches is None else "it cannot model batches")
+        return Declined("declined_zero_ridge" if problem.batches is None else "declined_batches")
     cost = solver.assess(problem, budget)
     if isinstance(cost, Cost) and cost.memory > budget.memory:
-        return Declined(
-            f"{problem.n_rows:,} rows need {cost.memory / 1e9:,.1f} GB, and {budget.memory / 1e9:,.1f} GB is free"
-        )
-    return Declined("it would take days") if isinstance(cost, Cost) and cost.flops > _MOST_FLOPS else cost
+        return Declined("declined_memory", rows=problem.n_rows, needed=cost.memory / 1e9, free=budget.memory / 1e9)
+    return Declined("declined_time") if isinstance(cost, Cost) and cost.flops > _MOST_FLOPS else cost
 
 
 def exact_plans(problem: Problem, budget: Budget) -> dict[str, Cost]:
@@ -56,20 +58,24 @@ def exact_plans(problem: Problem, budget: Budget) -> dict[str, Cost]:
 
 def condition(problem: Problem, name: str = "auto", tolerance: float = TOLERANCE) -> Posterior:
     """An approximate solver is used only by name."""
-    check_name(name)
     if name in ("auto", "dense") and problem.is_local and problem.n_rows <= _ALWAYS_DENSE:
         return Dense().condition(problem, Budget(ALWAYS_FREE))
-    budget = budget_for(problem, tolerance)
+    budget = budget_for(tolerance)
     if name == "auto":
         name = next(iter(exact_plans(problem, budget)), name)
     if name == "auto":
-        verdicts = {name: assess(name, problem, budget) for name in SOLVERS}
-        reasons = "; ".join(
-            f"{name}: {verdict.reason}" for name, verdict in verdicts.items() if isinstance(verdict, Declined)
-        )
-        others = " or ".join(f"'{name}'" for name, verdict in verdicts.items() if isinstance(verdict, Cost))
-        way_out = f"For an approximate answer, choose the solver {others}." if others else "Give a larger ridge."
-        raise InputError(f"No solver can give the full answer for {problem.n_rows:,} rows ({reasons}). {way_out}")
+        raise _nothing_exact(problem, budget)
     if isinstance(verdict := assess(name, problem, budget), Declined):
-        raise InputError(f"The solver '{name}' cannot be used: {verdict.reason}. Try the solver 'auto'.")
-    return SOLVERS[name].condition(problem, budget)
+        raise InputError("solver_declined", solver=name, reason=verdict)
+    with single_threaded_blas(wanted=False):
+        return SOLVERS[name].condition(problem, budget)
+
+
+def _nothing_exact(problem: Problem, budget: Budget) -> InputError:
+    verdicts = {name: assess(name, problem, budget) for name in SOLVERS}
+    able = [name for name, verdict in verdicts.items() if isinstance(verdict, Cost)]
+    reasons = [Remark("solver_reason", solver=name, reason=why) for name, why in verdicts.items() if name not in able]
+    clauses, names = Joined("list_clauses", reasons), Joined("list_or", [f"'{name}'" for name in able])
+    if able:
+        return InputError("no_exact_solver", rows=problem.n_rows, reasons=clauses, solvers=names)
+    return InputError("no_solver", rows=problem.n_rows, reasons=clauses)

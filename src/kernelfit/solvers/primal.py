@@ -20,10 +20,10 @@ class Primal(Solver):
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
         if not all(isinstance(leaf, Dot | Constant) for leaf in problem.kernel.leaves()):
-            return Declined("the kernel is not linear or polynomial")
+            return Declined("declined_primal")
         size = _count(problem.kernel, problem.n_inputs)
         if size > problem.n_rows:
-            return Declined(f"the kernel has {size:,} features, which is more than there are rows")
+            return Declined("declined_features", count=size)
         return Cost(flops=problem.n_rows * (size**2 + 100 * size) + size**3 / 3, memory=8 * 24 * size**2 + 1e8)
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:

@@ -11,6 +11,7 @@ from kernelfit import progress
 from kernelfit.arrays import Array, Indices, blocks, members_of
 from kernelfit.kernels import Constant, Family, Kernel, Sum
 from kernelfit.kernels.family import Mode
+from kernelfit.optional import installed
 from kernelfit.solvers.interface import (
     Budget,
     Cost,
@@ -28,6 +29,8 @@ _STRETCH = 2048
 _MOST_STATES = 200
 # Loading the compiled loops takes as long as this many operations in a factorisation.
 _LOADING_FLOPS = 3e10
+# How many times slower the loops are without Numba.
+_UNCOMPILED = 200
 
 
 def modes_of(kernel: Kernel, tolerance: float) -> list[Mode] | None:
@@ -62,12 +65,11 @@ class StateSpace(Solver):
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
         modes = modes_of(problem.kernel, budget.kernel_tolerance(problem)) if problem.n_inputs == 1 else None
         if modes is None or (size := sum(map(_size, modes))) > _MOST_STATES:
-            return Declined("it takes one input, and Matérn 1/2, 3/2 or 5/2 and smooth periodic terms")
+            return Declined("declined_state_space")
         if problem.noise.min() < 1e-11 * problem.scale:
-            return Declined("the ridge is too small for it")
-        return Cost(
-            _LOADING_FLOPS + 1800 * problem.n_rows * (size + 3) ** 2, problem.n_rows * (64 + 16 * size**2 / _STRETCH)
-        )
+            return Declined("declined_small_ridge")
+        flops = 1800 * problem.n_rows * (size + 3) ** 2 * (1 if installed("numba") else _UNCOMPILED)
+        return Cost(_LOADING_FLOPS + flops, problem.n_rows * (64 + 16 * size**2 / _STRETCH))
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
         times = problem.inputs[:, 0]

@@ -4,14 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kernelfit.arrays import Array, Indices, blocks
 from kernelfit.kernels import Constant, Kernel, Radial
+from kernelfit.solvers import nonuniform
 from kernelfit.solvers.features import Basis, Sums, log_noise
 from kernelfit.solvers.interface import Problem
-
-Complex = NDArray[np.complex128]
+from kernelfit.solvers.nonuniform import Complex
 
 BLOCK_ROWS = 500_000
 _RADII = np.geomspace(0.5, 1e6, 700)
@@ -88,15 +87,7 @@ class Lattice:
 
     def transform(self, kind: int, points: Array, data: Complex, modes: Indices) -> Complex:
         """From rows to frequencies (kind 1), or back (kind 2), with e^(+i j·angle)."""
-        import finufft
-
-        # Rounding in the angles limits the accuracy in proportion to the highest frequency.
-        accuracy = max(1e-14, 5e-16 * float(modes.max()))
-        plan = finufft.Plan(kind, tuple(modes.tolist()), len(data), eps=accuracy, isign=1, nthreads=1, upsampfac=2.0)
-        plan.setpts(*np.ascontiguousarray(self.angles(points).T))
-        return np.asarray(plan.execute(np.ascontiguousarray(data))).reshape(
-            len(data), *(modes if kind == 1 else [len(points)])
-        )
+        return nonuniform.transform(kind, self.angles(points), data, modes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,8 @@ from typing import Any
 import cattrs
 import numpy as np
 
-from kernelfit.errors import InputError
+from kernelfit.errors import InputError, system_reason
+from kernelfit.files import seal
 from kernelfit.kernels import Kernel, kernel
 from kernelfit.memory import require_memory
 from kernelfit.model.fitted import Fitted
@@ -24,6 +25,7 @@ from kernelfit.solvers.neighbours import NeighbourPosterior
 from kernelfit.solvers.primal import Monomials
 from kernelfit.solvers.state_space import StateSpacePosterior
 from kernelfit.solvers.waves import Waves
+from kernelfit.words import Remark
 
 FORMAT = "kernelfit model"
 VERSION = 1
@@ -89,24 +91,19 @@ def to_bytes(models: Sequence[Fitted]) -> bytes:
 def read(path: Path) -> list[Fitted]:
     try:
         with zipfile.ZipFile(path) as archive:
-            require_memory(sum(entry.file_size for entry in archive.infolist()), str(path), "Free some memory.")
+            require_memory(sum(entry.file_size for entry in archive.infolist()), Remark("work_opening", path=path))
             document = json.loads(archive.read(_DOCUMENT))
-            if document["format"] != FORMAT or not document["models"]:
+            if document["format"] != FORMAT or not document["models"] or seal.is_cut_short(archive):
                 raise ValueError
             if document["version"] > VERSION:
-                raise InputError(
-                    f"{path} has format version {document['version']}, and this kernelfit reads up to {VERSION}. "
-                    "Upgrade kernelfit."
-                )
+                raise InputError("model_newer", path=path, version=document["version"], known=VERSION)
             return _structure(archive, document["models"])
     except InputError:
         raise
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise InputError("cannot_read", path=path, reason=system_reason(error)) from None
     except (*_DAMAGE, MemoryError):
-        raise InputError(
-            f"{path} is not a kernelfit model, or it is cut short or damaged. Give the model.kfit that a fit wrote."
-        ) from None
+        raise InputError("model_damaged", path=path) from None
 
 
 def _structure(archive: zipfile.ZipFile, models: Any) -> list[Fitted]:

@@ -1,6 +1,8 @@
 """Large files through polars: the body of a text file, and Parquet."""
 
 import io
+import subprocess
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,6 +14,7 @@ from kernelfit.arrays import Array, Indices
 from kernelfit.errors import InputError
 from kernelfit.tables.cells import Kind
 from kernelfit.tables.grid import Grid, Kinds, check_size, classify_all
+from kernelfit.tables.guard import unguarded
 from kernelfit.tables.options import MOST_CELLS
 from kernelfit.threads import spread
 
@@ -46,7 +49,7 @@ def read_parquet(content: bytes, name: str) -> Grid:
         check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise InputError(f"{name} is a damaged Parquet file. Write it again.") from None
+        raise InputError("parquet_damaged", source=name) from None
     return replace(_append(Grid.of_rows([frame.columns]), frame, marks_matter=True), header_rows=1)
 
 
@@ -63,6 +66,8 @@ def _append(head: Grid, frame: pl.DataFrame, marks_matter: bool) -> Grid:
     def fetch(j: int, rows: Indices) -> list[Any]:
         later = rows[rows >= split] - split
         rest = frame.to_series(j).gather(later).to_list() if j < frame.width else [None] * len(later)
+        if head.delimiter and j < frame.width and frame.dtypes[j] == pl.String:
+            rest = [cell and unguarded(cell) for cell in rest]
         return head.fetch(j, rows[rows < split]) + rest
 
     return replace(head, kinds=kinds, values=values, fetch=fetch, row_numbers=np.arange(1, shape[1] + 1))
@@ -107,3 +112,12 @@ def _from_text(column: pl.Series, marks_matter: bool) -> tuple[Kinds, Array]:
 
 def _days(column: pl.Series) -> Array:
     return np.asarray(column.dt.epoch("us").cast(pl.Float64).to_numpy() / 86_400e6)
+
+
+def parquet_as_text(content: bytes, name: str) -> bytes:
+    """For a forked process, in which polars cannot run: a new one turns the file into CSV."""
+    script = "import polars, sys; polars.read_parquet(sys.stdin.buffer.read()).write_csv(sys.stdout.buffer)"
+    converted = subprocess.run([sys.executable, "-P", "-c", script], input=content, capture_output=True, check=False)
+    if converted.returncode:
+        raise InputError("parquet_damaged", source=name)
+    return converted.stdout

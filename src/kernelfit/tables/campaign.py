@@ -16,7 +16,7 @@ from kernelfit.experiments.plan import Campaign
 from kernelfit.experiments.space import Factor, Space
 from kernelfit.model.columns import Column
 from kernelfit.model.frames import Frame
-from kernelfit.tables import cells
+from kernelfit.tables import cells, labels
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import Options
 from kernelfit.tables.sheet import NoRows, Sheet, Wanted, grids, open_sheet, read_bytes
@@ -44,12 +44,12 @@ def gather(
 ) -> Gathered:
     """With neither candidates nor a space, a space in the data's own workbook serves."""
     if not goals:
-        raise InputError("Say what is wanted, with --maximize, --minimize or --target.")
+        raise InputError("no_goal")
     if candidates and space:
-        raise InputError("Give --candidates or --space, not both.")
+        raise InputError("candidates_and_space")
     where, sheet, inherited = read_space(space) if space else None, None, None
     with suppress(NoRows):
-        sheet = open_sheet(data, options) if data else None
+        sheet = open_sheet(data, options, [*x, *(name for name, _ in goals)]) if data else None
     if data and data.suffix.lower() == ".xlsx" and not (candidates or space):
         where = inherited = read_space(data, required=False)
     offered = open_sheet(candidates, replace(options, sheet=None, range=None, header=None)) if candidates else None
@@ -63,6 +63,8 @@ def gather(
         where = replace(
             where, factors=tuple(replace(f, name=name) for f, name in zip(where.factors, campaign.inputs, strict=True))
         )
+    if where:
+        where = replace(where, factors=tuple(_as_spelt(each, campaign.inputs) for each in where.factors))
     if inherited:
         table = replace(table, remarks=(*table.remarks, Remark("next_own_space")))
     columns = [Column.of(*pair) for pair in campaign.inputs.items()]
@@ -70,12 +72,21 @@ def gather(
     return Gathered(campaign, table, listed.inputs if listed else where, listed)
 
 
+def _as_spelt(factor: Factor, inputs: Frame) -> Factor:
+    """Choices that the data has, in the data's spelling."""
+    if not factor.is_text or factor.name not in inputs:
+        return factor
+    choices = list(map(str, factor.choices))
+    meant = labels.matched(choices, map(str, np.unique(inputs[factor.name])))
+    return replace(factor, choices=tuple(dict.fromkeys(meant.get(each, each) for each in choices)))
+
+
 def read_campaign(sheet: Sheet, x: Sequence[Wanted], goals: Sequence[tuple[Wanted, Goal]]) -> tuple[Campaign, Table]:
     """A row that has its inputs but no number for a result was tried or is waiting, and is not proposed again."""
     found = sheet.find([*x, *(name for name, _ in goals)])
     inputs, results = found[: len(x)], found[len(x) :]
     if twice := next((field for field in found if found.count(field) > 1), None):
-        raise InputError(f"The column '{twice.name}' is given twice. Give each column one role or goal.")
+        raise InputError("column_twice", name=twice.name)
     require_numbers(results)
     free, remarks = usable(sheet, found, 1)
     table = assemble(sheet, [inputs or free, [], [], []], () if inputs else tuple(remarks))
@@ -106,9 +117,7 @@ def read_space(path: Path, required: bool = True) -> Space | None:
         if found := _space_in(grid):
             return found
     if required:
-        raise InputError(
-            f"{path} holds no space. It needs the columns {', '.join(SPACE_COLUMNS)}. 'kernelfit space' drafts one."
-        )
+        raise InputError("no_space", path=path, columns=[Remark(f"space_{key}") for key in SPACE_COLUMNS])
     return None
 
 
@@ -136,11 +145,7 @@ def space_from_rows(rows: Sequence[dict[str, Any]]) -> Space:
         name = row["name"]
         low, high, step = (_number(name, key, row.get(key)) for key in ("low", "high", "step"))
         if listed := str(row.get("choices") or "").strip():
-            parts = [
-                part.strip()
-                for part in re.split(r"\|" if "|" in listed else "[;、]" if re.search("[;、]", listed) else ",", listed)
-                if part.strip()
-            ]
+            parts = _choices(listed)
             numbers = [cells.number(part) for part in parts]
             factors.append(Factor.of(name, [each.value for each in numbers if each] if all(numbers) else parts))
         elif low is not None and (high is not None or step is None):
@@ -148,21 +153,30 @@ def space_from_rows(rows: Sequence[dict[str, Any]]) -> Space:
         elif RELATION.search(name):
             rules.append(name)
         else:
-            raise InputError(f"The space gives '{name}' no range. Fill in its low and high, or its choices.")
+            raise InputError("space_no_range", name=name)
     if len({factor.name for factor in factors}) < max(len(factors), 1):
-        raise InputError("The space must list each input once.")
+        raise InputError("space_repeats")
     return Space(tuple(factors), tuple(rules))
 
 
 def space_rows(space: Space) -> list[list[Any]]:
     """The reverse of `space_from_rows`, in the order of SPACE_COLUMNS."""
     rows: list[list[Any]] = [
-        [f.name, None, None, None, " | ".join(map(cells.as_text, f.choices))]
-        if f.choices
-        else [f.name, f.low, f.high, f.step, None]
+        [f.name, None, None, None, _listed(f.choices)] if f.choices else [f.name, f.low, f.high, f.step, None]
         for f in space.factors
     ]
     return rows + [[text, None, None, None, None] for text in space.constraints]
+
+
+def _choices(listed: str) -> list[str]:
+    separator = r"(?<!\\)\|" if "|" in listed else "[;、]" if re.search("[;、]", listed) else ","
+    return [part.strip().replace("\\|", "|") for part in re.split(separator, listed) if part.strip()]
+
+
+def _listed(choices: Sequence[object]) -> str:
+    """A bar follows a lone choice too, or 1,4-dioxane would come back as two."""
+    text = " | ".join(cells.as_text(each).replace("|", "\\|") for each in choices)
+    return text if len(_choices(text)) == len(choices) else f"{text} |"
 
 
 def _number(name: str, key: str, cell: Any) -> float | None:
@@ -170,5 +184,5 @@ def _number(name: str, key: str, cell: Any) -> float | None:
         return None
     found = cells.number(text)
     if found is None or found.kind == cells.Kind.COMMA_OR_THOUSANDS:
-        raise InputError(f"The space gives '{name}' the {key} '{text}'. Write a plain number, such as 1200 or 0.5.")
+        raise InputError("space_number", name=name, part=Remark(f"space_{key}"), text=text)
     return found.value

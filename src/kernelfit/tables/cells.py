@@ -43,13 +43,15 @@ _ABSENT = re.compile(
 )
 _ERROR = re.compile(r"#(N/A|[A-Z/0_]+[!?])")
 _PLAIN = re.compile(r"[+-]?(\d+|\d*[.,]\d+|\d+[.,])([eEdD][+-]?\d{1,3})?", re.ASCII)
+# Most cells, which need none of the other tests.
+_COMMON = re.compile(r"-?(?![1-9]\d{0,2}\.\d{3}$)\d{1,30}(\.\d{1,25})?", re.ASCII)
 _DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,. '’])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?", re.ASCII)
 _TIMES_TEN = re.compile(r" ?[×x*·] ?10(?:\^\(?([+-]?\d+)\)?|([⁺⁻]?[⁰¹²³⁴-⁹]+))$")
 _NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|[▲△] ?(.+)|([\d.,' ]+)-")
 # Without a space, capitals make a label, as in 1A and 2B, unless they are plainly a unit.
 _WITH_UNIT = re.compile(
-    r"([$€£¥]) ?([-+\d.,' ]*\d)|([-+]?[\d.,' ]*\d(?:[eE][+-]?\d+)?)"
+    r"([$€£¥]) ?([-+\d.,' ]*\d)|([-+]?[\d.,' ]*\d(?:[eE][+-]?\d+)?)(?![eE][+-]?\d|.*[,;]$)"
     r"(?: ?((?:[%‰°$€£¥a-zμΩÅ]|[MG]?(?:Pa|Hz)|[^\x00-\x7f])\S{0,11}|[KVMNW])| ([A-Z]\S{0,11}))"
 )
 _DASHES = str.maketrans(dict.fromkeys("−‐‑‒–—―", "-") | dict.fromkeys("\u200b\ufeff\x00"))
@@ -65,6 +67,8 @@ def tidy(text: str) -> str:
 
 def classify(cell: object) -> Cell:
     match cell:
+        case str() if _COMMON.fullmatch(cell):
+            return Cell(Kind.POINT if "." in cell else Kind.NUMBER, float(cell))
         case str():
             return from_text(tidy(cell))
         case None:
@@ -128,9 +132,21 @@ def quantity(text: str) -> tuple[Cell, str] | None:
     value, sign, error = (part.strip() for part in text.replace("+/-", "±").partition("±"))
     if sign:
         return (stated, sign) if (stated := number(value)) and number(error) else None
-    found = _WITH_UNIT.fullmatch(text)
-    amount = found and number((found[2] or found[3]).strip())
-    return (amount, found[1] or found[4] or found[5]) if found and amount else None
+    # Shift-JIS has its yen sign where ASCII has the backslash, and Excel writes a minus before the sign.
+    found = _WITH_UNIT.fullmatch(
+        re.sub(r"^([-+]?)([$€£¥\\])", lambda start: start[2].replace("\\", "¥") + start[1], text)
+    )
+    if not found or not (amount := number((found[2] or found[3]).strip())):
+        return None
+    unit = found[1] or found[4] or found[5]
+    if unit in ("¥", "円") and amount.kind == Kind.COMMA_OR_THOUSANDS:
+        # Yen are never written with a decimal comma.
+        return Cell(Kind.NUMBER, round(1000 * amount.value)), unit
+    return amount, unit
+
+
+def has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))
 
 
 def as_text(cell: object) -> str:
@@ -146,5 +162,5 @@ def typed_points(text: str, most: int) -> list[list[float]]:
     """Points typed as "0, 0; 1, 1"."""
     cells = [[number(part.strip()) for part in point.split(",")] for point in tidy(text).split(";") if point.strip()]
     if not 0 < len(cells) <= most or not all(cell for point in cells for cell in point):
-        raise InputError(f"Cannot read those points. Give up to {most}, like 0, 0; 1, 1; 2, 2.")
+        raise InputError("bad_points", most=most)
     return [[cell.value for cell in point if cell] for point in cells]

@@ -34,14 +34,12 @@ def days(moment: dt.date) -> float:
 def readings(text: str) -> dict[str, float]:
     """The day that the text names under each order of year, month and day that makes sense of it."""
     if found := _NUMERIC.fullmatch(text):
-        first, mark, second, third, clock = found.groups()
+        first, _, second, third, clock = found.groups()
         if len(first) == 4:
             return _in_any_order(_moment(int(first), int(second), int(third), clock))
         if len(third) not in (2, 4) or len(first) == 3:
             return {}
-        orders = {"dmy": (third, second, first)}
-        # Nobody writes the month first with dots.
-        orders |= {} if mark == "." else {"mdy": (third, first, second)}
+        orders = {"dmy": (third, second, first), "mdy": (third, first, second)}
         orders |= {"ymd": (first, second, third)} if len(first) == len(third) == 2 else {}
         moments = {order: _moment(_year(y), int(m), int(d), clock) for order, (y, m, d) in orders.items()}
         return {order: moment for order, moment in moments.items() if moment is not None}
@@ -70,6 +68,13 @@ def _year(digits: str) -> int:
     return int(digits) if len(digits) == 4 else 1950 + (int(digits) - 50) % 100
 
 
+class _Century(parser.parserinfo):  # type: ignore[misc]
+    """So that 4-Mar-60 is the year that 4/3/60 is."""
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        return year if century_specified or year > 99 else _year(f"{year:02}")
+
+
 def _in_any_order(moment: float | None) -> dict[str, float]:
     return {} if moment is None else dict.fromkeys(DATE_ORDERS, moment)
 
@@ -88,6 +93,6 @@ def _moment(year: int, month: int, day: int, clock: str | None) -> float | None:
 
 def _parsed(text: str, default: dt.datetime) -> float | None:
     try:
-        return days(parser.parse(text, default=default, dayfirst=True))
+        return days(parser.parse(text, _Century(), default=default, dayfirst=True))
     except (ValueError, OverflowError):
         return None

@@ -2,7 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,12 +14,15 @@ from numpy.typing import NDArray
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.errors import InputError
 from kernelfit.model.columns import Column
-from kernelfit.tables import dates
+from kernelfit.tables import dates, labels
 from kernelfit.tables.cells import Kind, as_text, quantity, tidy
 from kernelfit.tables.grid import Grid, Kinds
 from kernelfit.tables.header import Heading
-from kernelfit.tables.options import Options
-from kernelfit.words import Remark
+from kernelfit.tables.options import DATE_ORDERS, Options
+from kernelfit.words import Joined, Remark
+
+# A column with more labels than this holds names or remarks, whose spelling does not matter.
+_MOST_LEVELS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,18 +82,29 @@ class FieldReader:
         decoder = Column(heading.name, "date" if most == moments else "time", 0.0, 0.0)
         return Field(heading, column, decoder.decode(np.nan_to_num(values)), np.isfinite(values), notes=notes)
 
-    def as_labels(self, heading: Heading, column: int) -> Field:
+    def as_labels(self, heading: Heading, column: int, known: Sequence[str] = ()) -> Field:
+        """Each category in one spelling: that of the `known` ones, if there are any, or else its commonest."""
         kinds, cells = self._grid.kinds[column, self._picked], self._grid.fetch(column, self._rows)
-        known: dict[str, str] = {}
-        texts = [
-            known.get(cell) or known.setdefault(cell, as_text(cell)[:500])
-            if isinstance(cell, str)
-            else as_text(cell)[:500]
-            for cell in cells
-        ]
+        # Typed, so that TRUE is not taken for 1.
+        text_of = lru_cache(maxsize=None, typed=True)(lambda cell: as_text(cell)[:500])
+        texts = [text_of(cell if isinstance(cell, Hashable) else str(cell)) for cell in cells]
         # With no word in it at all, a column of n.d. is one of missing values.
-        absent = Kind.ERROR if (kinds == Kind.TEXT).any() else Kind.ABSENT
-        return Field(heading, column, np.array(texts, dtype=str), ~np.isin(kinds, (Kind.EMPTY, Kind.ERROR, absent)))
+        is_known = bool(set(known) & set(texts))
+        absent = Kind.ERROR if is_known or (kinds == Kind.TEXT).any() else Kind.ABSENT
+        readable = ~np.isin(kinds, (Kind.EMPTY, Kind.ERROR, absent))
+        counts = Counter(compress(texts, readable.tolist()))
+        meant = labels.matched(counts, known) if known else labels.merged(counts) if len(counts) <= _MOST_LEVELS else {}
+        values = np.array([meant.get(text, text) for text in texts] if meant else texts, dtype=str)
+        spelt = sorted({meant.get(text, text) for text in counts}) if len(counts) <= _MOST_LEVELS else []
+        notes = []
+        if meant:
+            pairs = [f"'{slip}' → '{spelling}'" for slip, spelling in meant.items()]
+            notes.append(Remark("read_spellings", name=heading.name, pairs=_some(pairs)))
+        if known and (unseen := sorted(set(spelt) - set(known))):
+            notes.append(Remark("read_unseen", name=heading.name, values=_some([f"'{each}'" for each in unseen])))
+        if not known and (alike := labels.look_alike(spelt)):
+            notes.append(Remark("read_alike", name=heading.name, values=_some([" / ".join(each) for each in alike])))
+        return Field(heading, column, values, readable, notes=tuple(notes))
 
     def _texts(self, column: int, chosen: Mask) -> list[str]:
         return [as_text(cell) for cell in self._grid.fetch(column, self._rows[chosen])]
@@ -95,9 +112,9 @@ class FieldReader:
     def _distinct(self, column: int, chosen: Mask) -> int:
         return len(set(self._texts(column, chosen & (np.cumsum(chosen) <= 2000))))
 
-    def _example(self, column: int, chosen: Mask) -> str:
+    def _example(self, column: int, chosen: Mask) -> Remark:
         row = int(self._rows[chosen.argmax()])
-        return f"'{self._grid.texts(row, [column])[0]}' in {self._grid.address(row, column)}"
+        return Remark("cell_example", text=self._grid.texts(row, [column])[0], cell=self._grid.address(row, column))
 
     def _numbers(self, heading: Heading, column: int, kinds: Kinds, values: Array) -> Field:
         counts, notes = self._counts[column], []
@@ -129,7 +146,7 @@ class FieldReader:
         (unit, count), bare = Counter(units.tolist()).most_common(1)[0], np.isfinite(values) & ~with_unit
         if len(units) - count > max(1, 0.1 * len(values)):
             example = self._example(column, with_unit & (np.cumsum(with_unit) == (units != unit).argmax() + 1))
-            raise InputError(f"'{heading.name}' mixes units, such as {unit} and {example}. Convert it to one unit.")
+            raise InputError("mixed_units", name=heading.name, unit=unit, example=example)
         factor = 1.0
         if unit == "%":
             # A spreadsheet stores 12% as 0.12, unless the bare numbers beside it show that the sign is a label.
@@ -159,10 +176,7 @@ class FieldReader:
             # Only where commas are decimal marks, and files are therefore split at semicolons, is 1.234 in doubt.
             if doubted == "." and self._grid.delimiter != ";" and not counts[Kind.COMMA_OR_THOUSANDS]:
                 return "."
-        raise InputError(
-            f"{self._example(column, doubtful)} could have a decimal mark or a thousands separator. "
-            "Name the decimal mark with --decimal . or --decimal ,"
-        )
+        raise InputError("doubtful_decimal", example=self._example(column, doubtful))
 
     def _is_ratio(self, heading: Heading, column: int, kinds: Kinds) -> bool:
         """70:30 looks like a time, until the header, a 10:90 beside it or a constant total says otherwise."""
@@ -193,16 +207,29 @@ class FieldReader:
         loose = kinds == Kind.LOOSE_DATE
         if not loose.any():
             return values
-        found = [dates.readings(text) for text in self._texts(column, loose)]
-        orders = [self._options.date_order] if self._options.date_order else sorted(set.intersection(*map(set, found)))
-        options = {tuple(each.get(order) for each in found) for order in orders}
-        if len(options) != 1:
+        texts = self._texts(column, loose)
+        found = [dates.readings(text) for text in texts]
+        stated = self._options.date_order
+        orders = [stated] if stated else sorted(set.intersection(*map(set, found)))
+        readings = {order: np.array([each.get(order) for each in found], dtype=np.float64) for order in orders}
+        # With dots the day is nearly always first. The month is, if only that gives a log its even steps.
+        dotted = {"dmy", "mdy"} <= set(orders) and all("." in text[:3] for text in texts)
+        if dotted and _longest_step(readings["dmy"]) < 5 * _longest_step(readings["mdy"]):
+            del readings["mdy"]
+        if len({each.tobytes() for each in readings.values()}) != 1:
+            first, *others = readings or DATE_ORDERS
+            example = self._example(column, loose)
             raise InputError(
-                f"The dates in '{heading.name}', such as {self._example(column, loose)}, do not show the order of day, "
-                f"month and year. Give --date-order {' or '.join(orders or ['ymd', 'dmy', 'mdy'])}."
+                "doubtful_dates", name=heading.name, example=example, first=first, others=Joined("list_or", others)
             )
-        values[loose] = np.array(options.pop(), dtype=np.float64)
+        values[loose] = readings.popitem()[1]
         return values
+
+
+def _longest_step(days: Array) -> float:
+    """In median steps."""
+    steps = np.diff(np.unique(days))
+    return float(steps.max() / np.median(steps)) if len(steps) > 3 else 1.0
 
 
 def typed_values(column: Column, text: str) -> NDArray[Any]:
@@ -213,8 +240,12 @@ def typed_values(column: Column, text: str) -> NDArray[Any]:
         Grid.of_rows([[text]]), np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64), Options()
     ).read(Heading(column.name, ()), 0)
     if found.objection or found.is_text or not found.readable[0]:
-        raise InputError(f"Cannot read '{text}' for '{column.name}'. Write it like {column.show(column.high)}.")
+        raise InputError("bad_typed_value", text=text, name=column.name, example=column.show(column.high))
     return found.values
+
+
+def _some(items: list[str]) -> list[str]:
+    return items if len(items) <= 8 else [*items[:8], "…"]
 
 
 def _tally(kinds: Kinds) -> Indices:

@@ -27,9 +27,10 @@ class Grid:
     row_numbers: Indices
     first_column: int = 1
     sheet: str | None = None
+    other_sheets: tuple[str, ...] = ()
     delimiter: str | None = None
     header_rows: int | None = None  # Where the format itself says.
-    widths: Sequence[int] = ()  # How many fields the first lines of a text file have.
+    widths: Sequence[int] = ()  # How many fields the lines of a text file have; of a large one, the first lines.
     notes: tuple[Remark, ...] = field(default=())
 
     @classmethod
@@ -69,15 +70,19 @@ class Grid:
             row_numbers=self.row_numbers[first:last],
             first_column=self.first_column + skipped,
             header_rows=None if first else self.header_rows,
-            widths=(),
+            widths=[int(min(width, right)) - skipped for width in self.widths[first:last]],
         )
+
+    def without(self, columns: Indices) -> "Grid":
+        """As if those columns were empty."""
+        kinds, dropped = self.kinds.copy(), set(columns.tolist())
+        kinds[columns] = Kind.EMPTY
+        return replace(self, kinds=kinds, fetch=lambda j, at: [""] * len(at) if j in dropped else self.fetch(j, at))
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
-    check_limit(
-        n_columns, MOST_COLUMNS, "number of columns", "Check the --delimiter, or keep only the columns you need."
-    )
-    check_limit(n_rows * n_columns, MOST_CELLS, "number of cells", "Keep only the columns you need.")
+    check_limit(n_columns, MOST_COLUMNS, "limit_columns")
+    check_limit(n_rows * n_columns, MOST_CELLS, "limit_cells")
 
 
 def classify_all(cells: Sequence[Any]) -> tuple[Kinds, Array]:

@@ -1,25 +1,27 @@
 """Column names from headers of one row or several, with their units."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from kernelfit.arrays import Indices
-from kernelfit.tables.cells import Kind, tidy
+from kernelfit.tables.cells import Kind, as_text, tidy
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import column_letters
 
 _MOST_ROWS = 5
 _SYMBOL = (
-    r"(?:[kcmμunpMG]?(?:m|g|s|L|l|M|mol|Pa|V|A|Ah|W|Wh|J|N|Hz|eV|Ω|S|F|T|bar)|"
+    r"(?:cc|mmHg|[kcmμunpMG]?(?:m|g|s|L|l|M|mol|Pa|V|A|Ah|W|Wh|J|N|Hz|eV|Ω|S|F|T|bar)|"
     r"°[CF]?|deg ?[CF]?|[KCh%-]|min|sec|hrs?|days?|"
     r"rpm|pp[mb]|(?:wt|vol|mol|at|mass)\.? ?%|atm|Torr|psi|cP|dB|Å|a\.? ?u\.?|counts?|cps|units?|1|"
     r"秒|分|時間|日|度|個|回|円)"
     r"(?:\^?-?\d|[⁻²³¹]+)?"
 )
 _UNIT = re.compile(rf"[(\[].*[)\]]|/?{_SYMBOL}(?:[ /·*.]{_SYMBOL})*")
+_BRACKETED = re.compile(r"[(\[].*[)\]]|(単位|units?) ?:.*", re.IGNORECASE)
+_NUMBERED = re.compile(r"\W*([^\W\d]+)[ _]?(\d{1,2})\W*")
 _TRAILING_UNIT = re.compile(r"(.+?) ?(?:[(\[][^()\[\]]*[)\]])")
 
 
@@ -48,21 +50,38 @@ def _key(text: str) -> str:
 def header_rows(grid: Grid, lowest: int, core: Indices) -> list[int]:
     """The lowest row of a header, with the rows above it that are header too, and not a title or metadata."""
     rows = [lowest]
-    while rows[0] > 0 and len(rows) < _MOST_ROWS and not (grid.kinds[core, rows[0] - 1] >= Kind.NUMBER).any():
-        above, below = grid.texts(rows[0] - 1, core), grid.texts(rows[0], core)
-        whole_row = [text for text in grid.texts(rows[0] - 1, range(len(grid.kinds))) if text]
-        if not any(above) or whole_row[0].endswith(":"):
+    # A blank line may part the names from their units.
+    gap = lowest > 1 and not grid.kinds[:, lowest - 1].any() and is_units(grid.texts(lowest, core))
+    for row in range(lowest - 1 - gap, max(lowest - _MOST_ROWS, -1), -1):
+        if not _extends(grid, row, rows, core):
             break
-        names = list(zip(*(grid.texts(row, core) for row in rows), strict=True))
-        needed = len(set(names)) < len(names) or not all(map(any, names))
-        covers = 2 * sum(map(bool, above)) > len(core) + 1 or all(above)
-        spans = all(above) and len(set(above)) < len(above)
-        several = len(set(whole_row)) > 1
-        units = (is_units(below) or is_units(above)) and covers and (several or len(core) == 1)
-        if not (units or (several and (needed or spans or (covers and len(set(whole_row)) > 2)))):
-            break
-        rows.insert(0, rows[0] - 1)
+        rows.insert(0, row)
     return rows
+
+
+def _extends(grid: Grid, row: int, header: list[int], core: Indices) -> bool:
+    if (grid.kinds[core, row] >= Kind.NUMBER).any():
+        return False
+    above, below = grid.texts(row, core), grid.texts(header[0], core)
+    whole_row = [text for text in grid.texts(row, range(len(grid.kinds))) if text]
+    if not any(above) or whole_row[0].endswith(":") or 2 * _overhang(grid, row, header[-1]) >= len(whole_row):
+        return False
+    # A unit or a date in brackets beside a title does not make it a row of names.
+    is_title = bool(above[0]) and not is_units(above)
+    distinct = len({text for text in whole_row if not (is_title and _BRACKETED.fullmatch(text))})
+    covers = 2 * sum(map(bool, above)) > len(core) + 1 or all(above)
+    if (is_units(below) or is_units(above)) and covers and (distinct > 1 or len(core) == 1):
+        return True
+    names = list(zip(*(grid.texts(each, core) for each in header), strict=True))
+    needed = len(set(names)) < len(names) or not all(map(any, names))
+    spans = all(above) and len(set(above)) < len(above)
+    return distinct > 1 and (needed or spans or (covers and distinct > 2))
+
+
+def _overhang(grid: Grid, row: int, lowest: int) -> int:
+    """How many of a row's cells have nothing below them, in the header or the data. Metadata is wider than a table."""
+    below = grid.kinds[:, row + 1 : lowest + 200] != Kind.EMPTY
+    return int(np.count_nonzero((grid.kinds[:, row] != Kind.EMPTY) & ~below.any(axis=1)))
 
 
 def is_units(cells: list[str]) -> bool:
@@ -71,7 +90,7 @@ def is_units(cells: list[str]) -> bool:
 
 
 def headings(grid: Grid, rows: list[int], columns: Indices, first_data_row: int) -> list[Heading]:
-    lines = [_line(grid, row, columns) for row in rows] or [_declared_axes(grid, len(columns), first_data_row)]
+    lines = [_line(grid, row, columns) for row in rows] or [declared_names(grid, columns, first_data_row)]
     # R writes no name over its column of row names.
     if len(rows) == 1 and rows[0] < len(grid.widths) and grid.widths[rows[0]] == len(columns) - 1 == columns[-1]:
         row_names = grid.kinds[0, first_data_row] == Kind.TEXT and grid.kinds[-1, first_data_row] >= Kind.NUMBER
@@ -109,9 +128,24 @@ def _line(grid: Grid, row: int, columns: Indices) -> list[str]:
     return line
 
 
-def _declared_axes(grid: Grid, width: int, first_data_row: int) -> list[str]:
-    """Spectrometers follow JCAMP-DX, and name their two columns among the metadata."""
-    if width != 2:
-        return [""] * width
-    above = {grid.texts(row, [0])[0]: grid.texts(row, [1])[0] for row in range(min(first_data_row, 200))}
-    return [above.get("XUNITS", ""), above.get("YUNITS", "")]
+def settings_above(grid: Grid, first_data_row: int) -> dict[str, str]:
+    """The metadata that is written as a key and a value."""
+    rows = np.arange(min(first_data_row, 1000) if len(grid.kinds) > 1 else 0)
+    keys, values = (map(as_text, grid.fetch(j, rows)) for j in (0, 1 % len(grid.kinds)))
+    return {key: value for key, value in zip(keys, values, strict=True) if key and value}
+
+
+def declared_names(grid: Grid, columns: Indices, first_data_row: int) -> list[str]:
+    """With no header, the metadata may name the columns: by XUNITS and YUNITS, or by keys such as Sig1, Sig2, Sig3."""
+    settings = settings_above(grid, first_data_row)
+    if len(columns) == 2 and {"XUNITS", "YUNITS"} & set(settings):
+        return [settings.get("XUNITS", ""), settings.get("YUNITS", "")]
+    series: dict[str, dict[int, str]] = defaultdict(dict)
+    for key, value in settings.items():
+        if (found := _NUMBERED.fullmatch(key)) and re.match("sig|col|chan|ch$|列", found[1], re.IGNORECASE):
+            series[found[1]][int(found[2])] = value
+    names = next(
+        (each for each in series.values() if sorted(each) == list(range(1, len(each) + 1)) and len(each) > columns[-1]),
+        {},
+    )
+    return [names.get(column + 1, "") for column in columns.tolist()]

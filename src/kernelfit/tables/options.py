@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kernelfit.errors import InputError, unknown_name
+from kernelfit.arguments import one_of, shown, whole_number
+from kernelfit.errors import InputError
+from kernelfit.words import Option, Remark, Words
 
 MOST_FILE_BYTES = 4_000_000_000
 MOST_UNPACKED_BYTES = 1_000_000_000
@@ -25,6 +27,7 @@ STATED: dict[str, tuple[Any, str, str]] = {
     "encoding": (str, "NAME", "Such as utf-8 or cp932."),
     "date_order": (str, "ymd|dmy|mdy", "The order of year, month and day."),
 }
+_EXAMPLES = {"range": "'B3:D40'", "delimiter": "';'", "encoding": "'cp932'"}
 
 
 @dataclass(frozen=True)
@@ -40,21 +43,31 @@ class Options:
     date_order: str | None = None
 
     def __post_init__(self) -> None:
+        for name in ("range", "delimiter", "encoding"):
+            if not isinstance(value := getattr(self, name), str | None):
+                raise InputError("not_text", name=Option(name), example=_EXAMPLES[name], value=shown(value))
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal must be '.' or ',', not '{self.decimal}'.")
-        if self.date_order not in (None, *DATE_ORDERS):
-            raise unknown_name("date order", str(self.date_order), DATE_ORDERS)
-        if self.header is not None and self.header < 0:
-            raise InputError(f"--header is the number of header rows, from 0, not {self.header}.")
+            raise InputError("bad_decimal", value=self.decimal)
+        if self.date_order is not None:
+            one_of(Remark("a_date_order"), self.date_order, DATE_ORDERS)
+        if self.header is not None:
+            whole_number("header", self.header)
+
+    @classmethod
+    def of(cls, stated: Mapping[str, Any]) -> "Options":
+        return cls(**{one_of(Remark("a_reading_option"), name, STATED): value for name, value in stated.items()})
 
     @classmethod
     def from_text(cls, typed: Mapping[str, str | None]) -> "Options":
-        try:
-            return cls(**{key: STATED[key][0](text) for key, text in typed.items() if text})
-        except InputError:
-            raise
-        except ValueError:
-            raise InputError(f"--header is the number of header rows, not '{typed['header']}'.") from None
+        stated: dict[str, Any] = {key: text for key, text in typed.items() if text}
+        if stated.get("header", "").strip().isdecimal():
+            stated["header"] = int(stated["header"])
+        return cls(**stated)
+
+    def flags(self) -> list[str]:
+        """The same on the command line."""
+        stated = {name: value for name, value in vars(self).items() if value is not None}
+        return [text for name, value in stated.items() for text in (Words(door="cli").option(name), str(value))]
 
     def corners(self) -> tuple[int, int, float, float]:
         """The first row and column and the last row and column of the range, counted from 1."""
@@ -62,7 +75,7 @@ class Options:
             return 1, 1, float("inf"), float("inf")
         found = re.fullmatch(r"([A-Z]{1,3})?(\d+)?:([A-Z]{1,3})?(\d+)?", self.range.upper().replace("$", "").strip())
         if not found:
-            raise InputError(f"Cannot read the range '{self.range}'. Write it like B3:D40.")
+            raise InputError("bad_range", value=self.range)
         left, top, right, bottom = found.groups()
         return (int(top or 1), column_number(left or "A"), float(bottom or "inf"), column_number(right or "ZZZ"))
 
@@ -75,6 +88,6 @@ def column_letters(number: int) -> str:
     return column_letters((number - 1) // 26) + chr(65 + (number - 1) % 26) if number else ""
 
 
-def check_limit(size: int, limit: int, what: str, way_out: str) -> None:
+def check_limit(size: int, limit: int, key: str) -> None:
     if size > limit:
-        raise InputError(f"The {what} is {size:,}, and the limit is {limit:,}. {way_out}")
+        raise InputError(key, size=size, limit=limit)

@@ -1,10 +1,11 @@
 """The one call that goes from a path to a table."""
 
-from collections.abc import Sequence
-from pathlib import Path
+import numbers
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from kernelfit.files import PathLike
+from kernelfit.arguments import PathLike, as_path, shown
+from kernelfit.errors import InputError
 from kernelfit.tables.options import Options
 from kernelfit.tables.sheet import Wanted, open_sheet
 from kernelfit.tables.table import Table, for_fitting
@@ -26,10 +27,15 @@ def read_table(
 
     The `options` are range, header, delimiter, decimal, encoding and date_order, as on the command line.
     """
-    return for_fitting(
-        open_sheet(Path(path), Options(sheet, **options)), _listed(x), _listed(y), _listed(errors), group
-    )
+    inputs, targets, stated, groups = map(_listed, (x, y, errors, group))
+    found = open_sheet(as_path(path), Options.of({"sheet": sheet, **options}), [*inputs, *targets, *stated, *groups])
+    return for_fitting(found, inputs, targets, stated, next(iter(groups), None))
 
 
-def _listed(columns: Columns) -> Sequence[Wanted]:
-    return [] if columns is None else [columns] if isinstance(columns, str | int) else columns
+def _listed(columns: object) -> list[Wanted]:
+    if columns is None:
+        return []
+    listed: list[Any] = list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
+    if not all(isinstance(each, str | numbers.Integral) for each in listed):
+        raise InputError("not_column", value=shown(columns))
+    return listed

@@ -3,22 +3,25 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from kernelfit.errors import InputError, unknown_name
+from kernelfit.errors import InputError, system_reason, unknown_name
 from kernelfit.tables.block import Block, find_block
 from kernelfit.tables.fields import Field, FieldReader
 from kernelfit.tables.grid import Grid
-from kernelfit.tables.header import headings
+from kernelfit.tables.header import headings, settings_above
 from kernelfit.tables.options import MOST_FILE_BYTES, Options, check_limit, column_number
 from kernelfit.tables.text import read_text
 from kernelfit.tables.workbook import COMPOUND, ZIP, read_sheets
+from kernelfit.threads import fork
 from kernelfit.words import Remark
 
 Wanted = str | int
+
+_STATED_COUNT = re.compile(r"\W*(n ?points|(number|no\.?) of (data )?points|data points|データ点?数)\W*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +40,44 @@ class Sheet:
 
     @property
     def notes(self) -> list[Remark]:
-        below = (self.grid.kinds[:, max([self.block.rows[-1], *self.block.aside]) + 1 :] != 0).any(axis=0).sum()
-        return [*self.grid.notes, *([Remark("read_below", count=int(below))] if below else [])]
+        notes, block = [*self.grid.notes, *self.block.notes], self.block
+        if below := (self.grid.kinds[:, max([block.rows[-1], *block.aside]) + 1 :] != 0).any(axis=0).sum():
+            notes.append(Remark("read_below", count=int(below)))
+        for key, value in settings_above(self.grid, int(block.rows[0])).items():
+            if _STATED_COUNT.fullmatch(key) and value.isdecimal() and int(value) != len(block.rows):
+                notes.append(Remark("read_count", key=key, stated=int(value), rows=len(block.rows)))
+        return notes
+
+    @property
+    def is_table(self) -> bool:
+        """Whether it has rows of measurements. A cover sheet has a list of settings, or scattered numbers."""
+        measured = sum(not field.is_text and field.readable.mean() > 0.5 for field in self.fields)
+        if measured >= 2:
+            return bool(self.block.header) or len(self.block.rows) >= 3
+        return bool(measured and self.block.header and len(self.block.rows) >= 8 and not self.is_list)
+
+    @property
+    def is_list(self) -> bool:
+        """Whether each row has a name of its own, and little else."""
+        names = self.fields[0].values[self.fields[0].readable]
+        return len(self.fields) <= 3 and self.fields[0].is_text and len(np.unique(names)) > 0.8 * len(names)
+
+    def has(self, names: Sequence[str]) -> bool:
+        return all(any(field.heading.answers_to(name) for field in self.fields) for name in names)
+
+    def missing(self, name: str) -> InputError:
+        error = unknown_name(Remark("a_column_in", source=self.source), name, (field.name for field in self.fields))
+        if not self.grid.other_sheets:
+            return error
+        return InputError(
+            "in_this_sheet", message=error.remark, sheet=self.grid.sheet, others=[*self.grid.other_sheets]
+        )
 
     def named(self, wanted: str) -> Field | None:
         exact = [field for field in self.fields if field.name == wanted]
         matches = exact or [field for field in self.fields if field.heading.answers_to(wanted)]
         if len(matches) > 1:
-            names = " and ".join(f"'{field.name}'" for field in matches[:4])
-            raise InputError(f"'{wanted}' could be {names}. Give the whole name, or the column's position.")
+            raise InputError("ambiguous_column", wanted=wanted, names=[f"'{field.name}'" for field in matches[:4]])
         return matches[0] if matches else None
 
     def find(self, wanted: Sequence[Wanted]) -> list[Field]:
@@ -67,7 +99,7 @@ class Sheet:
                 else None
             )
             if (field := counted.get(int(place)) if place.isdecimal() else lettered) is None:
-                raise unknown_name("column", place, (field.name for field in self.fields))
+                raise self.missing(place)
             return field
 
         return [field or at(str(each)) for each, field in zip(wanted, named, strict=True)]
@@ -81,45 +113,66 @@ class NoRows(InputError):
     """The file has at most a header."""
 
 
-def open_sheet(source: Path, options: Options) -> Sheet:
-    return parse_sheet(read_bytes(source), "standard input" if str(source) == "-" else str(source), options)
+def open_sheet(source: Path, options: Options, wanted: Sequence[Wanted] = ()) -> Sheet:
+    return parse_sheet(read_bytes(source), "standard input" if str(source) == "-" else str(source), options, wanted)
 
 
 def read_bytes(source: Path) -> bytes:
     """The path "-" is standard input."""
-    way_out, piped = "Split it into a folder of Parquet files.", str(source) == "-"
+    piped = str(source) == "-"
     try:
-        check_limit(0 if piped else source.stat().st_size, MOST_FILE_BYTES, "file's size in bytes", way_out)
+        check_limit(0 if piped else source.stat().st_size, MOST_FILE_BYTES, "limit_file")
         content = sys.stdin.buffer.read(MOST_FILE_BYTES + 1) if piped else source.read_bytes()
     except OSError as error:
-        raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
-    check_limit(len(content), MOST_FILE_BYTES, "input's size in bytes", way_out)
+        raise InputError("cannot_read", path=source, reason=system_reason(error)) from None
+    check_limit(len(content), MOST_FILE_BYTES, "limit_file")
     return content
 
 
-def parse_sheet(content: bytes, name: str, options: Options) -> Sheet:
+def parse_sheet(content: bytes, name: str, options: Options, wanted: Sequence[Wanted] = ()) -> Sheet:
+    """Of a workbook, the first sheet that has the `wanted` columns, or else the first that holds a table."""
     if not content or content.isspace():
-        raise NoRows(f"{name} is empty. Give a table with a row for each measurement.")
+        raise NoRows("file_empty", source=name)
+    names = [each for each in wanted if isinstance(each, str) and not each.isdecimal()]
     found: list[Sheet] = []
-    for whole in grids(content, name, options):
-        grid = whole.within(options)
-        if (block := find_block(grid, options.header, options.range is not None)) is None:
+    # A sheet that cannot be read is passed over only for one that has the columns asked for.
+    first: Sheet | InputError | None = None
+    for grid in grids(content, name, options):
+        try:
+            sheet = _sheet_of(grid.within(options), name, options)
+        except InputError as refusal:
+            if not names:
+                raise
+            first = first or refusal
             continue
-        reader = FieldReader(grid, block.rows, block.columns, options)
-        names = headings(grid, block.header, block.columns, int(block.rows[0]))
-        fields = [reader.read(heading, j) for heading, j in zip(names, block.columns.tolist(), strict=True)]
-        found.append(Sheet(name, grid, block, fields, reader, options))
-        # A cover sheet has a few labelled values, so the search goes on until it meets rows of measurements.
-        measured = sum(not field.is_text for field in fields)
-        if (measured >= 2 and (block.header or len(block.rows) >= 3)) or (
-            measured and block.header and len(block.rows) >= 8
-        ):
-            return found[-1]
+        if sheet is None:
+            continue
+        if sheet.has(names) and (sheet.is_table or (names and not sheet.is_list)):
+            return sheet
+        found.append(sheet)
+        first = first or (sheet if sheet.is_table else None)
+    if names and (named := [sheet for sheet in found if sheet.has(names)]):
+        return named[0]
+    if isinstance(first, InputError):
+        raise first
     if not found:
-        raise NoRows(
-            f"{name} has no rows of data{' in that range' * bool(options.range)}. Put one measurement in each row."
+        raise (
+            NoRows("no_rows_in_range", source=name, range=options.range)
+            if options.range
+            else NoRows("no_rows", source=name)
         )
-    return max(found, key=lambda sheet: np.sum([field.readable.sum() for field in sheet.fields if not field.is_text]))
+    return first or max(
+        found, key=lambda sheet: sum(field.readable.sum() for field in sheet.fields if not field.is_text)
+    )
+
+
+def _sheet_of(grid: Grid, name: str, options: Options) -> Sheet | None:
+    if (block := find_block(grid, options.header, options.range is not None)) is None:
+        return None
+    reader = FieldReader(grid, block.rows, block.columns, options)
+    names = headings(grid, block.header, block.columns, int(block.rows[0]))
+    fields = [reader.read(heading, j) for heading, j in zip(names, block.columns.tolist(), strict=True)]
+    return Sheet(name, grid, block, fields, reader, options)
 
 
 def grids(content: bytes, name: str, options: Options) -> Iterator[Grid]:
@@ -127,10 +180,14 @@ def grids(content: bytes, name: str, options: Options) -> Iterator[Grid]:
     if content.startswith((ZIP, COMPOUND)):
         yield from read_sheets(content, name, options.sheet)
     elif options.sheet is not None:
-        raise InputError(f"{name} is not a workbook, so it has no sheet '{options.sheet}'. Leave out --sheet.")
+        raise InputError("not_workbook", source=name, sheet=options.sheet)
     elif content.startswith(b"PAR1"):
-        from kernelfit.tables.bulk import read_parquet
+        from kernelfit.tables.bulk import parquet_as_text, read_parquet
 
-        yield read_parquet(content, name)
+        if fork.lost_polars:
+            grid = read_text(parquet_as_text(content, name), name, Options(delimiter=",", encoding="utf-8"))
+            yield replace(grid, header_rows=1, delimiter=None)
+        else:
+            yield read_parquet(content, name)
     else:
         yield read_text(content, name, options)

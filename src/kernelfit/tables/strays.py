@@ -20,7 +20,7 @@ def without_strays(content: bytes) -> tuple[bytes, list[str]]:
     """The workbook less the few cells that lie far from all the others, and their addresses."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         unpacked = sum(entry.file_size for entry in archive.infolist())
-        check_limit(unpacked, MOST_UNPACKED_BYTES, "workbook's unpacked size in bytes", "Save the sheet as CSV.")
+        check_limit(unpacked, MOST_UNPACKED_BYTES, "limit_unpacked")
         sheets = (name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name))
         trimmed = {name: _trim(xml) for name in sheets if _is_sparse(xml := archive.read(name))}
         addresses = [address for _, found in trimmed.values() for address in found]
@@ -47,7 +47,7 @@ def _trim(xml: bytes) -> tuple[bytes, list[str]]:
     rows, columns, starts, ends = np.array(cells).T
     stray = _far(rows, _ROW_GAP) | _far(columns, _COLUMN_GAP)
     area = (int(np.ptp(rows[~stray])) + 1) * (int(np.ptp(columns[~stray])) + 1)
-    check_limit(area, MOST_SHEET_CELLS, "number of cells that a sheet spans", "Copy the table to a new workbook.")
+    check_limit(area, MOST_SHEET_CELLS, "limit_sheet_cells")
     kept = zip([0, *ends[stray]], [*starts[stray], len(xml)], strict=True)
     addresses = [found[1] + found[2] for start in starts[stray] if (found := _CELL.match(xml, start))]
     return b"".join(xml[start:end] for start, end in kept), [address.decode() for address in addresses]

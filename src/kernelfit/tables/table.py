@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernelfit.arrays import Indices, Mask
-from kernelfit.errors import InputError, unknown_name
+from kernelfit.errors import InputError
 from kernelfit.model.columns import Column
 from kernelfit.model.frames import Frame
 from kernelfit.tables.cells import as_text, tidy
 from kernelfit.tables.fields import Field
 from kernelfit.tables.sheet import Sheet, Wanted
-from kernelfit.words import Remark, quoted
+from kernelfit.words import Remark
+from kernelfit.words.shell import printable, quoted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,7 +38,10 @@ class Skipped:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The usable rows of the chosen columns. `kept` says which of the sheet's data rows they are."""
+    """The usable rows of the chosen columns. `kept` says which of the sheet's data rows they are.
+
+    Among several targets, one is NaN in a row that only the others can use.
+    """
 
     sheet: Sheet
     used: list[Field]
@@ -84,7 +88,8 @@ class Table:
         return int(self.kept.sum())
 
     def __repr__(self) -> str:
-        return f"<Table of {len(self):,} rows: {list(self.inputs)} → {list(self.targets)}, {len(self.skipped)} skipped>"
+        roles = f"{list(self.inputs)} -> {list(self.targets)}"
+        return printable(f"<Table of {len(self):,} rows: {roles}, {len(self.skipped)} skipped>")
 
 
 def for_fitting(
@@ -100,14 +105,14 @@ def for_fitting(
     )
     taken = [*inputs, *targets, *known, *batches]
     if twice := next((field for field in taken if taken.count(field) > 1), None):
-        raise InputError(f"The column '{twice.name}' is given twice. Give each column one role.")
+        raise InputError("column_twice", name=twice.name)
     free, remarks = usable(sheet, taken, 2 - bool(inputs) - bool(targets))
     if not targets:
         if len(free) != (1 if inputs else 2):
-            raise _which_target(sheet, free)
+            raise _which_target(sheet, inputs, free)
         targets = [free.pop()]
     if not inputs and not free:
-        raise InputError(f"{sheet.source} has no usable column to predict '{targets[0].name}' from. Name one with --x.")
+        raise InputError("no_inputs", source=sheet.source, name=targets[0].name)
     require_numbers([*targets, *known])
     batches = [sheet.reader.as_labels(field.heading, field.column) for field in batches]
     return assemble(sheet, [inputs or free, targets, known, batches], () if inputs else tuple(remarks))
@@ -119,18 +124,16 @@ def require_numbers(fields: Sequence[Field]) -> None:
             raise field.objection
         if field.values.dtype.kind != "f" and field.readable.any():
             example = field.values[field.readable][0]
-            raise InputError(
-                f"'{field.name}' holds values such as '{example}', and must hold numbers. Choose another column."
-            )
+            raise InputError("column_not_numbers", name=field.name, example=example)
 
 
 def for_columns(sheet: Sheet, columns: Sequence[Column], by_name: bool) -> Table:
     """The inputs of a model, under the model's own names."""
     fields = usable(sheet, [], len(columns))[0]
     if (by_name and sheet.block.header) or len(fields) != len(columns):
-        fields = [sheet.named(column.name) or _missing(sheet, column.name) for column in columns]
+        fields = [_named(sheet, column.name) for column in columns]
     fields = [
-        sheet.reader.as_labels(field.heading, field.column) if column.kind == "category" else field
+        sheet.reader.as_labels(field.heading, field.column, column.levels) if column.kind == "category" else field
         for field, column in zip(fields, columns, strict=True)
     ]
     table = assemble(sheet, [fields, [], [], []])
@@ -150,17 +153,27 @@ def assemble(sheet: Sheet, roles: list[list[Field]], remarks: tuple[Remark, ...]
     for field in used:
         if field.objection is not None:
             raise field.objection
-    kept = np.logical_and.reduce([field.readable for field in used])
-    if not used or not kept.any():
+    inputs, targets, errors, groups = roles
+    has_target = _rows_of_each(targets, errors)
+    needed = [*(field.readable for field in (*inputs, *groups)), *([np.any(has_target, axis=0)] if targets else [])]
+    kept = np.logical_and.reduce(needed)
+    if not used or not all((kept & rows).any() for rows in has_target or [kept]):
         worst = min(used or sheet.fields, key=lambda field: field.readable.sum())
-        raise InputError(
-            f"No row of {sheet.source} has a value in every column that is needed: '{worst.name}' has "
-            f"{worst.readable.sum()}. If it holds formulas, open the file in Excel and save it again."
-        )
-    inputs, targets, errors, groups = (
-        {field.name: field.values[slice(None) if kept.all() else kept] for field in role} for role in roles
-    )
-    return Table(sheet, used, kept, inputs, targets, errors or None, groups or None, remarks)
+        raise InputError("no_complete_row", source=sheet.source, name=worst.name, count=worst.readable.sum())
+    frames = [{field.name: field.values[slice(None) if kept.all() else kept] for field in role} for role in roles]
+    for field, rows in zip(targets, has_target, strict=True):
+        if len(lacking := sheet.grid.row_numbers[sheet.block.rows[kept & ~rows]]):
+            frames[1][field.name] = np.where(rows, field.values, np.nan)[kept]
+            listed = [*lacking[:10].tolist(), *(["…"] if len(lacking) > 10 else [])]
+            remarks += (Remark("read_blanks", name=field.name, count=len(lacking), rows=listed),)
+    return Table(sheet, used, kept, frames[0], frames[1], frames[2] or None, frames[3] or None, remarks)
+
+
+def _rows_of_each(targets: list[Field], errors: list[Field]) -> list[Mask]:
+    """Where each target has a value, and its stated error too. One column of errors may serve them all."""
+    if len(errors) not in (0, 1, len(targets)):
+        raise InputError("errors_count", count=len(errors), targets=len(targets))
+    return [field.readable & (errors[j % len(errors)].readable if errors else True) for j, field in enumerate(targets)]
 
 
 def usable(sheet: Sheet, taken: Sequence[Field], needed: int) -> tuple[list[Field], list[Remark]]:
@@ -203,16 +216,14 @@ class TargetNeeded(InputError):
     """The table was read, but it does not say which column is the target."""
 
 
-def _which_target(sheet: Sheet, free: list[Field]) -> InputError:
+def _which_target(sheet: Sheet, inputs: list[Field], free: list[Field]) -> InputError:
     if len(free) < 2:
-        names = ", ".join(f"'{field.name}'" for field in sheet.fields)
-        return InputError(
-            f"A fit needs a column of x and one of y, and {sheet.source} has only {names}. "
-            "If the columns were not split, give --delimiter."
-        )
+        return InputError("too_few_columns", source=sheet.source, names=[f"'{field.name}'" for field in sheet.fields])
     listing = "".join(f"\n  {position}: {field.name}" for position, field in enumerate(sheet.fields[:60], start=1))
-    command = quoted(["kernelfit", "fit", sheet.source, "--y", last_numbers(free).name])
-    return TargetNeeded(f"Say which column to predict, with --y. The columns are:{listing}\nFor example: {command}")
+    likeliest = last_numbers(free).name
+    stated = [text for field in inputs for text in ("--x", field.name)] + sheet.options.flags()
+    command = quoted(["kernelfit", "fit", sheet.source, *stated, "--y", likeliest])
+    return TargetNeeded("which_target", name=likeliest, listing=listing, command=command)
 
 
 def last_numbers(fields: Sequence[Field]) -> Field:
@@ -220,8 +231,10 @@ def last_numbers(fields: Sequence[Field]) -> Field:
     return next((field for field in reversed(fields) if field.values.dtype.kind == "f"), fields[-1])
 
 
-def _missing(sheet: Sheet, name: str) -> Field:
-    raise unknown_name(f"column in {sheet.source} named", name, (field.name for field in sheet.fields))
+def _named(sheet: Sheet, name: str) -> Field:
+    if (field := sheet.named(name)) is None:
+        raise sheet.missing(name)
+    return field
 
 
 def _polars(frame: Frame) -> "pl.DataFrame":

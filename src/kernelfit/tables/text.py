@@ -1,45 +1,48 @@
 """Delimited text: from bytes to a grid."""
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from dataclasses import replace
+from itertools import islice, pairwise
 
 from kernelfit.errors import InputError
+from kernelfit.tables import jcamp, wrapped
+from kernelfit.tables.aligned import names_apart, split_aligned
 from kernelfit.tables.cells import Kind, classify
 from kernelfit.tables.grid import Grid
+from kernelfit.tables.guard import unguarded
 from kernelfit.tables.options import Options
+from kernelfit.tables.separator import find_separator, split
+from kernelfit.threads import fork
+from kernelfit.words import Remark
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "euc_jp", "cp1252"]
-_DELIMITERS = ("\t", ";", "|", " ", ",")
+_KNOWN_AS = {"cp932": "Shift-JIS (cp932)", "euc_jp": "EUC-JP (euc_jp)", "cp1252": "Windows-1252 (cp1252)"}
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 # Past this size the body goes through polars. The head, with its titles and metadata, never does.
 _BULK_CHARACTERS, _HEAD_LINES = 1_000_000, 300
-# A word in quotes, a date with its time, or a word with the bracketed unit that follows it.
-_WORD = re.compile(r'"[^"]*"|\d+[-/.]\d+[-/.]\d+ \d+:[\d:.]+|[^\W\d]\S*(?: [(\[][^)\]]*[)\]])?|\S+')
 
 
 def read_text(content: bytes, name: str, options: Options) -> Grid:
-    text = _decode(content, name, options.encoding)
+    text, encoding = _decode(content, name, options.encoding)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    delimiter = _NAMES.get(options.delimiter or "", options.delimiter)
-    if stated := re.match(r'"?sep=(.)"?\n', text):
-        delimiter, text = delimiter or stated[1], text[stated.end() - 1 :]
-    if delimiter is not None and len(delimiter) != 1:
-        raise InputError(f"--delimiter must be one character, 'tab' or 'space', not '{delimiter}'.")
-    delimiter = delimiter or _find_delimiter(text)
-    if len(text) > _BULK_CHARACTERS and delimiter != " " and (grid := _read_large(text, content, delimiter)):
-        return grid
-    return _read_all(text, delimiter)
+    grid = _unpacked(text) if options.delimiter is None else None
+    grid = grid or _delimited(text, content, _NAMES.get(options.delimiter or "", options.delimiter))
+    if options.encoding is None and encoding in _KNOWN_AS:
+        other = "cp1252" if encoding == "cp932" else "cp932"
+        return replace(grid, notes=(Remark("read_encoding", encoding=_KNOWN_AS[encoding], other=other), *grid.notes))
+    return grid
 
 
-def _decode(content: bytes, name: str, encoding: str | None) -> str:
+def _decode(content: bytes, name: str, stated: str | None) -> tuple[str, str]:
     import chardet
 
     encoding = (
-        encoding
+        stated
         or chardet.detect(
             content,
             include_encodings=_ENCODINGS,
@@ -49,14 +52,32 @@ def _decode(content: bytes, name: str, encoding: str | None) -> str:
         )["encoding"]
     )
     if encoding is None:
-        raise InputError(f"{name} is a binary file, not a table. Export it as CSV or as an Excel workbook.")
+        raise InputError("file_binary", source=name)
     try:
         # Old instruments end their files with Ctrl-Z or padding.
-        return content.decode(encoding).removeprefix("\ufeff").rstrip("\x1a\x00")
-    except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"Cannot read {name} as {encoding} text ({error}). Name its --encoding, such as cp932."
-        ) from None
+        return content.decode(encoding).removeprefix("\ufeff").rstrip("\x1a\x00"), codecs.lookup(encoding).name
+    except (UnicodeError, LookupError):
+        raise InputError("file_encoding", source=name, encoding=encoding) from None
+
+
+def _unpacked(text: str) -> Grid | None:
+    """Of a file whose lines are not its rows."""
+    if jcamp.is_jcamp(text):
+        return wrapped.as_grid(jcamp.curves(text), Remark("read_jcamp"))
+    found = wrapped.curves(text)
+    return wrapped.as_grid(found, Remark("read_wrapped")) if found else None
+
+
+def _delimited(text: str, content: bytes, delimiter: str | None) -> Grid:
+    if stated := re.match(r'"?sep=(.)"?\n', text):
+        delimiter, text = delimiter or stated[1], text[stated.end() - 1 :]
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise InputError("bad_delimiter", value=delimiter)
+    delimiter = delimiter or find_separator(text)
+    suits_polars = (
+        len(text) > _BULK_CHARACTERS and delimiter.isascii() and " " not in delimiter and not fork.lost_polars
+    )
+    return (suits_polars and _read_large(text, content, delimiter)) or _read_all(text, delimiter)
 
 
 def _read_large(text: str, content: bytes, delimiter: str) -> Grid | None:
@@ -73,58 +94,27 @@ def _read_large(text: str, content: bytes, delimiter: str) -> Grid | None:
 
 def _read_all(text: str, delimiter: str) -> Grid:
     if delimiter == " ":
-        rows = _split_words(text.split("\n"))
+        rows = split_aligned(text.split("\n"))
     else:
-        try:
-            rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True))
-        except csv.Error:
-            # A stray quote would swallow the lines after it, so each line is then split on its own.
-            rows = [_split(line, delimiter) for line in text.split("\n")]
-    return Grid.of_rows(rows, delimiter=delimiter, widths=[len(row) for row in rows[: 2 * _HEAD_LINES]])
+        rows = _split_all(text, delimiter)
+        _split_header(rows)
+    if "'" in text:
+        rows = [list(map(unguarded, row)) for row in rows]
+    return Grid.of_rows(rows, delimiter=delimiter, widths=list(map(len, rows)))
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        return [word.strip('"') for word in _WORD.findall(re.sub(r"^\s*[#%]+ +(?=[^\W\d])", "", line))]
-    quoted = '"' in line and line.count('"') % 2 == 0 and len(line) < csv.field_size_limit()
-    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if quoted else line.split(delimiter)
+def _split_all(text: str, delimiter: str) -> list[list[str]]:
+    try:
+        return list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True))
+    except (csv.Error, TypeError):
+        # A stray quote would swallow the lines after it, so each line is then split on its own.
+        return [split(line, delimiter) for line in text.split("\n")]
 
 
-def _split_words(lines: list[str]) -> list[list[str]]:
-    rows = [_split(line, " ") for line in lines]
-    width = Counter(len(row) for row in rows if row).most_common(1)[0][0] if any(rows) else 0
-    for place, row in enumerate(rows):
-        # Names of several words are told apart by wider gaps.
-        if len(row) > width and len(wide := re.split(r"\s{2,}|\t", lines[place].strip("#% \t"))) == width:
-            rows[place] = wide
-    return rows
-
-
-def _find_delimiter(text: str) -> str:
-    """The one that leaves the most characters in whole values, under a header of the same width.
-
-    Counting fields, as general sniffers do, splits `0,25;1,5` and `0,25 1,5` at the commas without a word.
-    """
-    lines = text[:200_000].split("\n")[: 2 * _HEAD_LINES]
-    lines = [line for line in (lines[:-1] if len(text) > 200_000 and len(lines) > 1 else lines) if line.strip()]
-    sample = range(len(lines)) if len(lines) <= 60 else range(len(lines) - 1, 0, -(len(lines) // 40))
-    scores = {}
-    for delimiter in (each for each in _DELIMITERS if each in text[:200_000]):
-        rows = [_split(line, delimiter) for line in lines]
-        by_width: Counter[int] = Counter()
-        for place in sample:
-            by_width[len(rows[place])] += _valued_characters(rows[place][:50]) * (len(rows[place]) > 1)
-        width, score = by_width.most_common(1)[0] if by_width else (0, 0)
-        headed = any(len(row) == width and not _valued_characters(row[:50]) for row in rows[:_HEAD_LINES])
-        if not score and delimiter != " " and all(len(row) == len(rows[-1]) > 1 for row in rows[-5:]):
-            scores[delimiter] = 0.5
-        elif score and sum(len(rows[place]) > 1 for place in sample) > len(sample) / 4:
-            scores[delimiter] = score * (4 if headed else 1)
-    best = max(scores, key=lambda delimiter: scores[delimiter], default="\t")
-    # One name over lines such as 0,25 is a single column with decimal commas.
-    single = best == "," and "," not in lines[0] and not _valued_characters(lines[:1])
-    return "\t" if single and all(classify(line).kind >= Kind.NUMBER for line in lines[1:]) else best
-
-
-def _valued_characters(cells: list[str]) -> int:
-    return sum(len(cell.strip()) for cell in cells if classify(cell).kind >= Kind.NUMBER)
+def _split_header(rows: list[list[str]]) -> None:
+    """Some instruments part their numbers by commas, and the names just above them by wide gaps."""
+    width = Counter(len(row) for row in rows[:1000] if len(row) > 1).most_common(1)
+    for place, (row, below) in enumerate(pairwise(rows[:_HEAD_LINES])):
+        if width and len(row) == 1 and len(below) == width[0][0] > 2 and "  " in row[0].strip():
+            is_data = all(classify(cell).kind >= Kind.NUMBER for cell in below)
+            rows[place] = (is_data and names_apart(row[0], len(below))) or row

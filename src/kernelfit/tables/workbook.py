@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -23,6 +24,8 @@ def read_sheets(content: bytes, name: str, wanted: str | int | None) -> Iterator
     with _explained(content, name):
         strays: list[str] = []
         if content.startswith(ZIP):
+            if "model.json" in zipfile.ZipFile(io.BytesIO(content)).namelist():
+                raise InputError("model_as_data", source=name)
             content, strays = without_strays(content)
         # The reader keeps no merged ranges for OpenDocument, whose archive opens with its type.
         merges = b"opendocument" not in content[:100]
@@ -31,23 +34,24 @@ def read_sheets(content: bytes, name: str, wanted: str | int | None) -> Iterator
     visible = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
     for title in visible if wanted is None else [_named(wanted, [sheet.name for sheet in worksheets])]:
         notes = [Remark("read_strays", cells=", ".join(strays[:5]))] if strays else []
-        if wanted is None and len(visible) > 1:
-            notes.append(Remark("read_sheet", sheet=title, others=", ".join(each for each in visible if each != title)))
+        others = tuple(each for each in visible if each != title)
+        if wanted is None and others:
+            notes.append(Remark("read_sheet", sheet=title, others=list(others)))
         with _explained(content, name):
             grid = _grid(book.get_sheet_by_name(title, load_merged_cells=merges), merges, tuple(notes))
-        yield grid
+        yield replace(grid, other_sheets=others)
 
 
 def _named(wanted: str | int, titles: list[str]) -> str:
     by_position = {str(position): title for position, title in enumerate(titles, start=1)}
     known = by_position | {title.casefold().strip(): title for title in titles}
     if (key := str(wanted).casefold().strip()) not in known:
-        raise unknown_name("sheet", str(wanted), titles)
+        raise unknown_name(Remark("a_sheet"), wanted, titles)
     return known[key]
 
 
 def _grid(sheet: Any, merges: bool, notes: tuple[Remark, ...]) -> Grid:
-    check_limit(sheet.height * sheet.width, MOST_SHEET_CELLS, "number of cells in the sheet", "Save it as CSV.")
+    check_limit(sheet.height * sheet.width, MOST_SHEET_CELLS, "limit_sheet_cells")
     top, left = sheet.start or (0, 0)
     rows: dict[int, list[Any]] = {}
     # Long runs of blank rows shrink to one. The iterator pads the rows above the data, but not the columns.
@@ -74,8 +78,8 @@ def _explained(content: bytes, name: str) -> Iterator[None]:
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError) as error:
         signs = ("EncryptedPackage".encode("utf-16-le"), b"encryption-data")
         if "password" in str(error).lower() or any(sign in content for sign in signs) or _has_xls_password(content):
-            raise InputError(f"{name} is protected by a password. Save a copy without one.") from None
-        raise InputError(f"{name} is damaged, or is not a workbook. Open it in Excel and save it again.") from None
+            raise InputError("workbook_password", source=name) from None
+        raise InputError("workbook_damaged", source=name) from None
 
 
 def _has_xls_password(content: bytes) -> bool:

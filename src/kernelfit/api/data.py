@@ -1,0 +1,85 @@
+"""X and y as users pass them, checked and encoded for each target."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernelfit.arrays import Array, Indices, number_rows
+from kernelfit.engines.cluster import is_lazy
+from kernelfit.errors import InputError
+from kernelfit.model import columns, frames
+from kernelfit.model.columns import Column
+from kernelfit.model.stream import Stream
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """One target, on the rows that have it. Of Dask collections, the points are a sample and the stream is the rest."""
+
+    inputs: tuple[Column, ...]
+    points: Array
+    target: Column
+    measured: Array
+    named: bool
+    n_rows: int
+    rows: Indices | None = None  # Which rows of X these are, if not all.
+    errors: Array | None = None
+    batches: Indices | None = None
+    stream: Stream | None = None
+
+
+def each_target(X: Any, y: Any, errors: Any = None, groups: Any = None) -> list[Data]:
+    """Among several targets, a blank in one costs only that one the row. A row with none at all is refused."""
+    if is_lazy(X) or is_lazy(y):
+        return _from_cluster(X, y, errors, groups)
+    inputs, points = columns.describe(X)
+    columns.refuse_numbers_as_text(inputs, X)
+    targets = frames.matching(y, "y", len(points), blanks=True)
+    known = [~frames.is_blank(values) for values in targets.values()]
+    if not (measured_at_all := np.logical_or.reduce(known)).all():
+        raise InputError("frame_missing", name=next(iter(targets)), row=measured_at_all.argmin())
+    labels = None if groups is None else columns.describe(frames.matching(groups, "groups", len(points)))[1]
+    found = []
+    for name, has_value, stated in zip(targets, known, _errors(errors, len(points), len(targets)), strict=True):
+        if not has_value.any():
+            raise InputError("target_blank", name=name)
+        rows = None if has_value.all() else np.flatnonzero(has_value)
+        own, chosen = (inputs, points), slice(None) if rows is None else rows
+        if rows is not None:
+            # The ranges and categories are those of these rows, so that what lies beyond them is flagged.
+            own = columns.describe({key: values[rows] for key, values in frames.as_frame(X, "X").items()})
+        target, measured = columns.numeric_column(name, targets[name][chosen])
+        deviations = None if stated is None else _deviations(stated[0], stated[1][chosen])
+        batches = None if labels is None else number_rows(labels[chosen])
+        found.append(Data(*own, target, measured, frames.has_names(X), len(measured), rows, deviations, batches))
+    return found
+
+
+def _from_cluster(X: Any, y: Any, errors: Any, groups: Any) -> list[Data]:
+    stream = Stream.of(X, y)
+    survey = stream.survey
+    is_whole = survey.n_rows == len(survey.points)
+    if errors is not None or groups is not None:
+        if not is_whole:
+            raise InputError("dask_errors")
+        return each_target(X.compute(), y.compute(), errors, groups)
+    here = stream.inputs, survey.points, stream.target, survey.measured
+    return [Data(*here, frames.has_names(X), survey.n_rows, stream=None if is_whole else stream)]
+
+
+def _errors(errors: Any, n_rows: int, n_targets: int) -> list[tuple[str, Any] | None]:
+    """The name and values of each target's column of errors."""
+    if errors is None:
+        return [None] * n_targets
+    stated = frames.matching(np.full(n_rows, errors) if np.isscalar(errors) else errors, "errors", n_rows, blanks=True)
+    if len(stated) not in (1, n_targets):
+        raise InputError("errors_count", count=len(stated), targets=n_targets)
+    return [*stated.items()] * (n_targets // len(stated))
+
+
+def _deviations(name: str, values: Any) -> Array:
+    column, deviations = columns.numeric_column(name, values)
+    if column.low < 0:
+        raise InputError("errors_negative", name=name, value=column.low)
+    return deviations

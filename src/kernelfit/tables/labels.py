@@ -1,0 +1,74 @@
+"""Which spellings of a category are slips of the hand, and which are different things."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from kernelfit.tables.cells import tidy
+
+_ELEMENTS = (
+    "H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr Rb Sr Y Zr Nb "
+    "Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu Hf Ta W Re Os Ir Pt Au "
+    "Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu"
+)
+_FORMULA = re.compile(rf"(?:{_ELEMENTS.replace(' ', '|')}|[\d₀-₉.()/·+-])+")
+# Letter case is the whole meaning of a SMILES string: c1ccccc1 is benzene, and C1CCCCC1 is not.
+_SMILES = re.compile(r"[A-Za-z]\d[a-zA-Z(=].*[A-Za-z)]\d")
+# A spelling is used throughout if it has this many rows, and this share of the commonest spelling's.
+_HABIT_ROWS, _HABIT_SHARE = 3, 0.25
+
+
+def merged(counts: Mapping[str, int]) -> dict[str, str]:
+    """For each slip among labels with these numbers of rows, the spelling that was meant."""
+    meant: dict[str, str] = {}
+    for alike in _by_key(counts).values():
+        # Spellings that differ only by a full stop are always one.
+        cases: dict[str, list[str]] = defaultdict(list)
+        for label in sorted(alike, key=lambda label: (-counts[label], len(label))):
+            cases[_bare(label)].append(label)
+        rows = {case: sum(counts[label] for label in labels) for case, labels in cases.items()}
+        usual = max(rows, key=lambda case: rows[case])
+        careless = any(len(labels) > 1 and counts[labels[1]] >= _HABIT_ROWS for labels in cases.values())
+        for case, labels in cases.items():
+            is_slip = (careless or _is_rare(case, rows[case], rows[usual])) and not _differ_in_meaning(case, usual)
+            meant |= dict.fromkeys(labels, cases[usual if is_slip else case][0])
+    return {label: spelling for label, spelling in meant.items() if label != spelling}
+
+
+def matched(labels: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each label that is a known one spelt another way, that one."""
+    by_key, meant = _by_key(known), {}
+    for label in labels:
+        alike = by_key.get(_bare(label).casefold(), [])
+        same_case = [each for each in alike if _bare(each) == _bare(label)]
+        options = [each for each in same_case or alike if not _differ_in_meaning(_bare(label), _bare(each))]
+        if label not in alike and len(options) == 1:
+            meant[label] = options[0]
+    return meant
+
+
+def look_alike(labels: Iterable[str]) -> list[list[str]]:
+    return [alike for alike in _by_key(labels).values() if len(alike) > 1]
+
+
+def _bare(label: str) -> str:
+    """Without a stray stop, or the apostrophe that a spreadsheet has kept from a CSV file."""
+    return re.sub(r"^'+(?=[-=+@])|[ .,;、。]+$", "", tidy(label)) or label
+
+
+def _by_key(labels: Iterable[str]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for label in labels:
+        found[_bare(label).casefold()].append(label)
+    return found
+
+
+def _is_rare(label: str, rows: int, usual_rows: int) -> bool:
+    """Short codes such as A and a are often meant, so one is a slip only if the other far outnumbers it."""
+    return rows <= _HABIT_SHARE * usual_rows or (rows < _HABIT_ROWS and len(label) > 3)
+
+
+def _differ_in_meaning(first: str, second: str) -> bool:
+    """Co is cobalt and CO a gas, however seldom either occurs."""
+    formulas = all(_FORMULA.fullmatch(each) for each in (first, second))
+    return first != second and (formulas or bool(_SMILES.search(first)))
