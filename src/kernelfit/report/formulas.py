@@ -77,7 +77,7 @@ class PredictSheet:
         else:
             encoded = _warped(self._model.leader.warp, j, _ENCODINGS[column.kind].format(cell))
             hint = self._words("sheet_predict_range", low=column.show(column.low), high=column.show(column.high))
-        self._book.write(sheet, j + 1, 2, f" {hint}")
+        self._book.write(sheet, j + 1, 2, hint)
         sheet.write_formula(self._top - 1, j, f"={encoded}", None, float(self._warped_start[0, j]))
         return str(xl_rowcol_to_cell(self._top - 1, j, True, True))
 
@@ -107,7 +107,13 @@ class PredictSheet:
         label = "predicted_of" if member.transform.is_linear else "median_of"
         book.write(self._sheet, count + 1, 0, words(label, name=model.target.name), book.heading)
         answer = f'=IFERROR({_backward(member.transform, f"$B${row + 1}")},"{words("sheet_predict_check")}")'
-        self._sheet.write_formula(count + 1, 1, answer, book.heading, float(member.median(self._start)[0]))
+        self._sheet.write_formula(
+            count + 1,
+            1,
+            answer,
+            book.workbook.add_format({"bold": True, "bottom": 1}),
+            float(member.median(self._start)[0]),
+        )
 
     def _listed(self, title: str, values: Sequence[Any]) -> str:
         """Writes a list in the next free column, and returns its range."""

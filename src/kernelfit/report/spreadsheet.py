@@ -6,6 +6,7 @@ import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,10 @@ class Book:
         options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
         self.workbook = xlsxwriter.Workbook(content, options)
         add = self.workbook.add_format
-        self.heading = add({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"})
+        heading = {"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"}
+        # Indented, so that text does not run on from the number to its left.
+        self._text = add({"indent": 1})
+        self.heading, self._number_heading = add({**heading, "indent": 1}), add({**heading, "align": "right"})
         self.wrapped = add({"text_wrap": True, "valign": "top", "align": "left"})
         self._dates = add({"num_format": FORMATS["date"]}), add({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self._time = add({"num_format": FORMATS["time"]})
@@ -53,21 +57,29 @@ class Book:
         elif value is not None and value != "":
             text = as_plain_text(value)
             # XlsxWriter would store such a string as raw rich-text XML.
-            sheet.write_string(row, column, text + " " * (text.startswith("<r>") and text.endswith("</r>")), style)
+            text += " " if text.startswith("<r>") and text.endswith("</r>") else ""
+            sheet.write_string(row, column, text, style or self._text)
 
     def table(self, name: str, header: Row | None, rows: Iterable[Row], first_row: int = 0) -> Any:
         sheet = self.workbook.add_worksheet(name)
-        for column, title in enumerate(header or ()):
-            sheet.set_column(column, column, 19)
-            self.write(sheet, first_row, column, title, self.heading)
+        rows = iter(rows)
+        first = next(rows, None)
+        for column, (title, value) in enumerate(zip(header or (), chain(first or (), repeat("")), strict=False)):
+            # A heading stands on the side of its column that the values do.
+            sheet.set_column(column, column, 24 if isinstance(value, dt.datetime) else 19)
+            self.write(sheet, first_row, column, title, self.heading if _is_text(value) else self._number_heading)
         if header and not first_row:
             sheet.freeze_panes(1, 0)
-        for number, row in enumerate(rows, start=first_row + bool(header)):
+        for number, row in enumerate(chain([] if first is None else [first], rows), start=first_row + bool(header)):
             if number >= SHEET_ROWS or len(row) > SHEET_COLUMNS:
                 raise InputError("sheet_full", rows=SHEET_ROWS, columns=SHEET_COLUMNS)
             for column, value in enumerate(row):
                 self.write(sheet, number, column, value)
         return sheet
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) or (isinstance(value, dt.datetime) and value < FIRST_DATE)
 
 
 @contextmanager

@@ -86,7 +86,7 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
         if by_year:
             titles.append(header[-1])
             band.append(_years(points[:, 0]))
-            axis = Axis(len(header) - 1, len(band) - 1, header[-1], {"num_format": "0.##"})
+            axis = Axis(len(header) - 1, len(band) - 1, header[-1], {"num_format": "General"})
         book.table(title("curve"), titles, zip(*(each.tolist() for each in band), strict=True))
         chart.curve(title("curve"), len(points), axis, name)
     else:
@@ -111,7 +111,9 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
         header = list(
             map(words, ("model", "weight", "rank_rmse", "standard_error", "rank_density", "standard_error", "kernel"))
         )
-        book.table(title("ranking"), header, ranking).set_column(0, 0, 55)
+        sheet = book.table(title("ranking"), header, ranking)
+        sheet.set_column(0, 0, 55)
+        sheet.set_column(len(header) - 1, len(header) - 1, 120)
     if formulas.can_express(model):
         formulas.PredictSheet(book, title("predict"), model, words).fill()
 
