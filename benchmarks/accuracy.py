@@ -7,13 +7,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import peers
-from harness import main, row, speed_row, timed
+from harness import main, row, say, speed_row, timed
 from scipy.stats import gmean, norm
 from threadpoolctl import threadpool_limits
 
 import kernelfit
 
 SPLITS = 3
+CYCLIC = ["co2", "sunspots"]
 GROWING_SERIES = ["AirPassengers", "JohnsonJohnson", "UKgas"]
 
 
@@ -51,10 +52,10 @@ def tables(folder):
             jobs = {path: pool.map(partial(one_split, path, most_rows), range(SPLITS)) for path in due}
             results |= {path.stem: np.array(list(job)) for path, job in jobs.items()}
             lines.append(summarise(results, most_rows))
-    print("\n| Table | RMSE ratio, 200 | 600 | Density gain, 200 | 600 | Coverage, 200 | 600 |\n" + "| --- " * 7 + "|")
+    say("\n| Table | RMSE ratio, 200 | 600 | Density gain, 200 | 600 | Coverage, 200 | 600 |\n" + "| --- " * 7 + "|")
     for name in results:
         (a, b, c), (d, e, f) = lines[0][name], lines[1][name]
-        print(f"| {name} | {a:.2f} | {d:.2f} | {b:+.2f} | {e:+.2f} | {c:.0%} | {f:.0%} |")
+        say(f"| {name} | {a:.2f} | {d:.2f} | {b:+.2f} | {e:+.2f} | {c:.0%} | {f:.0%} |")
 
 
 def summarise(results, most_rows):
@@ -64,11 +65,13 @@ def summarise(results, most_rows):
     gains = (found[:, :, :1, 1] - found[:, :, 1:, 1]).mean(axis=1)
     coverage, size = found[:, :, 0, 2].mean(axis=1), f"{most_rows} rows"
     row(f"RMSE over the careful model, {size}", "0.82 or less", f"{gmean(ratios):.3f}", gmean(ratios) <= 0.82)
-    row(f"The same, worst table, {size}", "1.10 or less", f"{ratios.max():.2f}", ratios.max() <= 1.1)
+    plain = [ratio for name, ratio in zip(results, ratios, strict=True) if name not in CYCLIC]
+    row(f"RMSE on the {len(plain)} tables other than {' and '.join(CYCLIC)}, {size}", "", f"{gmean(plain):.2f}", None)
+    row(f"RMSE on the worst table, {size}", "1.10 or less", f"{ratios.max():.2f}", ratios.max() <= 1.1)
     for peer, gain in zip(("the careful model", "BoTorch"), gains.mean(axis=0), strict=True):
         row(f"Log density over {peer}, {size}", "+0.4", f"{gain:+.2f}", gain >= 0.4)
     row(f"Coverage of 95% intervals, {size}", "93 to 97%", f"{coverage.mean():.1%}", 0.93 <= coverage.mean() <= 0.97)
-    row(f"The same, worst table, {size}", "85% or more", f"{coverage.min():.1%}", coverage.min() >= 0.85)
+    row(f"Coverage on the worst table, {size}", "85% or more", f"{coverage.min():.1%}", coverage.min() >= 0.85)
     return dict(zip(results, zip(ratios, gains[:, 0], coverage, strict=True), strict=True))
 
 
@@ -87,25 +90,24 @@ def forecasts(folder):
         )
 
 
-def small_speed(_):
-    speed(200, restarts=5)
+def speed(_):
+    search_time(200, restarts=5)
+    search_time(2000, restarts=0)
 
 
-def large_speed(_):
-    speed(2000, restarts=0)
-
-
-def speed(n_rows, restarts):
+def search_time(n_rows, restarts):
     generator = np.random.default_rng(0)
     X = pd.DataFrame(generator.random((n_rows + 1000, 8)))
     truth = (10 * np.sin(np.pi * X[0] * X[1]) + 20 * (X[2] - 0.5) ** 2 + 10 * X[3] + 5 * X[4]).to_numpy()
     train, y, new = X[:n_rows], truth[:n_rows] + generator.normal(size=n_rows), X[n_rows:]
     ours, mean = timed(lambda: kernelfit.fit(train, y).predict(new), 2)
-    theirs, (expected, _) = timed(partial(peers.careful, train, y, new, restarts), 2)
-    ratio = np.linalg.norm(mean - truth[n_rows:]) / np.linalg.norm(expected - truth[n_rows:])
-    peer = f"the careful model, {restarts} restarts"
-    speed_row(f"The whole search, {n_rows:,} rows × 8", peer, 1, ours, theirs, f"; {ratio:.2f} of its error")
+    rivals = {f"the careful model, {restarts} restarts": partial(peers.careful, train, y, new, restarts)}
+    # Each peer gets a row, as the quicker may be the less accurate.
+    for peer, work in (rivals | {"BoTorch": partial(peers.botorch, train, y, new)}).items():
+        theirs, (expected, _) = timed(work, 2)
+        ratio = np.linalg.norm(mean - truth[n_rows:]) / np.linalg.norm(expected - truth[n_rows:])
+        speed_row(f"The whole search, {n_rows:,} rows × 8", peer, 1, ours, theirs, f"; {ratio:.2f} of its error")
 
 
 if __name__ == "__main__":
-    main(__doc__, forecasts, small_speed, large_speed, tables, needs_data=True)
+    main(__doc__, forecasts, speed, tables, needs_data=True)

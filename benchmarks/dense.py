@@ -4,11 +4,13 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import peers
 import xlsxwriter
-from harness import agree, extra_memory, in_fresh_process, main, row, speed_row, timed
+from harness import agree, extra_memory, fastest, in_fresh_process, main, row, speed_row, timed
 from scipy.linalg import lapack
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.kernel_ridge import KernelRidge
@@ -45,38 +47,59 @@ def data(n_rows, n_inputs=8, seed=0):
 
 
 def matrices():
+    import gpytorch
+    import torch
+    from himalaya import kernel_ridge
+
     X, _ = data(8000)
+
+    def by_torch(kernel):
+        kernel = kernel.double().initialize(lengthscale=1.0)
+        return torch.no_grad()(lambda: kernel(torch.from_numpy(X)).to_dense().numpy())
+
+    gaussian = {
+        "scikit-learn": lambda: rbf_kernel(X, gamma=0.5),
+        "himalaya": lambda: kernel_ridge.rbf_kernel(X, gamma=0.5),
+        "GPyTorch": by_torch(gpytorch.kernels.RBFKernel()),
+    }
+    matern = {"scikit-learn": lambda: kernels.Matern(nu=2.5)(X), "GPyTorch": by_torch(gpytorch.kernels.MaternKernel())}
     cases = [
-        ("Gaussian", Gaussian(), "`rbf_kernel`", lambda: rbf_kernel(X, gamma=0.5), 5),
-        ("Matérn 2.5", Matern(nu=2.5), "scikit-learn", lambda: kernels.Matern(nu=2.5)(X), 10),
-        ("Matérn 1.2", Matern(nu=1.2), "scikit-learn", lambda: kernels.Matern(nu=1.2)(X), 50),
+        ("Gaussian", Gaussian(), gaussian, 5),
+        ("Matérn 2.5", Matern(nu=2.5), matern, 10),
+        ("Matérn 1.2", Matern(nu=1.2), {"scikit-learn": lambda: kernels.Matern(nu=1.2)(X)}, 50),
     ]
-    for name, kernel, peer, theirs, wanted in cases:
-        ours, matrix = timed(lambda kernel=kernel: kernel(X), 5)
-        their_time, expected = timed(theirs)
-        agree(matrix, expected, 1e-10)
-        speed_row(f"{name} matrix, 8,000²", peer, wanted, ours, their_time)
+    for name, kernel, rivals, wanted in cases:
+        ours, matrix = timed(partial(kernel, X), 5)
+        peer, theirs = fastest(rivals, partial(agree, matrix, tolerance=1e-10))
+        speed_row(f"{name} matrix, 8,000²", peer, wanted, ours, theirs)
 
 
 def fit_and_predict(n_rows=8000, n_inputs=8, targets=(1.8, 6), remark="", repeats=3):
+    from himalaya import kernel_ridge
+
     (X, y), (new, _) = data(n_rows, n_inputs), data(5 * n_rows, n_inputs, seed=1)
-    gamma = 4 / n_inputs
+    gamma, size = 4 / n_inputs, f"{n_rows:,} rows × {n_inputs}{remark}"
+    # Of himalaya's solvers, this is the quickest that gives the same coefficients.
+    solver = {"solver": "conjugate_gradient", "solver_params": {"tol": 1e-9, "n_iter": 5000}}
+    rivals = {
+        "`KernelRidge`": KernelRidge(RIDGE, kernel="rbf", gamma=gamma),
+        "himalaya": kernel_ridge.KernelRidge(RIDGE, "rbf", {"gamma": gamma}, **solver),
+    }
     ours, model = timed(lambda: kernelfit.solve(X, y, f"gaussian(gamma={gamma})", RIDGE, solver="dense"), repeats, 15)
-    theirs, peer = timed(lambda: KernelRidge(RIDGE, kernel="rbf", gamma=gamma).fit(X, y), repeats, 15)
-    agree(model.coefficients, peer.dual_coef_, 1e-6)
-    size = f"{n_rows:,} rows × {n_inputs}{remark}"
-    speed_row(f"Fit, {size}", "`KernelRidge`", targets[0], ours, theirs)
+    fits = {name: partial(each.fit, X, y) for name, each in rivals.items()}
+    peer, theirs = fastest(fits, lambda found: agree(model.coefficients, found.dual_coef_, 1e-4), repeats, 15)
+    speed_row(f"Fit, {size}", peer, targets[0], ours, theirs)
     predicting, mean = timed(lambda: model.predict(new), repeats)
-    theirs, expected = timed(lambda: peer.predict(new), repeats)
-    agree(mean, expected, 1e-8)
-    speed_row(f"Predict {len(new):,} from {size}", "`KernelRidge`", targets[1], predicting, theirs)
+    predictions = {name: partial(each.predict, new) for name, each in rivals.items()}
+    peer, theirs = fastest(predictions, partial(agree, mean, tolerance=1e-6), repeats)
+    speed_row(f"Predict {len(new):,} from {size}", peer, targets[1], predicting, theirs)
     return ours
 
 
 def fitting():
     ours = fit_and_predict()
     matrix = Gaussian()(data(8000)[0]) + RIDGE * np.eye(8000)
-    copies = [matrix.copy(order="F") for _ in range(3)]
+    copies = [matrix.copy(order="F") for _ in range(4)]
     bare, _ = timed(lambda: lapack.dpotrf(copies.pop(), lower=1, clean=0, overwrite_a=1), 3, 15)
     row("Fit, 8,000 rows, over a bare `dpotrf`", "1.15 or less", f"{ours / bare:.2f}", ours / bare <= 1.15)
 
@@ -91,7 +114,7 @@ def _memory():
 
 def memory():
     fit, small, large = in_fresh_process(_memory)
-    row("Peak memory of that fit", "1.15 matrices", f"{fit / 512e6:.2f}", fit <= 1.15 * 512e6)
+    row("Peak memory of the fit to 8,000 rows", "1.15 matrices", f"{fit / 512e6:.2f}", fit <= 1.15 * 512e6)
     measured = f"{small / 1e6:.0f} MB and {large / 1e6:.0f} MB"
     row("Extra memory to predict 40,000 and 400,000", "under 100 MB", measured, max(small, large) < 1e8)
 
@@ -115,18 +138,31 @@ def likelihood():
     gpy_time, _ = timed(lambda: gpy._objective_grads(gpy.optimizer_array * (1 + 1e-14)), 5)
     agree(result, [value, *gradient[:-1]], 1e-5)
     agree(result[0], gpy.log_likelihood(), 1e-2)
-    speed_row("Likelihood and gradient, 2,000 rows", "GPy or scikit-learn", 3.5, our_time, min(gpy_time, sklearn_time))
+    torch_time, value = timed(peers.gpytorch_likelihood(X, y, scales, RIDGE), 5)
+    agree(result[0], value, 1e-2)
+    times = {"scikit-learn": sklearn_time, "GPy": gpy_time, "GPyTorch": torch_time}
+    peer = min(times, key=times.get)
+    speed_row("Likelihood and gradient, 2,000 rows", peer, 3.5, our_time, times[peer])
 
 
 def tuning():
+    from himalaya import kernel_ridge
+
     (X, y), alphas, gammas = data(2000), np.logspace(-6, 1, 20), np.logspace(-2, 1, 8)
+    new, truth = data(5000, seed=1)
+
+    def error(model):
+        return np.sqrt(np.mean((model.predict(new) - truth) ** 2))
+
+    def by_himalaya():
+        fits = (kernel_ridge.KernelRidgeCV(alphas, "rbf", {"gamma": gamma}, cv=5).fit(X, y) for gamma in gammas)
+        return max(fits, key=lambda model: model.cv_scores_.mean())
+
     ours, model = timed(lambda: KernelRidgeCV(alphas=alphas, gammas=gammas).fit(X, y), 2)
     search = GridSearchCV(KernelRidge(kernel="rbf"), {"alpha": alphas, "gamma": gammas}, cv=5)
-    theirs, _ = timed(lambda: search.fit(X, y), 1)
-    new, truth = data(5000, seed=1)
-    errors = [np.sqrt(np.mean((each.predict(new) - truth) ** 2)) for each in (model, search)]
-    agree(errors[0], errors[1], 0.02 * errors[1])
-    speed_row("8 widths × 20 ridges, 2,000 rows", "`GridSearchCV`", 15, ours, theirs)
+    rivals = {"`GridSearchCV`": partial(search.fit, X, y), "himalaya": by_himalaya}
+    peer, theirs = fastest(rivals, lambda found: agree(error(model) / error(found), 1, 0.02), 1, 30)
+    speed_row("8 widths × 20 ridges, 2,000 rows", peer, 15, ours, theirs)
 
 
 def whole_process():

@@ -44,3 +44,21 @@ def botorch(train, y, test):
     with warnings.catch_warnings(action="ignore"):
         posterior = single_task_gp(X, y).posterior(torch.tensor(new), observation_noise=True)
     return posterior.mean.detach().numpy()[:, 0], posterior.variance.detach().sqrt().numpy()[:, 0]
+
+
+def gpytorch_likelihood(X, y, scales, ridge):
+    """A function that works out the exact log likelihood of a Gaussian kernel, with its gradient."""
+    import gpytorch
+    import torch
+
+    kernel = gpytorch.kernels.ScaleKernel(gpytorch.kernels.RBFKernel(ard_num_dims=len(scales))).double()
+    kernel.outputscale, kernel.base_kernel.lengthscale = 1.0, torch.tensor(scales)
+    inputs, targets = torch.tensor(X), torch.tensor(y)
+
+    def evaluate():
+        with gpytorch.settings.max_cholesky_size(len(y)):
+            prior = gpytorch.distributions.MultivariateNormal(0 * targets, kernel(inputs).add_jitter(ridge))
+            (value := prior.log_prob(targets)).backward()
+        return value.item()
+
+    return evaluate

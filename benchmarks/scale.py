@@ -51,18 +51,14 @@ def _cost(method, n_rows):
 
 def one_input():
     X, y = data(10_000)
-    (mine, found), (reference, expected) = timed(lambda: ours(X, y), 9), timed(lambda: kernel_ridge(X, y))
-    speed_row(
-        "Gaussian, 10,000 rows, solve and predict",
-        "`KernelRidge`",
-        500,
-        mine,
-        reference,
-        f"; within {agree(found, expected, 1e-8):.0e}",
-    )
+    (mine, found), (reference, expected) = timed(lambda: ours(X, y), 9), timed(lambda: kernel_ridge(X, y), 2, 20)
+    agree(found, expected, 1e-8)
+    quickest, expected = timed(lambda: hodlr(X, y))
+    remark = f"; within {agree(found, expected, 1e-6):.0e}; {reference / mine:,.0f}× `KernelRidge`"
+    speed_row("Gaussian, 10,000 rows, solve and predict", "george's HODLR", 500, mine, quickest, remark)
     (million, _), (ten, memory) = (in_fresh_process(_cost, ours, n_rows) for n_rows in (10**6, 10**7))
     measured = f"{ten / million:.1f}× ({ten:.2g} s), {memory / 1e9:.2f} GB with the data"
-    row("The same, 10 million rows", "12× one million; 1.5 GB", measured, ten <= 12 * million and memory < 1.5e9)
+    row("Gaussian, 10 million rows", "12× one million; 1.5 GB", measured, ten <= 12 * million and memory < 1.5e9)
 
     (X, y), new = data(10**6, 2), data(1000, 2, seed=1)[0]
     dense = kernelfit.solve(X[:6000], y[:6000], GAUSSIAN, RIDGE, "dense").predict(new)
@@ -181,14 +177,21 @@ def diamonds():
     new, truth = X[-5000:], y[-5000:]
     for n_rows in (8000, 48_000):
         mine, model = timed(lambda n_rows=n_rows: kernelfit.fit(X[:n_rows], y[:n_rows]), 1)
-        boosted = HistGradientBoostingRegressor(random_state=0).fit(X[:n_rows], y[:n_rows])
+        boosting, boosted = timed(partial(HistGradientBoostingRegressor(random_state=0).fit, X[:n_rows], y[:n_rows]))
         ratio, covered = (
             np.linalg.norm(model.predict(new) - truth) / np.linalg.norm(boosted.predict(new) - truth),
             coverage(model, new, truth),
         )
         row(f"Automatic `fit`, {n_rows:,} diamonds: test error over boosting", "1 or less", f"{ratio:.3f}", ratio <= 1)
-        row("Its 95% intervals", "cover 92 to 98%", f"{covered:.1%}", 0.92 <= covered <= 0.98)
-        speed_row("Its time", "`GridSearchCV` on 8,000", 1, mine, reference)
+        row(f"Its 95% intervals, {n_rows:,} diamonds", "cover 92 to 98%", f"{covered:.1%}", 0.92 <= covered <= 0.98)
+        speed_row(
+            f"Its time, {n_rows:,} diamonds",
+            "`GridSearchCV` on 8,000",
+            1,
+            mine,
+            reference,
+            f"; boosting takes {boosting:.2g} s",
+        )
 
 
 def awkward():
@@ -223,6 +226,9 @@ def growth():
         name: [(n_rows, *in_fresh_process(_cost, method, n_rows)) for n_rows in sizes]
         for name, (method, sizes) in methods.items()
     }
+    for name, runs in found.items():
+        n_rows, seconds, memory = runs[-1]
+        row(f"{name}, {n_rows:,} rows of one input", "", f"{seconds:.2g} s, {memory / 1e9:.2f} GB", None)
     Path(__file__).with_name("growth.json").write_text(json.dumps(found) + "\n")
 
 

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import peers
-from harness import main, row, speed_row
+from harness import judged, main, row, speed_row
 from scipy.stats import gmean, sem
 from threadpoolctl import threadpool_limits
 
@@ -80,7 +80,9 @@ def campaigns(folder):
     error = (
         ratio * np.linalg.norm(sem(counts[:, 0] / means[:, :1] - counts[:, 1] / means[:, 1:2], axis=1)) / len(CAMPAIGNS)
     )
-    row("Best experiments found, geometric mean", "1.1× BoTorch", f"{ratio:.2f} ± {error:.2f}", ratio >= 1.1)
+    tie, met = judged(ratio, error / ratio, 1.1)
+    measured = f"{ratio:.2f} ± {error:.2f}{', a tie' if tie else ''}"
+    row("Best experiments found, geometric mean", "1.1× BoTorch", measured, met)
 
 
 def timing(folder):

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from support import write_workbook
 
-from kernelfit import cli
+from kernelfit import cli, read_table
 from kernelfit.cli import classic
 
 
@@ -57,3 +58,16 @@ def run(folder, monkeypatch, capsys):
 @pytest.fixture
 def run_classic(folder, monkeypatch, capsys):
     return _command(classic.main, monkeypatch, capsys)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def reader(content, encoding_of_file="utf-8", **options):
+        path = tmp_path / "data.xls"
+        if isinstance(content, list):
+            write_workbook(path, content)
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding_of_file))
+        return read_table(path, **options)
+
+    return reader

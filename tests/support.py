@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,9 @@ import pytest
 from kernelfit.kernels import Radial
 
 ROOT = Path(__file__).parent.parent
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX signals, modes or terminals")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it imitates a restricted Linux machine")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -57,3 +57,17 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if ".ja" in page.name], ids=lambda page: page.name)
 def test_japanese_pages_have_the_same_examples(page):
     assert blocks(page) == blocks(page.with_name(page.name.replace(".ja", "")))
+
+
+def test_every_part_of_every_benchmark_has_its_table():
+    page = (ROOT / "docs/benchmarks.md").read_text(encoding="utf-8")
+    published = dict(re.findall(r"<!-- (\w+ \w+) -->(.*?)<!-- end -->", page, re.DOTALL))
+    parts = [
+        f"{script.stem} {part}"
+        for script in ROOT.glob("benchmarks/*.py")
+        for listed in re.findall(r"main\(__doc__, (.*)\)", script.read_text(encoding="utf-8"))
+        for part in listed.split(", ")
+        if "=" not in part
+    ]
+    assert sorted(published) == sorted(parts) and all(table.count("\n|") > 2 for table in published.values())
+    assert "\n|" not in re.sub(r"<!-- \w+ \w+ -->.*?<!-- end -->", "", page, flags=re.DOTALL)

@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pytest
 from numpy.testing import assert_allclose
-from support import ROOT, assert_close, program, rmse, write_columns
+from support import ROOT, assert_close, posix_only, program, rmse, write_columns
 
 
 def truth(x):
@@ -87,6 +87,7 @@ def test_mistakes_end_with_status_2(run_classic, arguments, message):
     assert outcome.status == 2 and message in outcome.err
 
 
+@posix_only
 def test_the_window_stays_open_until_enter_is_pressed():
     pytest.importorskip("tkinter")
     ours, theirs = os.openpty()

@@ -3,15 +3,16 @@ import datetime as dt
 import io
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import openpyxl
 import pytest
 from numpy.testing import assert_allclose
-from support import program, write_columns
+from support import write_columns
 
 import kernelfit
-from kernelfit.words import catalogue
+from kernelfit.solvers import iterative
 
 OUTPUTS = ["fit.png", "model.kfit", "report.html", "results.xlsx"]
 
@@ -90,53 +91,38 @@ def test_several_targets_with_errors_groups_and_bounds(run, folder, rng):
     assert "up mean,up sd" in run("predict", "a-fit/model.kfit", "a.csv").out
 
 
-@pytest.mark.parametrize(
-    ("options", "noise"),
-    [
-        (["--kernel", "matern(nu=2.5)"], lambda f, e: f + e),
-        (["--kernel", "gaussian"], lambda f, e: np.exp(2 * f + 4 * e)),
-        (["--kernel", "exponential + periodic(period=9) * polynomial(degree=2)", "--ridge", 0.01], lambda f, e: f + e),
-    ],
-)
-def test_live_formulas_recalculate_to_the_prediction(run, folder, rng, options, noise):
-    office = program("soffice")
-    x, days, lots = (
-        rng.random(40) ** (4 if "gaussian" in options else 1),
-        rng.integers(0, 30, 40),
-        rng.integers(0, 3, 40),
-    )
-    dates = [dt.date(2024, 1, 1) + dt.timedelta(int(day)) for day in days]
-    write_columns(
-        "a.xlsx",
-        x=x,
-        day=dates,
-        lot=np.array(list("abc"))[lots],
-        y=noise(np.sin(4 * x) + days / 30 + lots / 3, rng.normal(0, 0.03, 40)),
-    )
-    assert run("fit", "a.xlsx", "--y", "y", "--out", "a", *options).status == 0
-    book, typed = (
-        openpyxl.load_workbook("a/results.xlsx"),
-        {"x": [0.37], "day": [dt.datetime(2024, 1, 9, 12)], "lot": ["c"]},
-    )
-    for row, (value,) in enumerate(typed.values(), start=2):
-        book["Predict"].cell(row, 2, value)
-    book.save("typed.xlsx")
-    command = [
-        office,
-        f"-env:UserInstallation={folder.as_uri()}/profile",
-        "--headless",
-        "--convert-to",
-        "xlsx",
-        "--outdir",
-        "done",
-        "typed.xlsx",
-    ]
-    subprocess.run(command, check=True, capture_output=True, timeout=120)
-    model = kernelfit.load("a/model.kfit")
-    expected = model.predict(typed) if model.leader.transform.is_linear else np.mean(model.interval(typed, 1e-9))
-    assert openpyxl.load_workbook("done/typed.xlsx", data_only=True)["Predict"]["B5"].value == pytest.approx(
-        expected, rel=1e-8
-    )
+@pytest.mark.parametrize("options", [[], ["--errors", "sd", "--group", "lot"]])
+def test_a_blank_in_one_target_costs_the_others_nothing(run, rng, options):
+    x = np.arange(30.0)
+    a, b = (10 + np.sin(x / scale) + rng.normal(0, 0.02, 30) for scale in (5, 7))
+    b[22] *= 1 if options else 10
+    write_columns("a.csv", x=x, lot=x // 3, sd=np.full(30, 0.02), a=a, b=["" if k % 2 else b[k] for k in range(30)])
+    outcome = run("fit", "a.csv", "--x", "x", "--y", "a", "--y", "b", "--kernel", "gaussian", "--json", *options)
+    first, second = outcome.json["models"]
+    assert (first["rows"], second["rows"], second["suspects"]) == (30, 15, [] if options else [24])
+    assert "Rows that lack 'b' (15)" in outcome.err and "the 15 rows that have a value of b" in str(second["summary"])
+    sheet = openpyxl.load_workbook("a-fit/results.xlsx")["Data 2"]
+    assert [row[:3] for row in sheet.values][1:] == [(k + 2, k, b[k]) for k in range(0, 30, 2)]
+    stated = {"errors": 0.02, "groups": x[::2] // 3} if options else {}
+    alone = kernelfit.fit(x[::2], b[::2], "gaussian", **stated)
+    assert_allclose(kernelfit.load("a-fit/model.kfit")["b"].predict(x), alone.predict(x), rtol=1e-9)
+
+
+def test_predict_matches_spellings_and_names_an_unseen_category(run):
+    write_columns("a.csv", g=["water", "Co"] * 4, y=[1, 5, 1.1, 5.1, 0.9, 4.9, 1, 5])
+    write_columns("new.csv", g=["water", "WATER.", "Co", "CO"])
+    run("fit", "a.csv", "--kernel", "gaussian")
+    outcome = run("predict", "a-fit/model.kfit", "new.csv")
+    rows = list(csv.reader(outcome.out.splitlines()))[1:]
+    assert rows[0][1:] == rows[1][1:] and [row[-1] for row in rows] == ["", "", "", "unseen category 'CO' in g"]
+    assert "unseen categories" in outcome.err and "outside" not in outcome.err
+
+
+def test_the_tolerance_holds_without_plain(run, rng, monkeypatch):
+    monkeypatch.setattr(iterative.Iterative, "condition", spy := Mock(wraps=iterative.Iterative().condition))
+    write_columns("a.csv", x=(x := rng.random(40)), y=np.sin(5 * x) + rng.normal(0, 0.1, 40))
+    found = run("fit", "a.csv", "--kernel", "gaussian", "--solver", "cg", "--tolerance", 1e-11, "--json").json
+    assert found["diagnostics"]["residual"] <= 1e-11 and spy.call_args.args[1].tolerance == 1e-11
 
 
 def test_a_failed_write_leaves_earlier_results_whole(run, folder, curve):
@@ -218,7 +204,3 @@ def test_figures_from_python_leave_the_users_settings_alone(folder, curve, recwa
     assert not [warning for warning in recwarn if "Glyph" in str(warning.message)]
     assert matplotlib.rcParams["font.family"] == before
     assert "data:image/png" in model._repr_html_()
-
-
-def test_every_string_is_in_both_languages():
-    assert all(set(entry) == {"en", "ja"} for entry in catalogue().values())

@@ -10,10 +10,6 @@ import polars as pl
 import pytest
 import xlwt
 from numpy.testing import assert_allclose, assert_array_equal
-from odf import opendocument
-from odf import table as ods
-from odf import text as ods_text
-from support import write_workbook
 
 from kernelfit import InputError, read_table
 from kernelfit.tables import strays
@@ -27,19 +23,6 @@ def lines(form="{},{}", change=str):
 
 def comma(number):
     return str(number).replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def reader(content, encoding_of_file="utf-8", **options):
-        path = tmp_path / "data.xls"
-        if isinstance(content, list):
-            write_workbook(path, content)
-        else:
-            path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding_of_file))
-        return read_table(path, **options)
-
-    return reader
 
 
 def assert_reads(table, names=("x", "y")):
@@ -243,20 +226,36 @@ def test_workbook_dates_and_times(read):
     assert table.X.row(2) == (dt.datetime(2024, 1, 5), dt.timedelta(hours=5.5))
 
 
+def write_ods(content):
+    def cell(value):
+        typed = (
+            'office:value-type="string"'
+            if isinstance(value, str)
+            else f'office:value-type="float" office:value="{value}"'
+        )
+        return f"<table:table-cell {typed}><text:p>{value}</text:p></table:table-cell>"
+
+    rows = "".join(
+        f"<table:table-row>{cell(x)}{cell(y)}</table:table-row>" for x, y in [("x", "y"), *zip(X, Y, strict=True)]
+    )
+    spaces = " ".join(
+        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"' for each in ("office", "table", "text")
+    )
+    table = f'<table:table table:name="data">{rows}</table:table>'
+    body = f"<office:body><office:spreadsheet>{table}</office:spreadsheet></office:body>"
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f"<office:document-content {spaces}>{body}</office:document-content>")
+
+
 def test_xls_ods_and_parquet(read):
-    old, sheet = xlwt.Workbook(), ods.Table(name="data")
+    old = xlwt.Workbook()
     page = old.add_sheet("data")
     for number, values in enumerate([("x", "y"), *zip(X, Y, strict=True)]):
-        sheet.addElement(row := ods.TableRow())
         for column, value in enumerate(values):
             page.write(number, column, value)
-            row.addElement(
-                cell := ods.TableCell(valuetype="float", value=value) if number else ods.TableCell(valuetype="string")
-            )
-            cell.addElement(ods_text.P(text=str(value)))
-    document = opendocument.OpenDocumentSpreadsheet()
-    document.spreadsheet.addElement(sheet)
-    for save in (old.save, document.write, pl.DataFrame({"x": X, "y": Y}).write_parquet):
+    for save in (old.save, write_ods, pl.DataFrame({"x": X, "y": Y}).write_parquet):
         save(content := io.BytesIO())
         assert_reads(read(content.getvalue()))
 

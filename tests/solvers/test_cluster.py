@@ -86,3 +86,16 @@ def test_the_command_fits_a_folder_of_parquet_files(client, data, run):
     assert outcome.json["rows"] == 59_999 and "1 with a missing value" in outcome.err
     assert 0.93 < outcome.json["cv"]["coverage"] < 0.97
     assert rmse(kernelfit.load("parts-fit/model.kfit").predict(NEW), np.sin(6 * NEW)) < 0.004
+
+
+def test_a_folder_may_have_brackets_subfolders_and_hidden_files(run, folder):
+    root = folder / "runs[2024]"
+    for year in (2023, 2024):
+        (root / f"year={year}/part[1]").mkdir(parents=True)
+        x = np.linspace(0, 1, 30)
+        pd.DataFrame({"x": x, "y": x + year}).to_parquet(root / f"year={year}/part[1]/a.parquet")
+        (root / f"year={year}/._a.parquet").write_bytes(b"resource fork")
+    found = run("fit", root, "--y", "y", "--kernel", "linear", "--json").json
+    assert (found["rows"], found["inputs"]) == (60, ["x", "year"]) and found["cv"]["rmse"] < 1e-3
+    pd.DataFrame({"t": x}).to_parquet(root / "year=2024/z.parquet")
+    assert "z.parquet lacks the column 'x'" in run("fit", root, "--y", "y").err

@@ -121,7 +121,7 @@ class Layout:
         # A header may name its columns with numbers, as in "time, 25, 50, 75".
         if self.worded[first]:
             return [first], first + 1
-        named = first == 1 and self.present[0] == len(self.core)
+        named = first == 1 and self.present[0] == len(self.core) and not self._is_metadata(0, first)
         return [0] * bool(named), first
 
     def _opening_header(self, first: int) -> int | None:

@@ -20,7 +20,7 @@ from kernelfit.threads import fork
 from kernelfit.words import Remark
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "euc_jp", "cp1252"]
-_KNOWN_AS = {"cp932": "Shift-JIS (cp932)", "euc_jp": "EUC-JP (euc_jp)", "cp1252": "Windows-1252 (cp1252)"}
+_KNOWN_AS = {"cp932": "Shift-JIS (cp932)", "euc_jis_2004": "EUC-JP (euc_jis_2004)", "cp1252": "Windows-1252 (cp1252)"}
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 # Past this size the body goes through polars. The head, with its titles and metadata, never does.
 _BULK_CHARACTERS, _HEAD_LINES = 1_000_000, 300
@@ -32,9 +32,11 @@ def read_text(content: bytes, name: str, options: Options) -> Grid:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     grid = _unpacked(text) if options.delimiter is None else None
     grid = grid or _delimited(text, content, _NAMES.get(options.delimiter or "", options.delimiter))
-    if options.encoding is None and encoding in _KNOWN_AS:
+    if options.encoding is None and not encoding.startswith(("utf", "ascii")):
         other = "cp1252" if encoding == "cp932" else "cp932"
-        return replace(grid, notes=(Remark("read_encoding", encoding=_KNOWN_AS[encoding], other=other), *grid.notes))
+        return replace(
+            grid, notes=(Remark("read_encoding", encoding=_KNOWN_AS.get(encoding, encoding), other=other), *grid.notes)
+        )
     return grid
 
 

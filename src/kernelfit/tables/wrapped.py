@@ -16,7 +16,7 @@ _SETTING = re.compile(rf"^[^\w\n]*([^=:\t,\n\"]{{1,40}}?)[=:\t, \"]+({_NUMBER})(
 _KEYS = {
     "start": re.compile(r"start|first_?x|begin|開始"),
     "stop": re.compile(r"stop|last_?x|(?<![a-z])end|終了"),
-    "step": re.compile(r"step(?!s|.?(time|count))|delta_?x|increment|interval|間隔|ステップ"),
+    "step": re.compile(r"step(?!s$|.?(time|count))|delta_?x|increment|interval|間隔|ステップ"),
     "count": re.compile(r"count$|points|steps$|データ数|点数"),
 }
 # Larger files are logs, which no instrument wraps.
