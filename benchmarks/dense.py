@@ -80,7 +80,7 @@ def fit_and_predict(n_rows=8000, n_inputs=8, targets=(1.8, 6), remark="", repeat
     (X, y), (new, _) = data(n_rows, n_inputs), data(5 * n_rows, n_inputs, seed=1)
     gamma, size = 4 / n_inputs, f"{n_rows:,} rows × {n_inputs}{remark}"
     # Of himalaya's solvers, this is the quickest that gives the same coefficients.
-    solver = {"solver": "conjugate_gradient", "solver_params": {"tol": 1e-9, "n_iter": 5000}}
+    solver = {"solver": "conjugate_gradient", "solver_params": {"tol": 1e-9, "max_iter": 5000}}
     rivals = {
         "`KernelRidge`": KernelRidge(RIDGE, kernel="rbf", gamma=gamma),
         "himalaya": kernel_ridge.KernelRidge(RIDGE, "rbf", {"gamma": gamma}, **solver),

@@ -1,8 +1,10 @@
 """How much memory this process can still take."""
 
+import gc
 import math
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -67,3 +69,15 @@ def require_compiler() -> None:
     """Refuse in words, where loading Numba would fail with an error about a missing library."""
     if "numba" not in sys.modules:
         require_memory(0, Remark("work_any"), _COMPILER_ADDRESSES)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """While rows are built by the hundred thousand, which the collector would scan again and again for nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

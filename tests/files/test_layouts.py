@@ -37,7 +37,7 @@ def test_each_file_reads_as_listed(run, case):
     if cause := REFUSED.get(case["file"]):
         refusal = run(*command)
         assert refusal.status == 2 and cause in refusal.err
-        if not (offered := re.search(r"--range (\S+)\.", refusal.err)):
+        if not (offered := re.search(r"--range ([A-Z\d:]+)", refusal.err)):
             return
         command += ["--range", offered[1]]
     found = run(*command).json
@@ -168,6 +168,9 @@ def test_jcamp_pairs_are_unwrapped_and_scaled(read):
         ("_STEPSIZE=0.5\n_START=10\n_STEPCOUNT=12\n_COUNTS\n", 4),
         ("Start angle,10\nEnd angle,15.5\nNo. of points,12\n", 1),
         ("10.0 0.5 15.5\n", 8),
+        ("10.0 0.5 15.5 ZnO\n", 5),
+        ("_STEPSIZE=0.5\n_START=10\n_COUNTS\n", 5),
+        ("AngleRange, 10.0, 15.5,/\nStepSize, 0.5,/\nRawScan\n", 4),
     ],
 )
 def test_counts_get_their_x_from_the_settings(read, settings, width):
@@ -213,6 +216,7 @@ def test_tables_side_by_side_are_one_only_under_one_row_of_names(read):
         (["Co", "CO"] * 4, ["CO", "Co"]),
         (["Co"] * 9 + ["CO"], ["CO", "Co"]),
         (["AABB", "aabb"] * 4, ["AABB", "aabb"]),
+        (["Aa"] * 8 + ["aa"], ["Aa", "aa"]),
         (["A", "a", "B", "b"] * 2, ["A", "B", "a", "b"]),
         (["c1ccccc1"] * 9 + ["C1CCCCC1"], ["C1CCCCC1", "c1ccccc1"]),
     ],
@@ -254,3 +258,71 @@ def test_dotted_dates_are_day_first_unless_only_the_month_first_keeps_a_log_even
     with pytest.raises(InputError, match="date_order"):
         read(text)
     assert read(text, date_order="mdy").inputs["when"].tolist() == moments
+
+
+def test_tabs_win_over_spaces_that_would_cut_the_names(read):
+    lines = trace(range(40), range(100, 140), "{0}.5\t{1}\t{0}")
+    table = read("Start time\t0\nUnits used\tmV\nX Value\tCh 0\tCh 1\tComment\n" + lines, x="X Value", y="Ch 0")
+    assert table.y.to_list() == list(range(100, 140))
+
+
+@pytest.mark.parametrize("separator", ["\t", " "])
+def test_r_writes_no_name_over_its_row_numbers(read, separator):
+    table = read('"dose" "y"\n"1" 10 5\n"2" 20 7\n"3" 40 8\n'.replace(" ", separator), x="dose", y="y")
+    assert columns(table) == [[10, 20, 40], [5, 7, 8]]
+
+
+def test_a_second_run_may_start_with_zeros_and_a_numbered_table_may_end_with_them(read):
+    runs = "0,0,0,0\n1,2,3,4\n2,3,4,5\n4,5,6,7\n8,6,7,9\n"
+    assert len(read("time,a,b,y\n" + 2 * runs, y="y")) == 10
+    assert len(read("No.,p,y\n" + trace(range(1, 7), range(9, 3, -1), "{0},{1},{1}.5") + "0,0,0\n", y="y")) == 6
+
+
+@pytest.mark.parametrize(
+    ("row", "kept"),
+    [
+        ("Pd 集計,10,22", 0),
+        ("合　計,10,22", 0),
+        ("Mean ± SD,2.5,5.5", 0),
+        ("Average A,2.5,5.5", 0),
+        ("Total RNA,7,1", 1),
+    ],
+)
+def test_a_summary_is_told_from_a_sample(read, row, kept):
+    rows = "a,1,4\nb,2,7\nc,3,5\nd,4,6\n"
+    assert len(read(f"name,x,y\n{rows}{row}\n{rows}", x="x", y="y")) == 8 + kept
+
+
+def test_groups_that_end_in_summaries_are_one_table_and_coefficients_below_are_not_data(read):
+    group = trace([20, 30, 40, 50, 60], [11, 14, 12, 15, 13]) + "平均,13\nSD,1.6\n\n"
+    assert len(read("x,y\n" + 2 * group)) == 10
+    table = read("x,y\n" + trace([20, 30, 40, 50, 60], [11, 14, 12, 15, 13]) + "\nCoefficients\n0.52,1.3\n")
+    assert len(table) == 5 and "A9:B9" in str(table.notes)
+
+
+def test_the_range_that_is_offered_for_joining_joins(read):
+    text = "x,y\n" + "".join(f"Sample {name}\n" + trace([1, 2, 3], [5, 9, 6]) for name in "ABC")
+    with pytest.raises(InputError, match="the range A1:B13 joins them"):
+        read(text)
+    assert len(read(text, range="A1:B13")) == 9
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [("T,y\nRT,n.d.\n1,5\n2,6\n", ["T", "y"]), (",1 mM,2 mM\n0,1,5\n1,2,6\n", ["column A", "1 mM", "2 mM"])],
+)
+def test_a_header_is_told_from_the_first_row(read, text, names):
+    assert [field.name for field in read(text, y=len(names)).sheet.fields] == names
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["(100)", "(111)"] * 2, None),
+        (["1:10", "1:50"] * 2, None),
+        (["10⁻⁵", "10⁻⁴"] * 2, None),
+        (["+ 1.5", "- 2.0"], [1.5, -2]),
+    ],
+)
+def test_labels_that_look_like_numbers_and_the_reverse(read, cells, expected):
+    assert read("a,y\n" + trace(cells, range(len(cells)))).inputs["a"].tolist() == (expected or cells)

@@ -13,6 +13,7 @@ from kernelfit.tables.separator import WORD, split, uncommented
 
 _PHRASE = re.compile(r"\S+(?: \S+)*")
 _NUMERIC = re.compile(r"[-+−]?[.,]?\d[\d.,:/eE+-]*$")
+_REMARKS = re.compile(r"(note|comment|remark|memo)s?|備考|メモ|コメント", re.IGNORECASE)
 _JUDGED_LINES = 50
 
 
@@ -54,6 +55,8 @@ def _placed(line: str, words: list[str], spans: Indices | None, example: list[st
     if not has_values and len(words) == width - 1 and not _is_value(example[0]):
         # R writes no name over its column of row names.
         return words
+    if not has_values and len(words) == width + 1 and _REMARKS.fullmatch(words[-1]):
+        return words
     if (names := names_apart(line, width)) is not None and (len(words) > width or not has_values):
         return names
     if spans is not None and len(words) > 1:
@@ -83,7 +86,7 @@ def _column_under(word: re.Match[str], spans: Indices) -> int:
 
 def _looks_numeric(row: list[str]) -> bool:
     """Quick, as it is asked of every line."""
-    return any(_NUMERIC.match(word) for word in row)
+    return bool(_NUMERIC.match(row[0])) or any(map(_NUMERIC.match, row))
 
 
 def _is_value(text: str) -> bool:

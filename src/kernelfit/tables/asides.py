@@ -6,13 +6,13 @@ import numpy as np
 
 from kernelfit.arrays import Indices
 from kernelfit.errors import InputError
-from kernelfit.tables.cells import Kind
+from kernelfit.tables.cells import Kind, tidy
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.header import declared_names
 
 _SUMMARY = re.compile(
-    r"\W*((grand |sub-?)?totals?|sum(me)?|averages?|ave?g?|mean|gesamt|mittelwert)( \S+)?\W*"
-    r"|.{0,8}(合計|平均値?|小計|総計)\W*|計",
+    r"\W*((grand |sub-?)?totals?|sum(me)?|averages?|ave?g?|mean|gesamt|mittelwert)"
+    r"(\.? ?(\(.*\)|±.*)|(?P<of> \S+))?\W*|.{0,8}(合 ?計|平 ?均値?|小 ?計|総 ?計|集計)(\(.*\))?\W*|計",
     re.IGNORECASE,
 )
 # These can be categories too, so they count only in the rows at the foot of the table.
@@ -23,7 +23,8 @@ _STATISTIC = re.compile(
     re.IGNORECASE,
 )
 _FOOT_ROWS = 12
-_CLOCK = re.compile(r"(?<![a-z])(time|elapsed)|時間|時刻|^(no\.?|index|point|番号)$", re.IGNORECASE)
+COUNTER = re.compile(r"^(no\.?|nr\.?|index|point|pt|#|番号)( |$)", re.IGNORECASE)
+_CLOCK = re.compile(r"(?<![a-z])(time|elapsed)|時間|時刻", re.IGNORECASE)
 
 
 def set_aside(grid: Grid, header: list[int], first: int, last: int, core: Indices) -> dict[int, str]:
@@ -56,10 +57,11 @@ def _markers(grid: Grid, header: list[int], first: int, last: int, core: Indices
     whole = np.flatnonzero(lead == np.round(lead))
     codes = lead[whole]
     name = " ".join(grid.texts(row, core[:1])[0] for row in header) or declared_names(grid, core, first)[0]
-    is_clock = bool(_CLOCK.search(name))
-    # A blank of (0, 0) or (0, 0, 0) may well be typed last.
+    is_clock = bool(_CLOCK.search(name) or COUNTER.search(name))
+    # Zeros may well be a blank that was typed last, but not where the rows are numbered from 1.
+    is_numbered = np.array_equal(lead[:3], [1, 2, 3]) and len(core) > 2 and bool(COUNTER.search(name) or not name)
     filling = (grid.values[np.ix_(core[1:], first + whole)] == codes).all(axis=0)
-    filling &= (len(core) > 3) | ((len(core) > 1) & (np.abs(codes) >= 99)) | (len(core) > 2 and is_clock)
+    filling &= is_numbered | ((np.abs(codes) >= 99) & (len(core) > 1))
     suspects = whole[filling | ((codes < 0) & (is_clock or not header))]
     if not len(suspects) or 3 * len(suspects) > len(lead):
         return []
@@ -72,6 +74,8 @@ def _markers(grid: Grid, header: list[int], first: int, last: int, core: Indices
     breaks = (direction * (lead[suspects] - lead[before]) * (suspects - before) < 0) | (
         direction * (lead[after] - lead[suspects]) * (after - suspects) < 0
     )
+    # Where a series starts again, more than the one row is out of order.
+    breaks &= direction * (lead[after] - lead[before]) >= 0
     marked = np.isin(lead[suspects], lead[suspects[breaks]])
     is_filling = np.isin(suspects, whole[filling])
     # With no name to go by, negative values that were merely measured last must not count.
@@ -101,21 +105,41 @@ def _summaries(grid: Grid, first: int, last: int, core: Indices) -> list[int]:
         # To the right of the numbers, a word is a remark on that row.
         if column > core[0] and len(rows) < (last - first) / 2 and column not in core:
             continue
-        totals = {label for label in set(labels) if isinstance(label, str) and _SUMMARY.fullmatch(label)}
-        matches = [int(row) for row, label in zip(rows, labels, strict=True) if label in totals] if totals else []
+        totals = {label: match for label in set(labels) if (match := _SUMMARY.fullmatch(tidy(str(label))))}
+        # "Average A" may sum up a group, and "Total RNA" is a sample. Their numbers tell which.
+        matches = [
+            int(row)
+            for row, label in (zip(rows, labels, strict=True) if totals else ())
+            if label in totals
+            and (not totals[label]["of"] or row == last or _sums_a_group(grid, first, int(row), core))
+        ]
         # A word that names a good part of the rows, and more than a sum would, is a category.
         if len(matches) <= max(2, (last - first) / 4):
             found += matches
         for row, label in reversed(list(zip(rows[-_FOOT_ROWS:], labels[-_FOOT_ROWS:], strict=True))):
-            once = labels.count(label) == 1 and len(label := str(label)) > (len(labels) > 5)
+            once = labels.count(label) == 1 and len((label := str(label)).encode()) > (len(labels) > 5)
             if row not in found and not (once and _STATISTIC.fullmatch(label) and row > last - _FOOT_ROWS):
                 break
             found.append(int(row))
     return found + [last] * _sums_the_rest(grid, first, last, core)
 
 
+def names_summary(label: str) -> bool:
+    return bool(_SUMMARY.fullmatch(label) or _STATISTIC.fullmatch(label))
+
+
+def _sums_a_group(grid: Grid, first: int, row: int, core: Indices) -> bool:
+    """Whether its last number is the total or the average of some rows just above it, as far as it is written."""
+    above, stated = grid.values[core[-1], max(first, row - 200) : row][::-1], grid.values[core[-1], row]
+    totals = np.nancumsum(above)
+    averages = totals / np.maximum(np.cumsum(np.isfinite(above)), 1)
+    decimals = len(repr(float(stated)).partition(".")[2].rstrip("0"))
+    return bool(np.isclose([totals[1:], averages[1:]], stated, rtol=1e-9, atol=0.5 * 10.0**-decimals).any())
+
+
 def _sums_the_rest(grid: Grid, first: int, last: int, core: Indices) -> bool:
     """A total or an average with no label gives itself away in every column at once."""
+    core = core[grid.kinds[core, last] != Kind.EMPTY]
     if last - first < 4 or len(core) < 2 or (grid.kinds[core, last] >= Kind.QUANTITY).any():
         return False
     for column in core:

@@ -61,8 +61,12 @@ def find_block(grid: Grid, stated_header: int | None, whole: bool) -> Block | No
             layout = Layout(grid, core_columns(grid))
             tables = layout.tables(whole)
     rows = max(tables, key=len)
-    if len(rivals := [each for each in tables if each is rows or _rivals(each, rows)]) > 1:
-        raise _several(grid, _table(layout, rivals[0]), _table(layout, rivals[1]))
+    # Where the table has its first numbers, settings have their names.
+    lead = grid.kinds[layout.core[0]]
+    rivals = [each for each in tables if each is rows or (_rivals(each, rows) and (lead[each] != Kind.TEXT).any())]
+    if len(rivals) > 1:
+        last = None if whole else _table(layout, rivals[-1])
+        raise _several(grid, _table(layout, rivals[0]), _table(layout, rivals[1]), last)
     header, first = layout.head(int(rows[0]), stated_header)
     if whole and header and header[-1] - used[0] < 3 and layout.present[used[0] : header[-1]].min(initial=2) > 1:
         header = list(range(used[0], header[-1] + 1))
@@ -104,7 +108,14 @@ def _beside(grid: Grid, rows: Indices) -> list[_Table]:
     if not main.header:
         return []
     # A column that is named in the same row belongs, however far down its values start.
-    belongs = [_is_named(grid, main.header[-1], each) for each in tables]
+    belongs = [
+        each is main
+        or (
+            _is_named(grid, main.header[-1], each)
+            and not (_is_list(grid, each) and 2 * len(each.rows) < len(main.rows))
+        )
+        for each in tables
+    ]
     main = main._replace(columns=np.concatenate([each.columns for each in compress(tables, belongs)]))
     apart = [each for each, is_part in zip(tables, belongs, strict=True) if not is_part]
     for other in apart:
@@ -131,27 +142,34 @@ def _is_list(grid: Grid, table: _Table) -> bool:
     return bool((kinds[0] <= Kind.ABSENT).all() and (kinds >= Kind.NUMBER).any(axis=1).sum() == 1)
 
 
-def _several(grid: Grid, first: _Table, second: _Table) -> InputError:
+def _several(grid: Grid, first: _Table, second: _Table, last: _Table | None = None) -> InputError:
     """A range is offered only once it has been tried, and has given that very table."""
     if not (_reads_back(grid, first) and _reads_back(grid, second)):
         rows = grid.row_numbers[[first.rows[0], second.rows[0]]]
         return InputError("several_tables_tangled", first=rows[0], second=rows[1])
     areas = {"first": first.area(grid), "second": second.area(grid)}
+    join: Remark | str = ""
+    if last is not None and np.array_equal(first.columns, second.columns):
+        joined = first._replace(rows=np.append(first.rows, last.rows))
+        if set(_read(grid, joined)) >= set(grid.row_numbers[joined.rows]):
+            join = Remark("join_tables", area=joined.area(grid))
     if grid.sheet is None:
-        return InputError("several_tables", **areas)
-    return InputError("several_tables_in_sheet", sheet=grid.sheet, **areas)
+        return InputError("several_tables", join=join, **areas)
+    return InputError("several_tables_in_sheet", sheet=grid.sheet, join=join, **areas)
 
 
 def _reads_back(grid: Grid, table: _Table) -> bool:
+    return _read(grid, table) == list(grid.row_numbers[[*table.header, *table.rows]])
+
+
+def _read(grid: Grid, table: _Table) -> list[int]:
+    """The numbers of the rows that the table's range would give, from its header on."""
     part = grid.within(Options(range=table.area(grid)))
     try:
         block = find_block(part, None, whole=True)
     except InputError:
-        return False
-    if block is None:
-        return False
-    found = part.row_numbers[[*block.header, *sorted([*block.rows, *block.aside])]]
-    return np.array_equal(found, grid.row_numbers[[*table.header, *table.rows]])
+        return []
+    return [] if block is None else list(part.row_numbers[[*block.header, *sorted([*block.rows, *block.aside])]])
 
 
 def _refuse_plates(layout: Layout, rows: Indices) -> None:

@@ -51,7 +51,7 @@ _TIMES_TEN = re.compile(r" ?[×x*·] ?10(?:\^\(?([+-]?\d+)\)?|([⁺⁻]?[⁰¹²
 _NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|[▲△] ?(.+)|([\d.,' ]+)-")
 # Without a space, capitals make a label, as in 1A and 2B, unless they are plainly a unit.
 _WITH_UNIT = re.compile(
-    r"([$€£¥]) ?([-+\d.,' ]*\d)|([-+]?[\d.,' ]*\d(?:[eE][+-]?\d+)?)(?![eE][+-]?\d|.*[,;]$)"
+    r"([$€£¥]) ?([-+\d.,' ]*\d)|([-+]?[\d.,' ]*\d(?:[eE][+-]?\d+)?)(?![eE][+-]?\d|[⁰¹²³⁴-⁹⁺⁻]|.*[,;]$)"
     r"(?: ?((?:[%‰°$€£¥a-zμΩÅ]|[MG]?(?:Pa|Hz)|[^\x00-\x7f])\S{0,11}|[KVMNW])| ([A-Z]\S{0,11}))"
 )
 _DASHES = str.maketrans(dict.fromkeys("−‐‑‒–—―", "-") | dict.fromkeys("\u200b\ufeff\x00"))
@@ -108,6 +108,8 @@ def from_text(text: str) -> Cell:
 def number(text: str) -> Cell | None:
     # A leading apostrophe, or ="…", is how people make a spreadsheet keep a number as text.
     text = text[2:-1] if text.startswith('="') and text.endswith('"') else text.removeprefix("'")
+    # Loggers pad their numbers after the sign.
+    text = text[0] + text[2:] if text.startswith(("+ ", "- ")) else text
     if _PLAIN.fullmatch(text):
         value, comma = float(text.lower().replace(",", ".").replace("d", "e")), "," in text
         if not math.isfinite(value):

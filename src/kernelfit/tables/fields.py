@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import compress
 from typing import Any
 
@@ -67,6 +66,8 @@ class FieldReader:
             and self._distinct(column, kinds == Kind.TEXT) >= self._distinct(column, kinds >= Kind.NUMBER)
         ):
             return self.as_labels(heading, column)
+        if values[0] < 0 and self._are_miller_indices(column):
+            return self.as_labels(heading, column)
         notes: tuple[Remark, ...] = ()
         try:
             if most == numbers:
@@ -85,17 +86,16 @@ class FieldReader:
     def as_labels(self, heading: Heading, column: int, known: Sequence[str] = ()) -> Field:
         """Each category in one spelling: that of the `known` ones, if there are any, or else its commonest."""
         kinds, cells = self._grid.kinds[column, self._picked], self._grid.fetch(column, self._rows)
-        # Typed, so that TRUE is not taken for 1.
-        text_of = lru_cache(maxsize=None, typed=True)(lambda cell: as_text(cell)[:500])
-        texts = [text_of(cell if isinstance(cell, Hashable) else str(cell)) for cell in cells]
+        of_text = {cell: tidy(cell)[:500] for cell in {cell for cell in cells if type(cell) is str}}
+        texts = [of_text[cell] if type(cell) is str else as_text(cell)[:500] for cell in cells]
         # With no word in it at all, a column of n.d. is one of missing values.
-        is_known = bool(set(known) & set(texts))
+        is_known = bool(known) and not set(known).isdisjoint(texts)
         absent = Kind.ERROR if is_known or (kinds == Kind.TEXT).any() else Kind.ABSENT
         readable = ~np.isin(kinds, (Kind.EMPTY, Kind.ERROR, absent))
         counts = Counter(compress(texts, readable.tolist()))
         meant = labels.matched(counts, known) if known else labels.merged(counts) if len(counts) <= _MOST_LEVELS else {}
         values = np.array([meant.get(text, text) for text in texts] if meant else texts, dtype=str)
-        spelt = sorted({meant.get(text, text) for text in counts}) if len(counts) <= _MOST_LEVELS else []
+        spelt = sorted({meant.get(text, text) for text in counts}) if known or len(counts) <= _MOST_LEVELS else []
         notes = []
         if meant:
             pairs = [f"'{slip}' → '{spelling}'" for slip, spelling in meant.items()]
@@ -178,15 +178,23 @@ class FieldReader:
                 return "."
         raise InputError("doubtful_decimal", example=self._example(column, doubtful))
 
+    def _are_miller_indices(self, column: int) -> bool:
+        """(100), (110), (111) name faces of a crystal, and are no accountant's negative numbers."""
+        cells = self._grid.fetch(column, self._rows[:200])
+        return all(isinstance(cell, str) and re.fullmatch(r"\([0-4]{3,4}\)", tidy(cell)) for cell in cells)
+
     def _is_ratio(self, heading: Heading, column: int, kinds: Kinds) -> bool:
-        """70:30 looks like a time, until the header, a 10:90 beside it or a constant total says otherwise."""
+        """70:30 looks like a time, until the header, a 10:90 beside it, a constant total or a series 1:n tells."""
         cells = self._grid.fetch(column, self._rows[:2000])
         parts = [
             re.fullmatch(r"(\d+):(\d+)(?::(\d+))?", tidy(cell)) if isinstance(cell, str) else None for cell in cells
         ]
         totals = {sum(map(int, filter(None, found.groups()))) for found in parts if found}
         untimely = any(found and kind == Kind.TEXT for found, kind in zip(parts, kinds, strict=False))
-        return bool(totals) and (untimely or totals == {100} or bool(re.search("ratio\\b|比", heading.name.lower())))
+        diluted = [int(found[2]) for found in parts if found and found[1] == "1" and not found[3]]
+        series = len(diluted) == len(parts) and diluted != sorted(set(diluted))
+        named = bool(re.search("ratio\\b|比|dilution|希釈", heading.name.lower()))
+        return bool(totals) and (untimely or totals == {100} or series or named)
 
     def _times(self, heading: Heading, column: int, kinds: Kinds, values: Array) -> tuple[Array, tuple[Remark, ...]]:
         if re.search(r"(?<![h:m])(m+|min|分) ?: ?(s+|sec|秒)", tidy(heading.name).lower()):

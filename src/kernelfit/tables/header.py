@@ -64,7 +64,11 @@ def _extends(grid: Grid, row: int, header: list[int], core: Indices) -> bool:
         return False
     above, below = grid.texts(row, core), grid.texts(header[0], core)
     whole_row = [text for text in grid.texts(row, range(len(grid.kinds))) if text]
-    if not any(above) or whole_row[0].endswith(":") or 2 * _overhang(grid, row, header[-1]) >= len(whole_row):
+    if (
+        not any(above)
+        or any(text.endswith(":") for text in whole_row)
+        or 2 * _overhang(grid, row, header[-1]) >= len(whole_row)
+    ):
         return False
     # A unit or a date in brackets beside a title does not make it a row of names.
     is_title = bool(above[0]) and not is_units(above)
@@ -80,7 +84,7 @@ def _extends(grid: Grid, row: int, header: list[int], core: Indices) -> bool:
 
 def _overhang(grid: Grid, row: int, lowest: int) -> int:
     """How many of a row's cells have nothing below them, in the header or the data. Metadata is wider than a table."""
-    below = grid.kinds[:, row + 1 : lowest + 200] != Kind.EMPTY
+    below = grid.kinds[:, row + 1 : lowest + 4] != Kind.EMPTY
     return int(np.count_nonzero((grid.kinds[:, row] != Kind.EMPTY) & ~below.any(axis=1)))
 
 
@@ -132,14 +136,18 @@ def settings_above(grid: Grid, first_data_row: int) -> dict[str, str]:
     """The metadata that is written as a key and a value."""
     rows = np.arange(min(first_data_row, 1000) if len(grid.kinds) > 1 else 0)
     keys, values = (map(as_text, grid.fetch(j, rows)) for j in (0, 1 % len(grid.kinds)))
-    return {key: value for key, value in zip(keys, values, strict=True) if key and value}
+    pairs = (
+        (key, value) if value else key.lstrip("#").partition("=")[::2] for key, value in zip(keys, values, strict=True)
+    )
+    return {key.strip(): value.strip() for key, value in pairs if key and value}
 
 
 def declared_names(grid: Grid, columns: Indices, first_data_row: int) -> list[str]:
     """With no header, the metadata may name the columns: by XUNITS and YUNITS, or by keys such as Sig1, Sig2, Sig3."""
     settings = settings_above(grid, first_data_row)
-    if len(columns) == 2 and {"XUNITS", "YUNITS"} & set(settings):
-        return [settings.get("XUNITS", ""), settings.get("YUNITS", "")]
+    axes = [settings.get(key, "") for key in ("XUNITS", "YUNITS", *(f"Y{k}UNITS" for k in range(2, len(columns))))]
+    if len(axes) == len(columns) and any(axes) and all(axes[2:]):
+        return axes
     series: dict[str, dict[int, str]] = defaultdict(dict)
     for key, value in settings.items():
         if (found := _NUMBERED.fullmatch(key)) and re.match("sig|col|chan|ch$|列", found[1], re.IGNORECASE):

@@ -21,7 +21,7 @@ _HABIT_ROWS, _HABIT_SHARE = 3, 0.25
 def merged(counts: Mapping[str, int]) -> dict[str, str]:
     """For each slip among labels with these numbers of rows, the spelling that was meant."""
     meant: dict[str, str] = {}
-    for alike in _by_key(counts).values():
+    for alike in look_alike(counts):
         # Spellings that differ only by a full stop are always one.
         cases: dict[str, list[str]] = defaultdict(list)
         for label in sorted(alike, key=lambda label: (-counts[label], len(label))):
@@ -53,7 +53,8 @@ def look_alike(labels: Iterable[str]) -> list[list[str]]:
 
 def _bare(label: str) -> str:
     """Without a stray stop, or the apostrophe that a spreadsheet has kept from a CSV file."""
-    return re.sub(r"^'+(?=[-=+@])|[ .,;、。]+$", "", tidy(label)) or label
+    text = tidy(label).rstrip(" .,;、。")
+    return (text.lstrip("'") if text.lstrip("'").startswith(tuple("-=+@")) else text) or label
 
 
 def _by_key(labels: Iterable[str]) -> dict[str, list[str]]:
@@ -64,11 +65,11 @@ def _by_key(labels: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _is_rare(label: str, rows: int, usual_rows: int) -> bool:
-    """Short codes such as A and a are often meant, so one is a slip only if the other far outnumbers it."""
+    """Short codes are often meant, so one of three letters is a slip only if it is far outnumbered."""
     return rows <= _HABIT_SHARE * usual_rows or (rows < _HABIT_ROWS and len(label) > 3)
 
 
 def _differ_in_meaning(first: str, second: str) -> bool:
-    """Co is cobalt and CO a gas, however seldom either occurs."""
+    """Co is cobalt and CO a gas, and Aa and aa are genotypes, however seldom either occurs."""
     formulas = all(_FORMULA.fullmatch(each) for each in (first, second))
-    return first != second and (formulas or bool(_SMILES.search(first)))
+    return first != second and (formulas or len(first) <= 2 or bool(_SMILES.search(first)))

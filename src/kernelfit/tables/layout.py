@@ -1,19 +1,40 @@
 """How the rows of a sheet look, and from that where each table starts and ends, and which rows head it."""
 
 import re
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from kernelfit.arrays import Indices
+from kernelfit.tables.asides import COUNTER, names_summary
 from kernelfit.tables.cells import Kind, has_letters
 from kernelfit.tables.grid import Grid
-from kernelfit.tables.header import header_rows
+from kernelfit.tables.header import header_rows, is_units
 from kernelfit.tables.order import Sequel, sequel
 
 _MOST_BREAKS = 1000
 # So many lines of text between two runs of numbers are the settings of another measurement, not a remark.
 _SETTINGS_LINES = 3
 _ANNOUNCES_DATA = re.compile(r"begin|start|data|values|データ", re.IGNORECASE)
+
+
+class _Gap(NamedTuple):
+    """What lies between two runs of data."""
+
+    titled: bool
+    lines: int
+    has_blank: bool
+
+
+def _parts(gap: _Gap, relation: Sequel, header: list[int]) -> bool:
+    """Rows under a header have its word that they are one table, so it takes more to part them."""
+    if relation is Sequel.RESTARTS or not gap.titled:
+        return relation is Sequel.RESTARTS
+    has_settings = gap.lines >= _SETTINGS_LINES
+    if not header:
+        return has_settings or relation is not Sequel.CONTINUES
+    return relation is not Sequel.CONTINUES and (has_settings or (gap.has_blank and relation is Sequel.UNLIKE))
 
 
 def core_columns(grid: Grid) -> Indices:
@@ -48,9 +69,13 @@ class Layout:
 
     def end(self, last: int) -> int:
         """Rows with gaps, such as experiments that are still to be run, belong to the table that they adjoin."""
-        while last + 1 < len(self.cells) and self._adjoins(last + 1):
-            last += 1
-        return last
+        end = last
+        while end + 1 < len(self.cells) and self._adjoins(end + 1):
+            if self.data[end + 1]:
+                # Another table starts, and what lies between is its title.
+                return last
+            end += 1
+        return end
 
     def _new_headers(self, rows: Indices, whole: bool) -> list[int]:
         names_in_all = min(2, len(self.core))
@@ -71,27 +96,31 @@ class Layout:
     def _apart(self, rows: Indices) -> list[Indices]:
         """Splits rows where a title or a gap lies between two runs that do not go on from one another."""
         places = np.flatnonzero(np.diff(rows) > 1)[:_MOST_BREAKS] + 1
-        if not len(places):
+        gaps = {int(place): self._gap(rows[place - 1] + 1, rows[place]) for place in places}
+        gaps = {place: gap for place, gap in gaps.items() if gap.titled or not gap.lines}
+        if not gaps:
             return [rows]
-        # A row with a number in its first column is a measurement, whatever else it holds.
-        titled = (self.grid.kinds[self.core[0]] < Kind.ABSENT) & (self.grid.kinds[: self.core[0] + 1] == Kind.TEXT).any(
-            axis=0
-        )
-        breaks = {}
-        for place in places:
-            between = slice(rows[place - 1] + 1, rows[place])
-            if titled[between].any() or not self.cells[between].any():
-                breaks[int(place)] = int(titled[between].sum())
-        runs, cuts = np.split(rows, list(breaks)), []
-        headed = bool(self.head(int(rows[0]), None)[0])
-        for (place, titles), before, after in zip(breaks.items(), runs, runs[1:], strict=False):
-            if headed and not titles:
-                continue
-            relation = sequel(self.grid, self.core, before, after)
-            doubtful = relation is Sequel.UNKNOWN and titles >= (_SETTINGS_LINES if headed else 1)
-            if relation is Sequel.RESTARTS or doubtful or (not headed and titles >= _SETTINGS_LINES):
+        header = self.head(int(rows[0]), None)[0]
+        # A column that numbers the rows starts again at every turn of a sweep, and says nothing.
+        numbered = len(self.core) > 2 and any(COUNTER.match(self.grid.texts(row, self.core[:1])[0]) for row in header)
+        runs, cuts = np.split(rows, list(gaps)), []
+        for (place, gap), (before, after) in zip(gaps.items(), pairwise(runs), strict=True):
+            if (gap.titled or not header) and _parts(
+                gap, sequel(self.grid, self.core[numbered:], before, after), header
+            ):
                 cuts.append(place)
         return np.split(rows, cuts)
+
+    def _gap(self, start: int, stop: int) -> _Gap:
+        # A row with a number in its first column is a measurement, and one that sums up a group is no title.
+        lead = self.grid.kinds[self.core[0], start:stop]
+        worded = (self.grid.kinds[:, start:stop] == Kind.TEXT).any(axis=0)
+        candidates = start + np.flatnonzero(
+            worded & (lead < Kind.ABSENT) & ((lead == Kind.TEXT) | (self.valued[start:stop] == 0))
+        )
+        titled = any(not names_summary(self.grid.texts(row, self.core[:1])[0]) for row in candidates[:20])
+        lines = int(np.count_nonzero(self.cells[start:stop]))
+        return _Gap(titled, lines, lines < stop - start)
 
     def head(self, first: int, stated: int | None) -> tuple[list[int], int]:
         """The header rows, and the first row of data, which may have gaps or a word in it."""
@@ -119,7 +148,7 @@ class Layout:
         while first > 0 and self.present[first - 1] and not (self.worded[first - 1] or self.data[first - 1]):
             first -= 1
         # A header may name its columns with numbers, as in "time, 25, 50, 75".
-        if self.worded[first]:
+        if self.worded[first] or self._has_only_units(first):
             return [first], first + 1
         named = first == 1 and self.present[0] == len(self.core) and not self._is_metadata(0, first)
         return [0] * bool(named), first
@@ -137,7 +166,21 @@ class Layout:
         names = np.isin(kinds, (Kind.TEXT, Kind.ABSENT)) | ((kinds == Kind.QUANTITY) & (self.worded[row] > 0))
         if (kinds[~names] != Kind.EMPTY).any() or self.cells[row] < self.least or 2 * names.sum() < len(kinds):
             return False
+        # Under a header, a row such as "RT, n.d." is a measurement that has no numbers.
+        is_result = row > 0 and (kinds == Kind.ABSENT).any() and not is_units(self.grid.texts(row, self.core))
+        if (
+            is_result
+            and len(self.core) > 1
+            and self.worded[row - 1] == len(self.core)
+            and self.cells[row - 1] >= self.cells[row]
+        ):
+            return False
         return bool(self.worded[row]) or not (self.cells[:row].any() and self.present[row - 1])
+
+    def _has_only_units(self, row: int) -> bool:
+        """Such as 1 mM, 2 mM, 5 mM over bare numbers."""
+        own, below = self.grid.kinds[self.core, row], self.grid.kinds[self.core, row + 1 : row + 2]
+        return bool(self.valued[row] == np.count_nonzero(own == Kind.QUANTITY) > 1 and (below != Kind.QUANTITY).all())
 
     def _is_metadata(self, row: int, first: int) -> bool:
         """A line of words that is no header, since it is a key with its value, or is cut off from the data."""

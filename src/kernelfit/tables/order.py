@@ -14,32 +14,37 @@ _JUDGED_ROWS, _JUDGED_COLUMNS = 200, 20
 class Sequel(Enum):
     CONTINUES = auto()
     RESTARTS = auto()
+    UNLIKE = auto()  # In no column do the values overlap, or the first has none.
     UNKNOWN = auto()
 
 
-def sequel(grid: Grid, core: Indices, before: Indices, after: Indices) -> Sequel:
+def sequel(grid: Grid, columns: Indices, before: Indices, after: Indices) -> Sequel:
     """Runs that a column tells apart, as a sample's name does, are one long table however their x runs."""
     before, after = _thinned(before), _thinned(after)
-    if min(len(before), len(after)) >= 3 and _told_apart(grid, before, after):
+    is_long = min(len(before), len(after)) >= 3
+    if is_long and _told_apart(grid, before, after):
         return Sequel.CONTINUES
-    for column in core[:_JUDGED_COLUMNS]:
-        first, second = (
-            values[np.isfinite(values)] for values in (grid.values[column, rows] for rows in (before, after))
-        )
-        # A column that numbers the rows starts again at the turn of a sweep, too.
-        if not (len(first) and len(second)) or (len(core) > 2 and first[0] == second[0] == 1):
-            continue
+    pairs = [[_known(grid.values[j, rows]) for rows in (before, after)] for j in columns[:_JUDGED_COLUMNS]]
+    if len(pairs[0][0]) and not len(pairs[0][1]):
+        return Sequel.UNLIKE
+    pairs = [[first, second] for first, second in pairs if len(first) and len(second)]
+    for first, second in pairs:
         directions = {_direction(values) for values in (first, second) if len(values) >= 3}
         if len(directions) != 1 or not (direction := directions.pop()):
             continue
         if _direction(np.concatenate([first, second])) == direction:
             return Sequel.CONTINUES
-        if min(len(first), len(second)) < 3:
-            return Sequel.UNKNOWN
         # One stray row is no new start.
-        goes_back = direction * (first[-1] - second[0]) > np.ptp(first) / 2 and direction * (first[-1] - second[1]) >= 0
-        return Sequel.RESTARTS if goes_back else Sequel.UNKNOWN
-    return Sequel.UNKNOWN
+        fall = direction * (first[-1] - second[:2])
+        if is_long and len(fall) == 2 and fall[0] > np.ptp(first) / 2 and fall[1] >= 0:
+            return Sequel.RESTARTS
+        break
+    disjoint = [second.max() < first.min() or second.min() > first.max() for first, second in pairs]
+    return Sequel.UNLIKE if len(before) >= 5 and len(disjoint) > 1 and all(disjoint) else Sequel.UNKNOWN
+
+
+def _known(values: Array) -> Array:
+    return values[np.isfinite(values)]
 
 
 def _thinned(rows: Indices) -> Indices:

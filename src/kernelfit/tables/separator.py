@@ -11,11 +11,15 @@ _SEPARATORS = ("\t", ";", "|", ",", ", ", " ")
 _JUDGED_CHARACTERS, _JUDGED_LINES, _JUDGED_FIELDS = 300_000, 30, 50
 # A word in quotes, a date with its time, or a word with the bracketed unit that follows it.
 WORD = re.compile(r'"[^"]*"|\d+[-/.]\d+[-/.]\d+ \d+:[\d:.]+|[^\W\d]\S*(?: [(\[][^)\]]*[)\]])?|\S+')
+_NUMERIC_LINE = re.compile(r"\W*\d[\W\deE]*$")
+_PLAIN_LINE = re.compile(r"[-+.,\deE\s]*$")
 _COMMENT_SIGN = re.compile(r"^\s*[#%]+ +(?=[^\W\d])")
 
 
 def split(line: str, separator: str) -> list[str]:
     if separator == " ":
+        if _PLAIN_LINE.match(line):
+            return line.split()
         return [word.strip('"') for word in WORD.findall(uncommented(line))]
     if separator == ", ":
         return [field.strip(' "') for field in line.rstrip(", ").split(separator)]
@@ -38,17 +42,22 @@ def find_separator(text: str) -> str:
         line for line in (lines[:-1] if len(text) > _JUDGED_CHARACTERS and len(lines) > 1 else lines) if line.strip()
     ]
     # A short table may lie among hundreds of lines of settings, so lines of numbers are sampled on their own too.
-    numeric = [place for place, line in enumerate(lines[:3000]) if _is_numeric(line)]
+    numeric = [place for place, line in enumerate(lines[:3000]) if _NUMERIC_LINE.match(line)]
     judged = sorted({*_evenly(numeric), *_evenly(list(range(len(lines))))})
     scores = {each: _score(lines, judged, each) for each in _SEPARATORS if each in text[:_JUDGED_CHARACTERS]}
+    if scores.get("\t") and _spaces_add_nothing([lines[place] for place in judged]):
+        scores.pop(" ", None)
     best = max((each for each in scores if scores[each]), key=lambda each: scores[each], default="\t")
     # One name over lines such as 0,25 is a single column with decimal commas.
     single = best == "," and "," not in lines[0] and not _valued_characters(lines[:1])
     return "\t" if single and all(classify(line).kind >= Kind.NUMBER for line in lines[1:600]) else best
 
 
-def _is_numeric(line: str) -> bool:
-    return not re.search(r"[^\W\deE]", line) and bool(re.search(r"\d", line))
+def _spaces_add_nothing(lines: list[str]) -> bool:
+    """Whether tabs alone part most lines of values. Spaces would then only cut names such as "Heat Flow" in two."""
+    tabbed = [[cell.strip() for cell in line.strip().split("\t")] for line in lines if "\t" in line.strip()]
+    valued = [cells for cells in tabbed if _valued_characters(cells[-1:]) and _valued_characters(cells[:-1])]
+    return 2 * sum(all(cell and len(split(cell, " ")) == 1 for cell in cells) for cells in valued) > len(valued)
 
 
 def _evenly(places: list[int]) -> list[int]:

@@ -58,9 +58,10 @@ class Sheet:
 
     @property
     def is_list(self) -> bool:
-        """Whether each row has a name of its own, and little else."""
+        """Whether each row has a name of its own, and one number at the most."""
         names = self.fields[0].values[self.fields[0].readable]
-        return len(self.fields) <= 3 and self.fields[0].is_text and len(np.unique(names)) > 0.8 * len(names)
+        has_one_value = sum(not field.is_text for field in self.fields) <= 1
+        return has_one_value and self.fields[0].is_text and len(np.unique(names)) > 0.8 * len(names)
 
     def has(self, names: Sequence[str]) -> bool:
         return all(any(field.heading.answers_to(name) for field in self.fields) for name in names)

@@ -36,7 +36,7 @@ def _is_sparse(xml: bytes) -> bool:
     """Whether the sheet's rectangle may be far larger than its cells could fill."""
     last = xml.rfind(b"row r=")
     found = re.match(rb'row r="(\d+)"', xml[last : last + 20]) if last >= 0 else None
-    width = 16_384 if re.search(rb' r="[A-Z]{3}', xml) else 702 if re.search(rb' r="[A-Z]{2}', xml) else 26
+    width = 26 if not re.search(rb' r="[A-Z]{2}', xml) else 16_384 if re.search(rb' r="[A-Z]{3}', xml) else 702
     return found is None or int(found[1]) * width > 1_000_000 + len(xml)
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import islice, pairwise
 
 from kernelfit.errors import InputError
+from kernelfit.memory import collector_paused
 from kernelfit.tables import jcamp, wrapped
 from kernelfit.tables.aligned import names_apart, split_aligned
 from kernelfit.tables.cells import Kind, classify
@@ -76,6 +77,10 @@ def _delimited(text: str, content: bytes, delimiter: str | None) -> Grid:
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise InputError("bad_delimiter", value=delimiter)
     delimiter = delimiter or find_separator(text)
+    # R quotes its names and its row names, and writes no name over those.
+    opening = re.match(r'(".*")\n(".*)', text[:100_000])
+    if opening and len(split(opening[2], delimiter)) == len(split(opening[1], delimiter)) + 1 > 2:
+        text = f'""{delimiter}{text}'
     suits_polars = (
         len(text) > _BULK_CHARACTERS and delimiter.isascii() and " " not in delimiter and not fork.lost_polars
     )
@@ -94,6 +99,7 @@ def _read_large(text: str, content: bytes, delimiter: str) -> Grid | None:
     )
 
 
+@collector_paused()
 def _read_all(text: str, delimiter: str) -> Grid:
     if delimiter == " ":
         rows = split_aligned(text.split("\n"))

@@ -11,6 +11,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from kernelfit.errors import InputError, unknown_name
+from kernelfit.memory import collector_paused
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import MOST_SHEET_CELLS, check_limit
 from kernelfit.tables.strays import without_strays
@@ -50,6 +51,7 @@ def _named(wanted: str | int, titles: list[str]) -> str:
     return known[key]
 
 
+@collector_paused()
 def _grid(sheet: Any, merges: bool, notes: tuple[Remark, ...]) -> Grid:
     check_limit(sheet.height * sheet.width, MOST_SHEET_CELLS, "limit_sheet_cells")
     top, left = sheet.start or (0, 0)

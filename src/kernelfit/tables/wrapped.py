@@ -11,8 +11,11 @@ from kernelfit.tables.grid import Grid
 from kernelfit.words import Remark
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_RUN = re.compile(r"(?:^[ \t]*[-+.\d][-+.\deE,; \t]*(?:\n|\Z))+", re.MULTILINE)
+_RUN = re.compile(r"(?:^[ \t]*[-+.\d][-+.\deE,; \t]*/?(?:\n|\Z))+", re.MULTILINE)
 _SETTING = re.compile(rf"^[^\w\n]*([^=:\t,\n\"]{{1,40}}?)[=:\t, \"]+({_NUMBER})(?![\d/:-])", re.MULTILINE)
+_RANGE = re.compile(rf"range\W+?({_NUMBER})[, \t]+({_NUMBER})", re.IGNORECASE)
+# Diffractometers open with such a line.
+_SWEEP = re.compile(rf" *(?P<start>{_NUMBER}) +(?P<step>0?\.\d+) +(?P<stop>{_NUMBER})(?: +[^-+.\d\s].*| *)")
 _KEYS = {
     "start": re.compile(r"start|first_?x|begin|開始"),
     "stop": re.compile(r"stop|last_?x|(?<![a-z])end|終了"),
@@ -40,49 +43,66 @@ def as_grid(curves: list[Curve], note: Remark) -> Grid:
 
 
 def curves(text: str) -> list[Curve]:
-    """Nothing is unwrapped unless the file's own settings account for the number of values."""
+    """Nothing is unwrapped unless the file's own settings account for the values."""
     found, previous, line = [], 0, 1
-    for run in _RUN.finditer(text) if len(text) < _MOST_CHARACTERS else ():
+    for count, run in enumerate(_RUN.finditer(text) if len(text) < _MOST_CHARACTERS else ()):
         above, previous, line = text[previous : run.start()], run.end(), line + text.count("\n", previous, run.start())
-        if (curve := _unwrapped(above, run[0], line)) is not None:
+        if (curve := _unwrapped(above[-50_000:], run[0], line)) is not None:
             found.append(curve)
-        elif len(run[0]) > 100_000:
+        elif len(run[0]) > 100_000 or count > len(found) + 100:
             break
         line += run[0].count("\n")
     return found
 
 
 def _unwrapped(above: str, run: str, first_line: int) -> Curve | None:
-    stated: dict[str, set[float]] = {role: set() for role in _KEYS}
-    for key, value in _SETTING.findall(above[-50_000:]):
-        for role in (role for role, pattern in _KEYS.items() if pattern.search(key.strip().lower())):
-            stated[role].add(float(value))
-    opening = [re.findall(_NUMBER, line) for line in run[:1000].split("\n", 2)[:2]]
-    if len(opening) == 2 and len(opening[0]) == 3 != len(opening[1]) > 0 and "," not in run[:1000]:
-        # Diffractometers open with a line of start, step and stop.
-        start, step, stop = map(float, opening[0])
-        if step > 0 and stop > start + 3 * step and not any(stated.values()):
-            stated |= {"start": {start}, "step": {step}, "stop": {stop}}
-            run, first_line = run.split("\n", 1)[1], first_line + 1
-    if not (stated["count"] or (stated["start"] and stated["stop"] and stated["step"])):
+    opening, _, rest = run.partition("\n")
+    if _SWEEP.fullmatch(opening) and len(_numbers(rest.partition("\n")[0])) not in (0, 3) and "," not in run[:200]:
+        above, run, first_line = above + opening, rest, first_line + 1
+    stated, width = _settings(above), len(_numbers(run.partition("\n")[0]))
+    # Wrapping leaves the last line short, unless the number of values happens to fill it.
+    is_ragged = len(_numbers(run.rstrip().rpartition("\n")[2])) < width > 3
+    if not (is_ragged or stated["count"] or (stated["start"] and stated["step"])) or _names_columns(above, width):
         return None
-    lines = [re.findall(_NUMBER, line) for line in run.rstrip("\n").split("\n")]
-    width, axes = len(lines[0]), list(_axes(stated))
-    sizes = stated["count"] | {size for size, _, _ in axes}
-    if len(lines) < 2 or (width > 1 and len(lines) in sizes) or _names_columns(above, width):
+    lines, axes = [_numbers(line) for line in run.rstrip().split("\n")], list(_axes(stated))
+    if len(lines) < 2 or (width > 1 and len(lines) in stated["count"] | {size for size, _, _ in axes}):
         return None
+    total, firsts = sum(map(len, lines)), [line[0] for line in lines if line]
+    has_x = firsts in (sorted(firsts), sorted(firsts, reverse=True)) and len(lines) > 5
+    is_wrapped = is_ragged and not has_x and {len(line) for line in lines[:-1]} == {width}
+    if is_wrapped and not (stated["count"] or stated["stop"]):
+        axes = list(_axes(stated | {"count": {total}}))
     # Each line may open with the x of its first value.
     for skipped in (0, 1) if width > 2 else (0,):
-        values = [(first_line + place, float(cell)) for place, line in enumerate(lines) for cell in line[skipped:]]
+        values = [(first_line + place, cell) for place, line in enumerate(lines) for cell in line[skipped:]]
         if len(fitting := {(start, step) for size, start, step in axes if size == len(values)}) == 1:
             start, step = fitting.pop()
             rows = [(line, float(f"{start + i * step:.12g}"), value) for i, (line, value) in enumerate(values)]
             return Curve(first_line - 1, ("x", "y"), rows)
-    total = sum(map(len, lines))
-    cut_short = any(size > total and float(lines[0][0]) != start for size, start, _ in axes)
-    if width > 2 and (total in stated["count"] or total - len(lines) in stated["count"] or cut_short):
-        raise InputError("wrapped_values", count=int(min(sizes, key=lambda size: abs(size - total))), found=total)
+    is_counted = width > 2 and bool({total, total - len(lines)} & stated["count"])
+    lacks_its_x = width > 3 and stated["start"] and stated["step"] and firsts[0] not in stated["start"] and not has_x
+    are_counts = all(cell.is_integer() for line in lines for cell in line)
+    if is_counted or (are_counts and (lacks_its_x or (is_wrapped and len(lines) >= 10))):
+        raise InputError("wrapped_values", line=first_line, count=total)
     return None
+
+
+def _numbers(line: str) -> list[float]:
+    return list(map(float, re.findall(_NUMBER, line)))
+
+
+def _settings(above: str) -> dict[str, set[float]]:
+    """The values that could be the start, the stop, the step and the count."""
+    stated: dict[str, set[float]] = {role: set() for role in _KEYS}
+    for key, value in _SETTING.findall(above):
+        for role in (role for role, pattern in _KEYS.items() if pattern.search(key.strip().lower())):
+            stated[role].add(float(value))
+    for start, stop in _RANGE.findall(above):
+        stated["start"].add(float(start))
+        stated["stop"].add(float(stop))
+    if sweep := _SWEEP.fullmatch(above.rstrip().rpartition("\n")[2]):
+        return stated | {role: {float(value)} for role, value in sweep.groupdict().items()}
+    return stated
 
 
 def _axes(stated: dict[str, set[float]]) -> Iterator[tuple[float, float, float]]:
