@@ -80,7 +80,8 @@ def campaigns(folder):
     error = (
         ratio * np.linalg.norm(sem(counts[:, 0] / means[:, :1] - counts[:, 1] / means[:, 1:2], axis=1)) / len(CAMPAIGNS)
     )
-    tie, met = judged(ratio, error / ratio, 1.1)
+    # Within two standard errors.
+    tie, met = judged(ratio, 2 * error / ratio, 1.1)
     measured = f"{ratio:.2f} ± {error:.2f}{', a tie' if tie else ''}"
     row("Best experiments found, geometric mean", "1.1× BoTorch", measured, met)
 

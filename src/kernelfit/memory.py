@@ -2,6 +2,7 @@
 
 import gc
 import math
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,8 +16,9 @@ from kernelfit.words import Remark
 # Asking the system costs more than a job of this size does.
 ALWAYS_FREE = 50_000_000
 # Address space that is mapped and hardly touched, so that only `ulimit -v` counts it: each thread's stack, heap and
-# BLAS buffers, and Numba's compiler. OpenBLAS does not fail without its share, but retries for ever.
-THREAD_ADDRESSES, _COMPILER_ADDRESSES = 140_000_000, 250_000_000
+# BLAS buffers, and large libraries. OpenBLAS does not fail without its share, but retries for ever.
+THREAD_ADDRESSES = 140_000_000
+_LIBRARY_ADDRESSES = {"scipy": 250_000_000, "numba": 250_000_000, "polars": 500_000_000}
 
 # The files of a control group that give its limit and its use, and the statistic for cache that it can drop.
 _VERSION_2 = ("", "memory.max", "memory.current", "inactive_file")
@@ -26,7 +28,7 @@ _VERSION_1 = ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total
 def free_memory() -> float:
     """Bytes available to this process, within its own limits and those of its container."""
     # A quarter of the address space is left to further threads.
-    reserved = THREAD_ADDRESSES + (0 if "numba" in sys.modules else _COMPILER_ADDRESSES)
+    reserved = THREAD_ADDRESSES + _library_addresses("numba")
     addressable = max(0.75 * address_headroom() - reserved, 0)
     return float(min([psutil.virtual_memory().available, addressable, *container_headroom(Path("/"))]))
 
@@ -62,13 +64,23 @@ def container_headroom(root: Path) -> Iterator[int]:
 def require_memory(size: float, work: Remark, addresses: float = THREAD_ADDRESSES) -> None:
     needed, free = (size, free_memory()) if size > ALWAYS_FREE else (size + addresses, address_headroom())
     if needed > free:
-        raise InputError("memory", work=work, needed=needed / 1e9, free=free / 1e9)
+        # Rounded apart, so that the two never read alike.
+        raise InputError("memory", work=work, needed=math.ceil(needed / 1e8) / 10, free=max(free // 1e8, 0) / 10)
 
 
-def require_compiler() -> None:
-    """Refuse in words, where loading Numba would fail with an error about a missing library."""
-    if "numba" not in sys.modules:
-        require_memory(0, Remark("work_any"), _COMPILER_ADDRESSES)
+def require_library(library: str) -> None:
+    """Refuse in words where loading it would hang, or fail with an error about a missing file."""
+    if library not in sys.modules:
+        require_memory(0, Remark("work_loading", library=library), _LIBRARY_ADDRESSES[library])
+
+
+def polars_addresses(file_size: int) -> int:
+    """What polars needs to read a file. It ends the process if it cannot have it."""
+    return _library_addresses("polars") + 3 * THREAD_ADDRESSES * (os.cpu_count() or 1) + 30 * file_size
+
+
+def _library_addresses(library: str) -> int:
+    return 0 if library in sys.modules else _LIBRARY_ADDRESSES[library]
 
 
 @contextmanager

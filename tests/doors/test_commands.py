@@ -204,3 +204,36 @@ def test_figures_from_python_leave_the_users_settings_alone(folder, curve, recwa
     assert not [warning for warning in recwarn if "Glyph" in str(warning.message)]
     assert matplotlib.rcParams["font.family"] == before
     assert "data:image/png" in model._repr_html_()
+
+
+def test_numbered_files_get_their_own_results(run, folder):
+    for name in ("run.001", "run.002"):
+        run("fit", write_columns(name, x=[1, 2, 3], y=[2, 4, 5]), "--kernel", "linear")
+    assert sorted(path.name for path in folder.glob("*-fit")) == ["run.001-fit", "run.002-fit"]
+
+
+def test_a_decimal_option_left_over_from_another_file_is_refused(run, folder):
+    (folder / "a.csv").write_text("a;y\n" + "".join(f"1,{100 + 53 * k};{k * (9 - k)}\n" for k in range(8)))
+    assert run("suggest", "a.csv", "--decimal", ",", "--maximize", "y", "--out", "b.csv").status == 0
+    assert "decimal mark looks like '.'" in run("suggest", "b.csv", "--decimal", ",", "--maximize", "y").err
+
+
+def test_predict_reads_times_in_the_models_unit(run):
+    write_columns("a.csv", **{"t (mm:ss)": [f"{k}:30" for k in range(8)], "y": np.arange(8) + 0.5})
+    run("fit", "a.csv", "--kernel", "linear")
+    found = run("predict", "a-fit/model.kfit", write_columns("new.csv", t=["3:30"]), "--json").json
+    assert found["mean"] == pytest.approx([3.5], abs=1e-3)
+
+
+def test_python_takes_a_series_and_matches_the_readers_spellings(folder):
+    import pandas as pd
+
+    write_columns("a.csv", g=["ｱｾﾄﾝ", "Ｂ液", "水 "] * 3, y=[1, 5, 9, 1.1, 5.1, 9.1, 0.9, 4.9, 8.9])
+    table, frame = kernelfit.read_table("a.csv"), pd.read_csv("a.csv")
+    for model, new in (
+        (kernelfit.fit(table.X, table.y), frame[:3]),
+        (kernelfit.fit(frame["g"], frame["y"]), table.X[:3]),
+    ):
+        assert_allclose(model.predict(new), [1, 5, 9], atol=0.2)
+    picks = kernelfit.suggest(table.X, table.y, candidates=frame[["g"]], replicates=True)
+    assert picks.mean == pytest.approx([9], abs=0.2)

@@ -228,3 +228,17 @@ runpy.run_path(sys.argv[0], run_name="__main__")
     )
     assert ended.returncode == 0 and "Traceback" not in ended.stderr
     assert "Press Enter in the window" in ended.stdout and "End" in ended.stdout
+
+
+@linux_only
+@pytest.mark.parametrize(("megabytes", "status"), [(100, 2), (700, 0)])
+def test_under_a_limit_on_address_space_a_large_file_is_read_or_refused(folder, megabytes, status):
+    pl.DataFrame({"x": np.arange(90_000) / 7, "y": np.arange(90_000)}).write_csv("a.csv")
+    script = f"""
+import resource, sys, psutil
+from kernelfit import cli
+resource.setrlimit(resource.RLIMIT_AS, [psutil.Process().memory_info().vms + {megabytes} * 10**6] * 2)
+sys.argv = ["kernelfit", "inspect", "a.csv"]
+cli.main()
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).returncode == status

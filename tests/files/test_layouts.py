@@ -104,10 +104,11 @@ def test_a_trace_that_starts_again_is_another_table_and_each_offered_range_gives
         "x,lot,y\n1,a,5\n2,a,9\n3,a,6\nx,lot,y\n1,b,1\n2,b,2\n3,b,3\n",
         "x,y\n0,5\n10,9\n20,6\n30,1\n40,2\n-10,3\n",
         "x,y\n1,5\n2,9\n3,6\n4,1\n5,2\n0,0\n",
+        "Sample A\n1,5\n2,9\nSample B\n1,6\n2,1\nSample C\n1,2\n2,3\n",
     ],
 )
 def test_one_table_stays_whole(read, text):
-    assert len(read(text, y="y")) == 6
+    assert len(read(text, y=3 if "lot" in text else 2)) == 6
 
 
 @pytest.mark.parametrize(

@@ -97,5 +97,20 @@ def test_a_folder_may_have_brackets_subfolders_and_hidden_files(run, folder):
         (root / f"year={year}/._a.parquet").write_bytes(b"resource fork")
     found = run("fit", root, "--y", "y", "--kernel", "linear", "--json").json
     assert (found["rows"], found["inputs"]) == (60, ["x", "year"]) and found["cv"]["rmse"] < 1e-3
+    (root / "year=2024/y.parquet").write_bytes(b"cut short")
+    assert "y.parquet is a damaged" in run("fit", root, "--y", "y").err
+    (root / "year=2024/y.parquet").unlink()
     pd.DataFrame({"t": x}).to_parquet(root / "year=2024/z.parquet")
     assert "z.parquet lacks the column 'x'" in run("fit", root, "--y", "y").err
+
+
+def test_a_folder_with_blank_categories(run, folder):
+    for lot in ("A", "B", "__HIVE_DEFAULT_PARTITION__"):
+        (folder / f"p/lot={lot}").mkdir(parents=True)
+        frame = pd.DataFrame({"x": np.arange(20.0), "c": ["u", "v", "u", "v", ""] * 4, "y": np.arange(20) + len(lot)})
+        frame.to_parquet(folder / f"p/lot={lot}/a.parquet")
+    outcome = run("fit", "p", "--y", "y", "--kernel", "gaussian", "--json")
+    assert (outcome.json["rows"], outcome.json["inputs"]) == (
+        32,
+        ["x", "c", "lot"],
+    ) and "28 with a missing" in outcome.err

@@ -53,7 +53,9 @@ def fit(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder for results. By default NAME-fit.")
     ] = None,
-    figure: Annotated[Literal["png", "svg", "pdf"], typer.Option(help="A further format for the figure.")] = "png",
+    figure: Annotated[
+        Literal["png", "svg", "pdf"], typer.Option(metavar="png|svg|pdf", help="A further format for the figure.")
+    ] = "png",
     force: options.Force = False,
     lang: options.Language = None,
     json: options.Json = False,
@@ -62,7 +64,7 @@ def fit(
     from kernelfit import api
     from kernelfit.report import bundle, results
 
-    words, folder = terminal.words(lang), out or Path(f"{'data' if str(data) == '-' else data.stem}-fit")
+    words, folder = terminal.words(lang), out or Path(f"{'data' if str(data) == '-' else options.stem(data)}-fit")
     if plain and (kernel == "auto" or ridge is None or bounds or errors or group):
         raise InputError("plain_learns_nothing")
     outputs = Outputs([folder / name for name in bundle.file_names(len(y or [None]), figure)], [data], force)
@@ -86,8 +88,11 @@ def fit(
             models = fitted(table.inputs, table.targets, errors=table.errors, groups=table.groups)
         found = results.Results(models, table, terminal.command_line(), words)
         files = {folder / name: content for name, content in bundle.result_files(found, figure).items()}
-    if left := outputs.write(files, outdated=set(bundle.figures_in(folder)) - set(files)):
-        terminal.note(words("left_alone", files=sorted(path.name for path in left)))
+    outdated = set(bundle.figures_in(folder)) - set(files)
+    left = set(outputs.write(files, outdated))
+    for key, paths in (("removed", outdated - left), ("left_alone", left)):
+        if paths:
+            terminal.note(words(key, files=sorted(path.name for path in paths)))
     if json:
         described = [_described(found, model) for model in models]
         terminal.print_json({**described[0], "skipped": terminal.skipped(table, words), "models": described})

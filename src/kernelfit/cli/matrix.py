@@ -51,6 +51,8 @@ def matrix(
         from kernelfit.report import figures, style
 
         outputs.write({out: style.render(figures.heat_map(values, chosen), style.format_of(out))})
+    if out:
+        terminal.note(words("wrote_file", path=out))
     if json:
         terminal.print_json({"matrix": values, "kernel": str(chosen), "inputs": list(table.inputs)})
     elif not out:

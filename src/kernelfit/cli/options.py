@@ -45,3 +45,8 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     wrapped.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     wrapped.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
     return wrapped
+
+
+def stem(data: Path) -> str:
+    """What outputs are named after. Instruments number their files run.001, run.002, so such an ending stays."""
+    return data.name if data.suffix[1:].isdecimal() else data.stem

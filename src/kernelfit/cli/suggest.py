@@ -121,7 +121,7 @@ def space(
 
 def _next_name(data: Path | None) -> str:
     """runs.csv leads to runs-next.xlsx, and that to runs-next2.xlsx."""
-    stem = "experiments" if data is None or str(data) == "-" else data.stem
+    stem = "experiments" if data is None or str(data) == "-" else options.stem(data)
     found = re.fullmatch(r"(.*-next)(\d*)", stem)
     return f"{found[1]}{int(found[2] or 1) + 1}.xlsx" if found else f"{stem}-next.xlsx"
 

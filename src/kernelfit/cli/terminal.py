@@ -20,6 +20,7 @@ from kernelfit.arguments import words_in
 from kernelfit.cli import usage
 from kernelfit.errors import InputError
 from kernelfit.files import writing
+from kernelfit.memory import require_library
 from kernelfit.words import Door, Remark, Words
 from kernelfit.words.shell import output_encoding, printable, quoted, unprintable
 
@@ -140,6 +141,7 @@ def run(app: typer.Typer, door: Door = "cli") -> None:
     # Left to itself on Windows, Typer takes data[1].csv for a pattern. Only the home folder needs expanding.
     arguments = [os.path.expanduser(each) if each.startswith(("~/", "~\\")) else each for each in sys.argv[1:]]  # noqa: PTH111
     try:
+        require_library("scipy")
         sys.exit(app(arguments, standalone_mode=False))
     except typer.TyperException as error:
         mistake = usage.explained(error)

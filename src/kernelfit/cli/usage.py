@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from kernelfit.errors import InputError, unknown_name
-from kernelfit.words import LANGUAGES, Remark
+from kernelfit.words import LANGUAGES, Joined, Remark
 
 
 def language_in(arguments: Sequence[str]) -> str | None:
@@ -26,7 +26,7 @@ def explained(error: Any) -> InputError | None:
         case "MissingParameter" if parameter:
             fault = Remark("usage_missing", name=_name(parameter))
         case "BadParameter" if parameter:
-            fault = Remark("usage_value", name=_name(parameter))
+            fault = Remark("usage_value", name=_name(parameter), allowed=_allowed(parameter))
         case "BadOptionUsage":
             fault = Remark("usage_count", name=error.option_name)
         case _ if found := re.match(r"No such command '(.*?)'", error.message):
@@ -40,3 +40,11 @@ def explained(error: Any) -> InputError | None:
 
 def _name(parameter: Any) -> str:
     return str(parameter.opts[0] if parameter.opts[0].startswith("-") else parameter.metavar or parameter.name)
+
+
+def _allowed(parameter: Any) -> object:
+    """Only numbers and choices can be refused as the line is parsed."""
+    form = parameter.metavar or ""
+    if "|" in form:
+        return Joined("list_or", form.split("|"))
+    return Remark("usage_whole" if form in ("N", "ROWS") else "usage_number")

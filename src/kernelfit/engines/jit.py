@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from kernelfit.memory import require_library
 from kernelfit.optional import installed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -15,6 +16,7 @@ def compiled(function: Function, **options: Any) -> Function:
     """Without Numba the function stays Python: slow, but a model that was saved elsewhere still predicts."""
     if not installed("numba"):
         return function
+    require_library("numba")
     from numba import njit
 
     try:

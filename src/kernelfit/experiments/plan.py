@@ -16,7 +16,7 @@ from kernelfit.experiments.choose import Chooser
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.space import Space, mixtures
 from kernelfit.experiments.walk import Walk
-from kernelfit.model import columns, frames
+from kernelfit.model import columns, frames, labels
 from kernelfit.model.blend import Blend
 from kernelfit.model.columns import Column
 from kernelfit.model.frames import Frame
@@ -153,6 +153,7 @@ def _columns(frame: Frame, where: Frame | Space) -> tuple[Column, ...]:
         both = [each for each in (values, where[name]) if len(each)]
         if len(values) and frames.kind_of(values) == "category":
             both = [np.array(list(map(frames.label, each.tolist()))) for each in both]
+            both[1] = both[1][~np.isin(both[1], list(labels.matched(set(both[1].tolist()), set(both[0].tolist()))))]
         if len({frames.kind_of(each) for each in both}) > 1:
             raise InputError("where_kind", name=name, known=values[0], offered=where[name][0])
         found.append(Column.of(name, np.concatenate(both)))

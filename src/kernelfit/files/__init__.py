@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kernelfit.errors import InputError, system_reason
@@ -59,7 +59,12 @@ class Outputs:
             path.open("r+b").close()
 
     def _is_input(self, path: Path) -> bool:
-        return any(os.path.exists(source) and path.samefile(source) for source in self._inputs)  # noqa: PTH110
+        """The input "-" is whatever file standard input comes from."""
+        for source in self._inputs:
+            with suppress(OSError):
+                if os.path.samestat(path.stat(), os.fstat(0) if str(source) == "-" else source.stat()):
+                    return True
+        return False
 
 
 @contextmanager

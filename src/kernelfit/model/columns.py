@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from kernelfit.arrays import Array, Mask, as_matrix, as_numbers
 from kernelfit.errors import InputError
+from kernelfit.model import labels
 from kernelfit.model.frames import Kind, as_frame, has_names, kind_of, label
 from kernelfit.words import Remark
 
@@ -41,11 +42,13 @@ class Column:
         return self.high - self.low
 
     def encode(self, values: NDArray[Any]) -> Array:
-        """An unseen category becomes -1."""
+        """A category may be spelt another way. An unseen one becomes -1."""
         if self.kind == "category":
             seen, places = np.unique(values, return_inverse=True)
             codes = {level: code for code, level in enumerate(self.levels)}
-            return np.array([codes.get(label(value), -1) for value in seen.tolist()], dtype=np.float64)[places]
+            names = list(map(label, seen.tolist()))
+            meant = labels.matched(unknown, self.levels) if (unknown := set(names) - set(codes)) else {}
+            return np.array([codes.get(meant.get(name, name), -1) for name in names], dtype=np.float64)[places]
         if self.kind == "date" and kind_of(values) == "category":
             values = _dates_from_text(values, self.name)
         if kind_of(values) != self.kind and len(values):
@@ -92,10 +95,10 @@ def describe(X: Any) -> tuple[tuple[Column, ...], Array]:
 
 def refuse_numbers_as_text(columns: Sequence[Column], X: Any) -> None:
     """One "n.d." makes pandas read a whole column as text. As categories, its values would teach nothing."""
-    declared = dict(zip(map(str, getattr(X, "columns", ())), map(str, getattr(X, "dtypes", ())), strict=False))
-    for column in columns:
+    declared = X.dtypes if hasattr(X, "columns") and hasattr(X, "dtypes") else [getattr(X, "dtype", "")] * len(columns)
+    for column, dtype in zip(columns, declared, strict=True):
         numeric = sum(bool(re.fullmatch(r"\s*[-+]?[\d.][-+\d.,:/ eET]*", level)) for level in column.levels)
-        on_purpose = declared.get(column.name, "").lower().startswith(("categor", "enum"))
+        on_purpose = str(dtype).lower().startswith(("categor", "enum"))
         if numeric > max(len(column.levels), len(X) if hasattr(X, "shape") else np.inf) / 2 > 2 and not on_purpose:
             raise InputError("numbers_as_text", name=column.name, example=column.levels[0])
 

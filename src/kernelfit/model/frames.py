@@ -42,6 +42,8 @@ def as_frame(data: Any, name: str, wanted: Sequence[str] | None = None, blanks: 
 
     With `blanks`, None and its kin among numbers become NaN.
     """
+    if type(data).__name__ == "LazyFrame":
+        raise InputError("frame_lazy", name=name)
     if has_names(data):
         keys = list(data if isinstance(data, Mapping) else data.columns)
         by_name = {str(key): key for key in keys}

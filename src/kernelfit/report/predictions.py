@@ -83,7 +83,10 @@ def beside_rows(
     notes = np.full(len(table.kept), "", dtype=object)
     notes[table.kept] = _flags(table, predictions, words)
     notes[~table.kept] = [skip.reason.say(words) for skip in table.skipped if skip.cell]
-    return [*header, words("flag")], zip(*cells, notes.tolist(), strict=True)
+    flag = words("flag")
+    return [*header, f"{predictions[0].target} {flag}" if flag in header else flag], zip(
+        *cells, notes.tolist(), strict=True
+    )
 
 
 def _flags(table: Table, predictions: Sequence[Prediction], words: Words) -> list[str]:

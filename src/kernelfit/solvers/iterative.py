@@ -109,7 +109,7 @@ class IterativePosterior(Posterior):
         return engines.product(self.problem.kernel, points, self.problem.inputs, self.weights)
 
     def variance(self, points: Array) -> Array:
-        """Each estimate ignores some of the data or of the kernel, and so errs on the high side."""
+        """Neighbours leave data out, and so err on the high side. Low rank is closer where it is kept, either way."""
         return np.asarray(np.min([each.variance(points) for each in self._estimates], axis=0))
 
     def covariance(self, left: Array, right: Array) -> Array:

@@ -6,7 +6,8 @@ import numpy as np
 
 from kernelfit.arrays import Indices
 from kernelfit.errors import InputError
-from kernelfit.tables.cells import Kind, tidy
+from kernelfit.model.labels import tidy
+from kernelfit.tables.cells import Kind
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.header import declared_names
 

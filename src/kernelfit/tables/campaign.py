@@ -14,9 +14,10 @@ from kernelfit.experiments.constraints import RELATION
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.plan import Campaign
 from kernelfit.experiments.space import Factor, Space
+from kernelfit.model import labels
 from kernelfit.model.columns import Column
 from kernelfit.model.frames import Frame
-from kernelfit.tables import cells, labels
+from kernelfit.tables import cells
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import Options
 from kernelfit.tables.sheet import NoRows, Sheet, Wanted, grids, open_sheet, read_bytes

@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from kernelfit.errors import InputError
+from kernelfit.model.labels import DASHES, tidy
 from kernelfit.tables import dates
 
 
@@ -54,15 +55,6 @@ _WITH_UNIT = re.compile(
     r"([$€£¥]) ?([-+\d.,' ]*\d)|([-+]?[\d.,' ]*\d(?:[eE][+-]?\d+)?)(?![eE][+-]?\d|[⁰¹²³⁴-⁹⁺⁻]|.*[,;]$)"
     r"(?: ?((?:[%‰°$€£¥a-zμΩÅ]|[MG]?(?:Pa|Hz)|[^\x00-\x7f])\S{0,11}|[KVMNW])| ([A-Z]\S{0,11}))"
 )
-_DASHES = str.maketrans(dict.fromkeys("−‐‑‒–—―", "-") | dict.fromkeys("\u200b\ufeff\x00"))
-_RAISED = re.compile("([^⁰¹²³⁴-⁹⁺⁻₀-₉½¼¾①-⑳]+)")
-
-
-def tidy(text: str) -> str:
-    """Full-width forms and odd spaces made plain. Raised digits stay, since 10² is not 102."""
-    if not text.isascii():
-        text = _RAISED.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text).translate(_DASHES)
-    return " ".join(text.split())
 
 
 def classify(cell: object) -> Cell:
@@ -122,7 +114,7 @@ def number(text: str) -> Cell | None:
         kind = Kind.NUMBER if mark is None else Kind.POINT if mark == "." else Kind.COMMA
         return Cell(kind, float(text.replace(found[1], "").replace(",", ".")))
     if found := _TIMES_TEN.search(text):
-        power = unicodedata.normalize("NFKC", found[1] or found[2]).translate(_DASHES)
+        power = unicodedata.normalize("NFKC", found[1] or found[2]).translate(DASHES)
         return number(f"{text[: found.start()]}e{power}")
     if found := _NEGATIVE.fullmatch(text):
         return number("-" + next(filter(None, found.groups())))

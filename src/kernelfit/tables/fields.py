@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.errors import InputError
+from kernelfit.model import labels
 from kernelfit.model.columns import Column
-from kernelfit.tables import dates, labels
-from kernelfit.tables.cells import Kind, as_text, quantity, tidy
+from kernelfit.model.labels import tidy
+from kernelfit.tables import dates
+from kernelfit.tables.cells import Kind, as_text, quantity
 from kernelfit.tables.grid import Grid, Kinds
 from kernelfit.tables.header import Heading
 from kernelfit.tables.options import DATE_ORDERS, Options
@@ -162,8 +164,13 @@ class FieldReader:
 
     def _decimal_mark(self, column: int, counts: Indices, doubted: str, doubtful: Mask) -> str:
         """The user's word, or else the column's own evidence, or else that of the whole table."""
-        if self._options.decimal:
-            return self._options.decimal
+        if stated := self._options.decimal:
+            # The option may be left over from another file, such as the one from which we wrote this.
+            shown, absent = (Kind.POINT, Kind.COMMA) if doubted == "." else (Kind.COMMA, Kind.POINT)
+            is_plain_csv = doubted == "." and self._grid.delimiter == "," and not counts[Kind.COMMA_OR_THOUSANDS]
+            if stated != doubted and (counts[shown] or is_plain_csv) and not counts[absent]:
+                raise InputError("decimal_contradicted", example=self._example(column, doubtful), mark=doubted)
+            return stated
         for evidence in (counts, sum(self._counts.values(), counts)):
             point, comma = evidence[Kind.POINT], evidence[Kind.COMMA]
             if bool(point) != bool(comma):

@@ -3,45 +3,44 @@
 import io
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from kernelfit.errors import InputError
 from kernelfit.model.frames import Frame
-from kernelfit.tables.cells import number
+from kernelfit.tables.cells import Kind, classify, number
 from kernelfit.tables.options import Options
 from kernelfit.tables.sheet import Wanted, parse_sheet
 from kernelfit.tables.table import Table, for_fitting
 from kernelfit.words import Remark
 
-_GLANCED_ROWS = 5000
+_GLANCED_ROWS, _GLANCED_FILES = 5000, 50
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def open_folder(path: Path, x: Sequence[Wanted], y: Sequence[Wanted]) -> tuple[Any, Any, int]:
     """Lazy inputs and targets, and how many rows were left out for a missing value."""
     try:
         import dask.dataframe as dd
-        import pyarrow.dataset
+        import pandas as pd
     except ImportError:
         raise InputError("needs_pyarrow") from None
 
     root = path.absolute() if path.is_dir() else path.absolute().parent
-    files = _parquet_files(root) if path.is_dir() else [path.absolute()]
-    try:
-        # Each file is opened by its own name. Dask would take the brackets in runs[2024] for a pattern.
-        first_part = _read(files[0], root)
-        for file in files[1:]:
-            names = pyarrow.dataset.dataset(file).schema.names + list(_partition(file, root))
-            if lacking := [name for name in first_part.columns if name not in names]:
-                raise InputError("parquet_differs", path=file, name=lacking[0], first=files[0])
-        frame = dd.from_map(_read, files, root=root, meta=first_part[:0], enforce_metadata=False)
-        first = first_part[:_GLANCED_ROWS].to_parquet(index=False)
-    except InputError:
-        raise
-    except (OSError, ValueError, IndexError):
-        raise InputError("parquet_none", path=path) from None
-    glance = for_fitting(parse_sheet(first, str(path), Options()), x, y)
+    if not (files := _parquet_files(root) if path.is_dir() else [path.absolute()]):
+        raise InputError("parquet_none", path=path)
+    # From all over the folder, or a column that a subfolder gives would seem to have one value.
+    glanced = files[:: len(files) // _GLANCED_FILES + 1]
+    heads = {file: _read(file, root, _GLANCED_ROWS // len(glanced) if file in glanced else 0) for file in files}
+    for file, head in heads.items():
+        if lacking := [name for name in heads[files[0]].columns if name not in head.columns]:
+            raise InputError("parquet_differs", path=file, name=lacking[0], first=files[0])
+    first = pd.concat([heads[file][heads[files[0]].columns] for file in glanced])
+    # Each file is opened by its own name. Dask would take the brackets in runs[2024] for a pattern.
+    frame = dd.from_map(_read, files, root=root, meta=first[:0], enforce_metadata=False)
+    glance = for_fitting(parse_sheet(first.to_parquet(index=False), str(path), Options()), x, y)
     stored = {field.name: frame.columns[field.column] for field in glance.used}
     used = frame[list(stored.values())].rename(columns={old: new for new, old in stored.items()})
     complete = used.replace([float("inf"), float("-inf")], float("nan")).dropna()
@@ -64,13 +63,28 @@ def _partition(file: Path, root: Path) -> dict[str, str]:
     return {name: unquote(value) for name, sign, value in pairs if sign}
 
 
-def _read(file: Path, root: Path) -> Any:
+def _read(file: Path, root: Path, rows: int | None = None) -> Any:
+    """All of a file or its first rows, with None for what the reader takes for an empty cell."""
     import pyarrow.parquet
 
-    with file.open("rb") as opened:
-        frame = pyarrow.parquet.read_table(opened).to_pandas()
+    try:
+        with file.open("rb") as opened:
+            source = pyarrow.parquet.ParquetFile(opened)
+            batches = source.iter_batches(rows) if rows else iter(())
+            head = pyarrow.Table.from_batches(islice(batches, 1), source.schema_arrow)
+            frame = (source.read() if rows is None else head).to_pandas()
+    except (OSError, ValueError):
+        raise InputError("parquet_damaged", source=file) from None
     for name, text in _partition(file, root).items():
-        frame[name] = frame.get(name, text if (cell := number(text)) is None else cell.value)
+        cell = number(text)
+        frame[name] = frame.get(name, None if text == _NO_PARTITION else text if cell is None else cell.value)
+    for name in frame.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz", "timedelta"]):
+        blanks = [
+            each
+            for each in frame[name].drop_duplicates()
+            if isinstance(each, str) and classify(each).kind in (Kind.EMPTY, Kind.ERROR)
+        ]
+        frame[name] = frame[name].mask(frame[name].isin(blanks))
     return frame
 
 

@@ -105,9 +105,10 @@ class Layout:
         numbered = len(self.core) > 2 and any(COUNTER.match(self.grid.texts(row, self.core[:1])[0]) for row in header)
         runs, cuts = np.split(rows, list(gaps)), []
         for (place, gap), (before, after) in zip(gaps.items(), pairwise(runs), strict=True):
-            if (gap.titled or not header) and _parts(
-                gap, sequel(self.grid, self.core[numbered:], before, after), header
-            ):
+            # Two rows on either side of a title are too few to be tables of their own.
+            if (header and not gap.titled) or max(len(before), len(after)) < 3:
+                continue
+            if _parts(gap, sequel(self.grid, self.core[numbered:], before, after), header):
                 cuts.append(place)
         return np.split(rows, cuts)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kernelfit.errors import InputError, system_reason, unknown_name
+from kernelfit.memory import polars_addresses, require_memory
 from kernelfit.tables.block import Block, find_block
 from kernelfit.tables.fields import Field, FieldReader
 from kernelfit.tables.grid import Grid
@@ -122,6 +123,8 @@ def read_bytes(source: Path) -> bytes:
     """The path "-" is standard input."""
     piped = str(source) == "-"
     try:
+        if not piped and source.is_dir():
+            raise InputError("is_folder", path=source)
         check_limit(0 if piped else source.stat().st_size, MOST_FILE_BYTES, "limit_file")
         content = sys.stdin.buffer.read(MOST_FILE_BYTES + 1) if piped else source.read_bytes()
     except OSError as error:
@@ -183,6 +186,7 @@ def grids(content: bytes, name: str, options: Options) -> Iterator[Grid]:
     elif options.sheet is not None:
         raise InputError("not_workbook", source=name, sheet=options.sheet)
     elif content.startswith(b"PAR1"):
+        require_memory(0, Remark("work_opening", path=name), polars_addresses(len(content)))
         from kernelfit.tables.bulk import parquet_as_text, read_parquet
 
         if fork.lost_polars:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from kernelfit.arrays import Indices, Mask
 from kernelfit.errors import InputError
+from kernelfit.memory import require_library
 from kernelfit.model.columns import Column
 from kernelfit.model.frames import Frame
-from kernelfit.tables.cells import as_text, tidy
+from kernelfit.model.labels import tidy
+from kernelfit.tables.cells import as_text
 from kernelfit.tables.fields import Field
 from kernelfit.tables.sheet import Sheet, Wanted
 from kernelfit.words import Remark
@@ -136,6 +138,13 @@ def for_columns(sheet: Sheet, columns: Sequence[Column], by_name: bool) -> Table
         sheet.reader.as_labels(field.heading, field.column, column.levels) if column.kind == "category" else field
         for field, column in zip(fields, columns, strict=True)
     ]
+    for place, (field, column) in enumerate(zip(fields, columns, strict=True)):
+        if column.kind == "time":
+            # The model's name for it may say that 3:30 is minutes and seconds.
+            fields[place] = replace(
+                sheet.reader.read(replace(field.heading, name=column.name), field.column), heading=field.heading
+            )
+            sheet = replace(sheet, fields=[fields[place] if each is field else each for each in sheet.fields])
     table = assemble(sheet, [fields, [], [], []])
     renamed = {column.name: values for column, values in zip(columns, table.inputs.values(), strict=True)}
     return Table(sheet, fields, table.kept, renamed, {})
@@ -238,6 +247,7 @@ def _named(sheet: Sheet, name: str) -> Field:
 
 
 def _polars(frame: Frame) -> "pl.DataFrame":
+    require_library("polars")
     import polars as pl
 
     columns: dict[str, NDArray[Any]] = dict(frame)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import islice, pairwise
 
 from kernelfit.errors import InputError
-from kernelfit.memory import collector_paused
+from kernelfit.memory import address_headroom, collector_paused, polars_addresses
 from kernelfit.tables import jcamp, wrapped
 from kernelfit.tables.aligned import names_apart, split_aligned
 from kernelfit.tables.cells import Kind, classify
@@ -81,9 +81,8 @@ def _delimited(text: str, content: bytes, delimiter: str | None) -> Grid:
     opening = re.match(r'(".*")\n(".*)', text[:100_000])
     if opening and len(split(opening[2], delimiter)) == len(split(opening[1], delimiter)) + 1 > 2:
         text = f'""{delimiter}{text}'
-    suits_polars = (
-        len(text) > _BULK_CHARACTERS and delimiter.isascii() and " " not in delimiter and not fork.lost_polars
-    )
+    polars_can_run = not fork.lost_polars and address_headroom() > polars_addresses(len(content))
+    suits_polars = polars_can_run and len(text) > _BULK_CHARACTERS and delimiter.isascii() and " " not in delimiter
     return (suits_polars and _read_large(text, content, delimiter)) or _read_all(text, delimiter)
 
 

@@ -1,10 +1,9 @@
 """Which spellings of a category are slips of the hand, and which are different things."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-
-from kernelfit.tables.cells import tidy
 
 _ELEMENTS = (
     "H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr Rb Sr Y Zr Nb "
@@ -16,6 +15,15 @@ _FORMULA = re.compile(rf"(?:{_ELEMENTS.replace(' ', '|')}|[\d₀-₉.()/·+-])+"
 _SMILES = re.compile(r"[A-Za-z]\d[a-zA-Z(=].*[A-Za-z)]\d")
 # A spelling is used throughout if it has this many rows, and this share of the commonest spelling's.
 _HABIT_ROWS, _HABIT_SHARE = 3, 0.25
+DASHES = str.maketrans(dict.fromkeys("−‐‑‒–—―", "-") | dict.fromkeys("\u200b\ufeff\x00"))
+_RAISED = re.compile("([^⁰¹²³⁴-⁹⁺⁻₀-₉½¼¾①-⑳]+)")
+
+
+def tidy(text: str) -> str:
+    """Full-width forms and odd spaces made plain. Raised digits stay, since 10² is not 102."""
+    if not text.isascii():
+        text = _RAISED.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text).translate(DASHES)
+    return " ".join(text.split())
 
 
 def merged(counts: Mapping[str, int]) -> dict[str, str]:
