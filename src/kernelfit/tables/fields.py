@@ -134,9 +134,8 @@ class FieldReader:
         for doubtful, mark in ((Kind.POINT_OR_THOUSANDS, "."), (Kind.COMMA_OR_THOUSANDS, ",")):
             if counts[doubtful] and self._decimal_mark(column, counts, mark, kinds == doubtful) != mark:
                 values = np.where(kinds == doubtful, np.round(values * 1000), values)
-        if any(
-            str(cell).strip()[:1] in "(（" for cell in self._grid.fetch(column, self._rows[:2000][values[:2000] < 0])
-        ):
+        negatives = self._grid.fetch(column, self._rows[:2000][values[:2000] < 0])
+        if any(type(cell) is str and cell.strip()[:1] in "(（" for cell in negatives):
             notes.append(Remark("read_brackets", name=heading.name))
         values = values if scale is None else values / scale
         return Field(heading, column, values, np.isfinite(values), notes=tuple(notes))

@@ -95,6 +95,8 @@ class Layout:
 
     def _apart(self, rows: Indices) -> list[Indices]:
         """Splits rows where a title or a gap lies between two runs that do not go on from one another."""
+        if rows[-1] - rows[0] == len(rows) - 1:
+            return [rows]
         places = np.flatnonzero(np.diff(rows) > 1)[:_MOST_BREAKS] + 1
         gaps = {int(place): self._gap(rows[place - 1] + 1, rows[place]) for place in places}
         gaps = {place: gap for place, gap in gaps.items() if gap.titled or not gap.lines}

@@ -42,7 +42,7 @@ def find_separator(text: str) -> str:
         line for line in (lines[:-1] if len(text) > _JUDGED_CHARACTERS and len(lines) > 1 else lines) if line.strip()
     ]
     # A short table may lie among hundreds of lines of settings, so lines of numbers are sampled on their own too.
-    numeric = [place for place, line in enumerate(lines[:3000]) if _NUMERIC_LINE.match(line)]
+    numeric = [place for place, line in enumerate(lines[:2000]) if _NUMERIC_LINE.match(line)]
     judged = sorted({*_evenly(numeric), *_evenly(list(range(len(lines))))})
     scores = {each: _score(lines, judged, each) for each in _SEPARATORS if each in text[:_JUDGED_CHARACTERS]}
     if scores.get("\t") and _spaces_add_nothing([lines[place] for place in judged]):

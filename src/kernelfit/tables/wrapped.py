@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 from kernelfit.errors import InputError
@@ -24,6 +24,7 @@ _KEYS = {
 }
 # Larger files are logs, which no instrument wraps.
 _MOST_CHARACTERS = 20_000_000
+_OPENING = 50_000
 
 
 class Curve(NamedTuple):
@@ -45,14 +46,27 @@ def as_grid(curves: list[Curve], note: Remark) -> Grid:
 def curves(text: str) -> list[Curve]:
     """Nothing is unwrapped unless the file's own settings account for the values."""
     found, previous, line = [], 0, 1
-    for count, run in enumerate(_RUN.finditer(text) if len(text) < _MOST_CHARACTERS else ()):
+    for count, run in enumerate(_RUN.finditer(text) if len(text) < _MOST_CHARACTERS and _may_be_wrapped(text) else ()):
         above, previous, line = text[previous : run.start()], run.end(), line + text.count("\n", previous, run.start())
-        if (curve := _unwrapped(above[-50_000:], run[0], line)) is not None:
+        if (curve := _unwrapped(above[-_OPENING:], run[0], line)) is not None:
             found.append(curve)
         elif len(run[0]) > 100_000 or count > len(found) + 100:
             break
         line += run[0].count("\n")
     return found
+
+
+def _may_be_wrapped(text: str) -> bool:
+    """Judged by the opening alone, so that an ordinary table is not searched to its end."""
+    head = text[:_OPENING]
+    for run in islice(_RUN.finditer(head), 100):
+        above, first = head[: run.start()], _numbers(run[0].partition("\n")[0])
+        if _names_columns(above, len(first)):
+            continue
+        stated = _settings(above + run[0].partition("\n")[0])
+        if stated["count"] or stated["step"] or (len(first) > 3 and all(cell.is_integer() for cell in first)):
+            return True
+    return False
 
 
 def _unwrapped(above: str, run: str, first_line: int) -> Curve | None:
