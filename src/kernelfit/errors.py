@@ -18,7 +18,8 @@ class InputError(ValueError):
     """
 
     def __init__(self, key: str, /, **values: object) -> None:
-        self.remark = Remark(key, **values)
+        # A user's own kernel may raise it with words of its own.
+        self.remark = Remark(key, **values) if key in catalogue() else Remark("verbatim", text=key)
         super().__init__(str(self.remark))
 
     def say(self, words: Words) -> str:

@@ -161,3 +161,7 @@ def test_mistakes_on_the_command_line(run, arguments, english, japanese):
     for language, expected in (("en", english), ("ja", japanese)):
         outcome = run(*arguments, "--lang", language)
         assert (outcome.status, outcome.out) == (2, "") and expected in outcome.err
+
+
+def test_a_user_may_raise_it_in_their_own_words():
+    assert str(copy.copy(InputError("alpha must be {small}"))) == "alpha must be {small}"

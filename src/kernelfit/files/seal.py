@@ -1,7 +1,7 @@
 """How a file proves that kernelfit wrote it, and that nobody has changed it since.
 
 It ends in a checksum of its name and content, in a place where its format keeps comments. The name counts because
-a copy under another name is one that the user means to keep. CSV has no comments, so its seal is a hidden file.
+a copy under another name is one that the user means to keep. CSV has no comments, so its seal is a file beside it.
 """
 
 import hashlib

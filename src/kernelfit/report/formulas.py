@@ -119,7 +119,8 @@ class PredictSheet:
         """Writes a list in the next free column, and returns its range."""
         self._free_column += 1
         self._sheet.set_column(self._free_column, self._free_column, 19)
-        self._book.write(self._sheet, self._top, self._free_column, title, self._book.heading)
+        heading = self._book.heading if isinstance(values[0], str) else self._book.number_heading
+        self._book.write(self._sheet, self._top, self._free_column, title, heading)
         for row, value in enumerate(values, start=self._top + 1):
             self._book.write(self._sheet, row, self._free_column, value)
         return str(xl_range_abs(self._top + 1, self._free_column, self._top + len(values), self._free_column))

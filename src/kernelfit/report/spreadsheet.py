@@ -40,7 +40,10 @@ class Book:
         heading = {"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"}
         # Indented, so that text does not run on from the number to its left.
         self._text = add({"indent": 1})
-        self.heading, self._number_heading = add({**heading, "indent": 1}), add({**heading, "align": "right"})
+        self.heading, self.number_heading = (
+            add({**heading, "align": "left", "indent": 1}),
+            add({**heading, "align": "right"}),
+        )
         self.wrapped = add({"text_wrap": True, "valign": "top", "align": "left"})
         self._dates = add({"num_format": FORMATS["date"]}), add({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self._time = add({"num_format": FORMATS["time"]})
@@ -64,10 +67,12 @@ class Book:
         sheet = self.workbook.add_worksheet(name)
         rows = iter(rows)
         first = next(rows, None)
-        for column, (title, value) in enumerate(zip(header or (), chain(first or (), repeat("")), strict=False)):
+        for column, (title, value) in enumerate(
+            zip(header or (), chain(first or (), repeat(None if first else "")), strict=False)
+        ):
             # A heading stands on the side of its column that the values do.
             sheet.set_column(column, column, 24 if isinstance(value, dt.datetime) else 19)
-            self.write(sheet, first_row, column, title, self.heading if _is_text(value) else self._number_heading)
+            self.write(sheet, first_row, column, title, self.heading if _is_text(value) else self.number_heading)
         if header and not first_row:
             sheet.freeze_panes(1, 0)
         for number, row in enumerate(chain([] if first is None else [first], rows), start=first_row + bool(header)):
