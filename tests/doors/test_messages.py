@@ -114,7 +114,7 @@ def test_one_error_at_each_door(read, door, way_out):
     ("mistake", "english", "japanese"),
     [
         (lambda: kernelfit.fit(X, Y, bounds=5), "pair of limits", "下限と上限の組"),
-        (lambda: kernelfit.fit(X, Y, seed=-1), "seed= must be a whole number", "0 以上の整数"),
+        (lambda: kernelfit.fit(X, Y, seed=-1), "`seed=` must be a whole number", "0 以上の整数"),
         (lambda: kernelfit.fit(X, Y, solver=["cg"]), "no solver", "解法はありません"),
         (lambda: kernelfit.fit(X, Y, tolerance=2), "between 1e-14 and 1", "1e-14 以上"),
         (lambda: kernelfit.read_table("a.csv", encodng="cp932"), "Did you mean 'encoding'", "「encoding」のこと"),

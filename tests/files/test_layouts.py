@@ -104,16 +104,20 @@ def test_a_trace_that_starts_again_is_another_table_and_each_offered_range_gives
         "x,lot,y\n1,a,5\n2,a,9\n3,a,6\nx,lot,y\n1,b,1\n2,b,2\n3,b,3\n",
         "x,y\n0,5\n10,9\n20,6\n30,1\n40,2\n-10,3\n",
         "x,y\n1,5\n2,9\n3,6\n4,1\n5,2\n0,0\n",
+        "time,y\n0,5\n10,9\n20,6\n30,8\n40,7\n-30,4\n",
+        "x,y\n10,5\n20,9\n60,6\nextra points\n15,1\n25,2\n35,3\n",
+        "Start,400\nEnd,411\nStep,1\n400,5\n401,9\n402,6\n403,1\n404,2\n405,3\n",
+        "x y pH\n1 50 7.1\n2 90\n3 60 6.8\n4 10 7.4\n5 20\n6 30 7.0\n",
         "Sample A\n1,5\n2,9\nSample B\n1,6\n2,1\nSample C\n1,2\n2,3\n",
     ],
 )
 def test_one_table_stays_whole(read, text):
-    assert len(read(text, y=3 if "lot" in text else 2)) == 6
+    assert len(read(text, x=1, y=3 if "lot" in text else 2)) == 6
 
 
 @pytest.mark.parametrize(
     ("header", "marker", "row"),
-    [("Time (s),y", "-1,3", 8), ("時間,y", "-2,0", 4), ("x,y", "-999,-999", 5), ("x,y", "9999,9999", 3)],
+    [("Time (s),y", "-1,900", 8), ("時間,y", "-2,-70", 4), ("x,y", "-999,-999", 5), ("x,y", "9999,9999", 3)],
 )
 def test_marker_rows_are_listed_and_not_read(read, header, marker, row):
     lines = [header, *(f"{k / 2},{k * k}" for k in range(1, 7))]
@@ -197,13 +201,14 @@ def test_the_sheet_that_has_the_columns_is_read_and_a_miss_names_the_others(tmp_
             sheet.append(row)
     book.save(path := tmp_path / "a.xlsx")
     assert [read_table(path, y=y).sheet.grid.sheet for y in (None, "mass")] == ["Sheet", "Ramp"]
-    with pytest.raises(InputError, match=r"For another \(Ramp\), give sheet="):
+    with pytest.raises(InputError, match=r"For another \(Ramp\), give `sheet=`"):
         read_table(path, y="weight")
 
 
 def test_tables_side_by_side_are_one_only_under_one_row_of_names(read):
     together = [["x", "a", None, "y"], *([k, 2 * k, None, 3 * k] for k in (5, 1, 4, 2))]
     assert list(read(together, y="y").inputs) == ["x", "a"]
+    assert list(read([together[0], ["min", "K"], *together[1:]], y="y").inputs) == ["x (min)", "a (K)"]
     apart = [["x", "y"], [0, 1, None, "t", "v"], *([k, 2 * k, None, 3 * k, 4 * k] for k in (5, 1, 4, 2))]
     with pytest.raises(InputError, match="A1:B6 and D2:E6"):
         read(apart)
@@ -218,6 +223,8 @@ def test_tables_side_by_side_are_one_only_under_one_row_of_names(read):
         (["Co"] * 9 + ["CO"], ["CO", "Co"]),
         (["AABB", "aabb"] * 4, ["AABB", "aabb"]),
         (["Aa"] * 8 + ["aa"], ["Aa", "aa"]),
+        (["RrYy"] * 12 + ["rryy"], ["RrYy", "rryy"]),
+        (["n-butyl"] * 12 + ["N-butyl"], ["N-butyl", "n-butyl"]),
         (["A", "a", "B", "b"] * 2, ["A", "B", "a", "b"]),
         (["c1ccccc1"] * 9 + ["C1CCCCC1"], ["C1CCCCC1", "c1ccccc1"]),
     ],
@@ -310,7 +317,12 @@ def test_the_range_that_is_offered_for_joining_joins(read):
 
 @pytest.mark.parametrize(
     ("text", "names"),
-    [("T,y\nRT,n.d.\n1,5\n2,6\n", ["T", "y"]), (",1 mM,2 mM\n0,1,5\n1,2,6\n", ["column A", "1 mM", "2 mM"])],
+    [
+        ("Conditions,,,y\nt,a,,\n1,5,,2\n2,6,,4\n", ["Conditions t", "Conditions a", "y"]),
+        ("date time y\n2024-03-01 10:00 5\n2024-03-02 10:00 6\n", ["date time", "y"]),
+        ("T,y\nRT,n.d.\n1,5\n2,6\n", ["T", "y"]),
+        (",1 mM,2 mM\n0,1,5\n1,2,6\n", ["column A", "1 mM", "2 mM"]),
+    ],
 )
 def test_a_header_is_told_from_the_first_row(read, text, names):
     assert [field.name for field in read(text, y=len(names)).sheet.fields] == names
@@ -327,3 +339,8 @@ def test_a_header_is_told_from_the_first_row(read, text, names):
 )
 def test_labels_that_look_like_numbers_and_the_reverse(read, cells, expected):
     assert read("a,y\n" + trace(cells, range(len(cells)))).inputs["a"].tolist() == (expected or cells)
+
+
+def test_a_header_longer_than_the_file_leaves_no_rows(read):
+    with pytest.raises(InputError, match="no rows of data"):
+        read("1,2\n3,4\n", header=3)

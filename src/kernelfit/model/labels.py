@@ -37,8 +37,10 @@ def merged(counts: Mapping[str, int]) -> dict[str, str]:
         rows = {case: sum(counts[label] for label in labels) for case, labels in cases.items()}
         usual = max(rows, key=lambda case: rows[case])
         careless = any(len(labels) > 1 and counts[labels[1]] >= _HABIT_ROWS for labels in cases.values())
+        # If two cases are both used throughout, case has a meaning here, and a rare third is no slip either.
+        all_rare = all(_is_rare(case, rows[case], rows[usual]) for case in cases if case != usual)
         for case, labels in cases.items():
-            is_slip = (careless or _is_rare(case, rows[case], rows[usual])) and not _differ_in_meaning(case, usual)
+            is_slip = (careless or all_rare) and not _differ_in_meaning(case, usual)
             meant |= dict.fromkeys(labels, cases[usual if is_slip else case][0])
     return {label: spelling for label, spelling in meant.items() if label != spelling}
 
@@ -77,7 +79,15 @@ def _is_rare(label: str, rows: int, usual_rows: int) -> bool:
     return rows <= _HABIT_SHARE * usual_rows or (rows < _HABIT_ROWS and len(label) > 3)
 
 
-def _differ_in_meaning(first: str, second: str) -> bool:
-    """Co is cobalt and CO a gas, and Aa and aa are genotypes, however seldom either occurs."""
-    formulas = all(_FORMULA.fullmatch(each) for each in (first, second))
-    return first != second and (formulas or len(first) <= 2 or bool(_SMILES.search(first)))
+def _differ_in_meaning(other: str, usual: str) -> bool:
+    """Letter case is idle only in a word, or in a formula such as NaCl that the other spelling breaks.
+
+    Co is cobalt and CO a gas. Aa and AaBb are genotypes, mPa is a unit, and n-butyl is not N-butyl.
+    """
+    if other == usual:
+        return False
+    if len(usual) <= 2 or _SMILES.search(usual) or (usual[1] == "-" and usual[0] != other[0]):
+        return True
+    if _FORMULA.fullmatch(usual):
+        return bool(_FORMULA.fullmatch(other))
+    return usual not in (usual.lower(), usual.upper(), usual.capitalize(), usual.title())

@@ -55,8 +55,12 @@ def _placed(line: str, words: list[str], spans: Indices | None, example: list[st
     if not has_values and len(words) == width - 1 and not _is_value(example[0]):
         # R writes no name over its column of row names.
         return words
-    if not has_values and len(words) == width + 1 and _REMARKS.fullmatch(words[-1]):
-        return words
+    if not has_values and len(words) == width + 1:
+        if _REMARKS.fullmatch(words[-1]):
+            return words
+        # A date and its time are one value under two names.
+        if (at := next((j for j, cell in enumerate(example) if re.search(r"\d \d+:", cell)), None)) is not None:
+            return [*words[:at], " ".join(words[at : at + 2]), *words[at + 2 :]]
     if (names := names_apart(line, width)) is not None and (len(words) > width or not has_values):
         return names
     if spans is not None and len(words) > 1:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from kernelfit.arrays import Indices
+from kernelfit.arrays import Array, Indices
 from kernelfit.errors import InputError
 from kernelfit.model.labels import tidy
 from kernelfit.tables.cells import Kind
@@ -46,7 +46,24 @@ def set_aside(grid: Grid, header: list[int], first: int, last: int, core: Indice
 def _short(grid: Grid, first: int, last: int, core: Indices) -> list[int]:
     """Between spaces, a line with too few numbers does not show which of them is missing."""
     widths = np.array(grid.widths[first : last + 1] if grid.delimiter == " " else [], dtype=np.int64)
-    return [first + int(row) for row in np.flatnonzero((widths > 0) & (widths <= core[-1]))]
+    short, whole = (
+        first + np.flatnonzero(chosen) for chosen in ((widths > 0) & (widths <= core[-1]), widths > core[-1])
+    )
+    if not len(short):
+        return []
+    # It is the last ones that are missing if the line's final number suits its own column, and not the next.
+    final = widths[short - first] - 1
+    suits_own, suits_next = (_distance(grid, whole, final + shift, grid.values[final, short]) < 0.5 for shift in (0, 1))
+    return [int(row) for row in short[~suits_own | suits_next]]
+
+
+def _distance(grid: Grid, rows: Indices, columns: Indices, values: Array) -> Array:
+    """How far each value lies outside what its column holds in those rows, in widths of that range."""
+    known = grid.values[:, rows]
+    low, high = np.fmin.reduce(known, axis=1, initial=np.inf), np.fmax.reduce(known, axis=1, initial=-np.inf)
+    beyond = np.maximum(low[columns] - values, values - high[columns]).clip(0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.asarray(np.where(beyond == 0, 0, beyond / np.abs(high - low)[columns]))
 
 
 def _markers(grid: Grid, header: list[int], first: int, last: int, core: Indices) -> list[int]:
@@ -78,6 +95,10 @@ def _markers(grid: Grid, header: list[int], first: int, last: int, core: Indices
     # Where a series starts again, more than the one row is out of order.
     breaks &= direction * (lead[after] - lead[before]) >= 0
     marked = np.isin(lead[suspects], lead[suspects[breaks]])
+    # A baseline at -30 min may be typed out of order, but its other values are like the rest.
+    marked &= (
+        _distance(grid, first + others, core[1:, None], grid.values[np.ix_(core[1:], first + suspects)]) > 0.5
+    ).any(axis=0)
     is_filling = np.isin(suspects, whole[filling])
     # With no name to go by, negative values that were merely measured last must not count.
     is_log = (is_clock or (breaks & (before != after)).any()) and (lead[others] >= 0).all()

@@ -110,10 +110,7 @@ def _beside(grid: Grid, rows: Indices) -> list[_Table]:
     # A column that is named in the same row belongs, however far down its values start.
     belongs = [
         each is main
-        or (
-            _is_named(grid, main.header[-1], each)
-            and not (_is_list(grid, each) and 2 * len(each.rows) < len(main.rows))
-        )
+        or (_is_named(grid, main.header, each) and not (_is_list(grid, each) and 2 * len(each.rows) < len(main.rows)))
         for each in tables
     ]
     main = main._replace(columns=np.concatenate([each.columns for each in compress(tables, belongs)]))
@@ -129,10 +126,12 @@ def _is_gutter(grid: Grid, column: int, rows: Indices) -> bool:
     return not any(character.isalnum() for cell in set(grid.fetch(column, rows)) for character in str(cell or ""))
 
 
-def _is_named(grid: Grid, row: int, table: _Table) -> bool:
-    kinds = grid.kinds[table.columns, row]
+def _is_named(grid: Grid, header: list[int], table: _Table) -> bool:
+    kinds = grid.kinds[table.columns, header[-1]]
     if table.header:
-        return table.header[0] <= row <= table.header[-1]
+        # A name may stand a row higher, beside a heading over the other columns.
+        is_higher = table.header[-1] == header[0] - 1 and not kinds.any()
+        return is_higher or not set(header).isdisjoint(table.header)
     return bool((kinds != Kind.EMPTY).all() and (kinds[0] != Kind.TEXT or not _is_list(grid, table)))
 
 
@@ -185,6 +184,8 @@ def _refuse_plates(layout: Layout, rows: Indices) -> None:
 
 
 def _finish(grid: Grid, header: list[int], first: int, last: int, core: Indices) -> Block | None:
+    if first > last:
+        return None
     filled = grid.kinds[:, first : last + 1] != Kind.EMPTY
     kept = filled.any(axis=0)
     named = (grid.kinds[:, header] != Kind.EMPTY).any(axis=1)

@@ -34,9 +34,14 @@ def sequel(grid: Grid, columns: Indices, before: Indices, after: Indices) -> Seq
             continue
         if _direction(np.concatenate([first, second])) == direction:
             return Sequel.CONTINUES
-        # One stray row is no new start.
-        fall = direction * (first[-1] - second[:2])
-        if is_long and len(fall) == 2 and fall[0] > np.ptp(first) / 2 and fall[1] >= 0:
+        # A new trace starts where the first did. Points that were added later do not, and one stray row is no trace.
+        near = max(0.02 * np.ptp(first), 0.3 * np.abs(np.diff(first[:2])).sum())
+        if (
+            is_long
+            and len(second) > 1
+            and abs(second[0] - first[0]) <= near
+            and direction * (first[-1] - second[1]) >= 0
+        ):
             return Sequel.RESTARTS
         break
     disjoint = [second.max() < first.min() or second.min() > first.max() for first, second in pairs]

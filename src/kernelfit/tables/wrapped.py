@@ -83,6 +83,9 @@ def _unwrapped(above: str, run: str, first_line: int) -> Curve | None:
         return None
     total, firsts = sum(map(len, lines)), [line[0] for line in lines if line]
     has_x = firsts in (sorted(firsts), sorted(firsts, reverse=True)) and len(lines) > 5
+    # A scan that was stopped early may have as many cells as it was to have rows, but it lists its own x.
+    if width > 1 and firsts[0] in stated["start"] and (width == 2 or _steps_by(firsts, stated["step"])):
+        return None
     is_wrapped = is_ragged and not has_x and {len(line) for line in lines[:-1]} == {width}
     if is_wrapped and not (stated["count"] or stated["stop"]):
         axes = list(_axes(stated | {"count": {total}}))
@@ -99,6 +102,10 @@ def _unwrapped(above: str, run: str, first_line: int) -> Curve | None:
     if is_counted or (are_counts and (lacks_its_x or (is_wrapped and len(lines) >= 10))):
         raise InputError("wrapped_values", line=first_line, count=total)
     return None
+
+
+def _steps_by(values: list[float], steps: set[float]) -> bool:
+    return any(math.isclose(abs(values[-1] - values[0]), abs(step) * (len(values) - 1), rel_tol=0.05) for step in steps)
 
 
 def _numbers(line: str) -> list[float]:

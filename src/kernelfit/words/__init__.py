@@ -59,7 +59,7 @@ class Words:
             return self("control_value" if value else "control", label=self(f"option_{name}"), value=value)
         if value:
             return f"{name}={value}" if name == "header" else f"{name}={value!r}"
-        return _KEYWORDS.get(name, f"{name}=")
+        return _KEYWORDS.get(name, f"`{name}=`")
 
     def _said(self, value: object) -> object:
         if isinstance(value, list):
