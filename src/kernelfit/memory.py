@@ -70,8 +70,8 @@ def require_memory(size: float, work: Remark, addresses: float = THREAD_ADDRESSE
 
 def require_library(library: str) -> None:
     """Refuse in words where loading it would hang, or fail with an error about a missing file."""
-    if library not in sys.modules:
-        require_memory(0, Remark("work_loading", library=library), _LIBRARY_ADDRESSES[library])
+    if addresses := _library_addresses(library):
+        require_memory(0, Remark("work_loading", library=library), addresses)
 
 
 def polars_addresses(file_size: int) -> int:

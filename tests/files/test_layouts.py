@@ -318,7 +318,7 @@ def test_the_range_that_is_offered_for_joining_joins(read):
 @pytest.mark.parametrize(
     ("text", "names"),
     [
-        ("Conditions,,,y\nt,a,,\n1,5,,2\n2,6,,4\n", ["Conditions t", "Conditions a", "y"]),
+        ("Conditions,,,y\nt,a,,\n1,5,,2\n2,6,,4\n", ["Conditions t", "a", "y"]),
         ("date time y\n2024-03-01 10:00 5\n2024-03-02 10:00 6\n", ["date time", "y"]),
         ("T,y\nRT,n.d.\n1,5\n2,6\n", ["T", "y"]),
         (",1 mM,2 mM\n0,1,5\n1,2,6\n", ["column A", "1 mM", "2 mM"]),

@@ -33,7 +33,6 @@ np.empty(3_000_000)
 def compiled_engine() -> Engine:
     if not installed("numba"):
         return NUMPY
-    require_library("numba")
     from kernelfit.engines.compiled import CompiledEvaluator
 
     return Engine("compiled", CompiledEvaluator, tile_rows=128, tile_columns=2048)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -37,10 +37,12 @@ class Curve(NamedTuple):
 
 def as_grid(curves: list[Curve], note: Remark) -> Grid:
     """One table below another, numbered by the lines of the file, so that a range can pick one."""
-    rows: list[tuple[object, ...]] = []
+    rows: list[Sequence[object]] = []
+    numbers: list[int] = []
     for curve in curves:
-        rows += [(curve.line - 1, "", ""), (curve.line, *curve.names), *curve.rows]
-    return Grid.of_rows([row[1:] for row in rows], [int(str(row[0])) for row in rows], notes=(note,))
+        rows += [("", ""), curve.names, *(row[1:] for row in curve.rows)]
+        numbers += [curve.line - 1, curve.line, *(row[0] for row in curve.rows)]
+    return Grid.of_rows(rows, numbers, notes=(note,))
 
 
 def curves(text: str) -> list[Curve]:
