@@ -10,7 +10,7 @@ from kernelfit.engines.engine import Engine, Gradient, Gram
 from kernelfit.engines.evaluator import Evaluator
 from kernelfit.errors import InputError
 from kernelfit.kernels import Kernel, Radial
-from kernelfit.memory import require_library, require_memory
+from kernelfit.memory import require_memory
 from kernelfit.optional import installed
 from kernelfit.words import Remark
 
