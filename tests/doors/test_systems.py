@@ -196,6 +196,22 @@ except kernelfit.InputError as error:
     assert python(script, rows, megabytes) == outcome
 
 
+@linux_only
+def test_under_a_limit_on_address_space_numba_is_refused_before_it_loads():
+    pytest.importorskip("numba")
+    script = """
+import resource, numpy as np, psutil, kernelfit
+kernel, X = kernelfit.kernel("matern(nu=1.2)"), np.random.default_rng(0).random((900, 2))
+kernel(X[:5])
+resource.setrlimit(resource.RLIMIT_AS, [psutil.Process().memory_info().vms + 170 * 10**6] * 2)
+try:
+    kernel(X)
+except kernelfit.InputError as error:
+    print(error)
+"""
+    assert "numba" in python(script)
+
+
 @pytest.mark.parametrize("variable", ["OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT"])
 def test_a_quota_holds_our_threads_and_those_of_blas(monkeypatch, request, variable):
     # joblib treats the second variable as it does a container's quota.

@@ -10,7 +10,7 @@ from kernelfit.engines.engine import Engine, Gradient, Gram
 from kernelfit.engines.evaluator import Evaluator
 from kernelfit.errors import InputError
 from kernelfit.kernels import Kernel, Radial
-from kernelfit.memory import require_memory
+from kernelfit.memory import require_library, require_memory
 from kernelfit.optional import installed
 from kernelfit.words import Remark
 
@@ -33,6 +33,8 @@ np.empty(3_000_000)
 def compiled_engine() -> Engine:
     if not installed("numba"):
         return NUMPY
+    # These loops import Numba before they ask for any to be compiled, so the check in `jit` would come too late.
+    require_library("numba")
     from kernelfit.engines.compiled import CompiledEvaluator
 
     return Engine("compiled", CompiledEvaluator, tile_rows=128, tile_columns=2048)
