@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from kernelfit.words import Remark, Words, catalogue
+from kernelfit.words import Remark, Words, abridged, catalogue
 
 _LISTED_NAMES = 60
 
@@ -36,8 +36,7 @@ def unknown_name(kind: Remark, name: object, known: Iterable[str]) -> InputError
     folded = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
     hint = Remark("did_you_mean", name=folded[nearest[0]]) if nearest else ""
-    listed = choices if len(choices) <= _LISTED_NAMES else [*choices[:_LISTED_NAMES], "…"]
-    return InputError("unknown_name", kind=kind, name=name, hint=hint, choices=listed)
+    return InputError("unknown_name", kind=kind, name=name, hint=hint, choices=abridged(choices, _LISTED_NAMES))
 
 
 def system_reason(error: OSError) -> Remark | str:

@@ -169,7 +169,7 @@ class Fitted:
     @property
     def suspects(self) -> list[int]:
         """Rows, counted from 0, that look mistyped and were kept from bending the curve."""
-        return [int(row) for row in self.rows[self.suspect_places]]
+        return self.suspect_places if self.kept_rows is None else self.kept_rows[self.suspect_places].tolist()
 
     @property
     def suspect_places(self) -> list[int]:

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from kernelfit.arrays import Indices
-from kernelfit.tables.cells import Kind, classify
+from kernelfit.tables.cells import is_value
 from kernelfit.tables.separator import WORD, split, uncommented
 
 _PHRASE = re.compile(r"\S+(?: \S+)*")
@@ -51,8 +51,8 @@ def names_apart(line: str, width: int) -> list[str] | None:
 
 
 def _placed(line: str, words: list[str], spans: Indices | None, example: list[str]) -> list[str]:
-    width, has_values = len(example), any(map(_is_value, words))
-    if not has_values and len(words) == width - 1 and not _is_value(example[0]):
+    width, has_values = len(example), any(map(is_value, words))
+    if not has_values and len(words) == width - 1 and not is_value(example[0]):
         # R writes no name over its column of row names.
         return words
     if not has_values and len(words) == width + 1:
@@ -83,7 +83,7 @@ def _column_spans(lines: Iterable[str]) -> Indices | None:
 def _column_under(word: re.Match[str], spans: Indices) -> int:
     """The one column that a value overlaps, or the nearest to a name. -1 if there is none."""
     overlaps = np.minimum(spans[:, 1], word.end()) - np.maximum(spans[:, 0], word.start())
-    if _is_value(word[0]):
+    if is_value(word[0]):
         return int(overlaps.argmax()) if np.count_nonzero(overlaps > 0) == 1 else -1
     return int(overlaps.argmax()) if overlaps.max() > -4 else -1
 
@@ -91,7 +91,3 @@ def _column_under(word: re.Match[str], spans: Indices) -> int:
 def _looks_numeric(row: list[str]) -> bool:
     """Quick, as it is asked of every line."""
     return bool(_NUMERIC.match(row[0])) or any(map(_NUMERIC.match, row))
-
-
-def _is_value(text: str) -> bool:
-    return classify(text).kind >= Kind.NUMBER

@@ -45,7 +45,9 @@ def set_aside(grid: Grid, header: list[int], first: int, last: int, core: Indice
 
 def _short(grid: Grid, first: int, last: int, core: Indices) -> list[int]:
     """Between spaces, a line with too few numbers does not show which of them is missing."""
-    widths = np.array(grid.widths[first : last + 1] if grid.delimiter == " " else [], dtype=np.int64)
+    if grid.delimiter != " ":
+        return []
+    widths = np.array(grid.widths[first : last + 1], dtype=np.int64)
     short, whole = (
         first + np.flatnonzero(chosen) for chosen in ((widths > 0) & (widths <= core[-1]), widths > core[-1])
     )

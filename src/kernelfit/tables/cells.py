@@ -139,6 +139,10 @@ def quantity(text: str) -> tuple[Cell, str] | None:
     return amount, unit
 
 
+def is_value(text: str) -> bool:
+    return classify(text).kind >= Kind.NUMBER
+
+
 def has_letters(text: str) -> bool:
     return any(map(str.isalpha, text))
 

@@ -20,10 +20,11 @@ from kernelfit.tables.cells import Kind, as_text, quantity
 from kernelfit.tables.grid import Grid, Kinds
 from kernelfit.tables.header import Heading
 from kernelfit.tables.options import DATE_ORDERS, Options
-from kernelfit.words import Joined, Remark
+from kernelfit.words import Joined, Remark, abridged
 
 # A column with more labels than this holds names or remarks, whose spelling does not matter.
 _MOST_LEVELS = 20_000
+_LISTED_LABELS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,11 +102,13 @@ class FieldReader:
         notes = []
         if meant:
             pairs = [f"'{slip}' → '{spelling}'" for slip, spelling in meant.items()]
-            notes.append(Remark("read_spellings", name=heading.name, pairs=_some(pairs)))
+            notes.append(Remark("read_spellings", name=heading.name, pairs=abridged(pairs, _LISTED_LABELS)))
         if known and (unseen := sorted(set(spelt) - set(known))):
-            notes.append(Remark("read_unseen", name=heading.name, values=_some([f"'{each}'" for each in unseen])))
+            listed = abridged([f"'{each}'" for each in unseen], _LISTED_LABELS)
+            notes.append(Remark("read_unseen", name=heading.name, values=listed))
         if not known and (alike := labels.look_alike(spelt)):
-            notes.append(Remark("read_alike", name=heading.name, values=_some([" / ".join(each) for each in alike])))
+            listed = abridged([" / ".join(each) for each in alike], _LISTED_LABELS)
+            notes.append(Remark("read_alike", name=heading.name, values=listed))
         return Field(heading, column, values, readable, notes=tuple(notes))
 
     def _texts(self, column: int, chosen: Mask) -> list[str]:
@@ -256,10 +259,6 @@ def typed_values(column: Column, text: str) -> NDArray[Any]:
     if found.objection or found.is_text or not found.readable[0]:
         raise InputError("bad_typed_value", text=text, name=column.name, example=column.show(column.high))
     return found.values
-
-
-def _some(items: list[str]) -> list[str]:
-    return items if len(items) <= 8 else [*items[:8], "…"]
 
 
 def _tally(kinds: Kinds) -> Indices:

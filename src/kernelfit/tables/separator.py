@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 
-from kernelfit.tables.cells import Kind, classify
+from kernelfit.tables.cells import is_value
 
 # In order of preference where two do equally well. A comma and a space part numbers that have decimal commas.
 _SEPARATORS = ("\t", ";", "|", ",", ", ", " ")
@@ -37,20 +37,21 @@ def find_separator(text: str) -> str:
 
     Counting fields, as general sniffers do, splits `0,25;1,5` and `0,25 1,5` at the commas without a word.
     """
-    lines = text[:_JUDGED_CHARACTERS].split("\n")
+    opening = text[:_JUDGED_CHARACTERS]
+    lines = opening.split("\n")
     lines = [
         line for line in (lines[:-1] if len(text) > _JUDGED_CHARACTERS and len(lines) > 1 else lines) if line.strip()
     ]
     # A short table may lie among hundreds of lines of settings, so lines of numbers are sampled on their own too.
     numeric = [place for place, line in enumerate(lines[:2000]) if _NUMERIC_LINE.match(line)]
     judged = sorted({*_evenly(numeric), *_evenly(list(range(len(lines))))})
-    scores = {each: _score(lines, judged, each) for each in _SEPARATORS if each in text[:_JUDGED_CHARACTERS]}
+    scores = {each: _score(lines, judged, each) for each in _SEPARATORS if each in opening}
     if scores.get("\t") and _spaces_add_nothing([lines[place] for place in judged]):
         scores.pop(" ", None)
     best = max((each for each in scores if scores[each]), key=lambda each: scores[each], default="\t")
     # One name over lines such as 0,25 is a single column with decimal commas.
     single = best == "," and "," not in lines[0] and not _valued_characters(lines[:1])
-    return "\t" if single and all(classify(line).kind >= Kind.NUMBER for line in lines[1:600]) else best
+    return "\t" if single and all(map(is_value, lines[1:600])) else best
 
 
 def _spaces_add_nothing(lines: list[str]) -> bool:
@@ -98,4 +99,4 @@ def _is_headed(lines: list[str], place: int, separator: str, width: int) -> bool
 def _valued_characters(cells: list[str]) -> int:
     """A cell that ends in a comma was not split where it should have been."""
     whole = (cell.strip() for cell in cells[:_JUDGED_FIELDS])
-    return sum(len(cell) for cell in whole if not cell.endswith(",") and classify(cell).kind >= Kind.NUMBER)
+    return sum(len(cell) for cell in whole if not cell.endswith(",") and is_value(cell))

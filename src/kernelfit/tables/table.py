@@ -18,7 +18,7 @@ from kernelfit.model.labels import tidy
 from kernelfit.tables.cells import as_text
 from kernelfit.tables.fields import Field
 from kernelfit.tables.sheet import Sheet, Wanted
-from kernelfit.words import Remark
+from kernelfit.words import Remark, abridged
 from kernelfit.words.shell import printable, quoted
 
 if TYPE_CHECKING:
@@ -173,7 +173,7 @@ def assemble(sheet: Sheet, roles: list[list[Field]], remarks: tuple[Remark, ...]
     for field, rows in zip(targets, has_target, strict=True):
         if len(lacking := sheet.grid.row_numbers[sheet.block.rows[kept & ~rows]]):
             frames[1][field.name] = np.where(rows, field.values, np.nan)[kept]
-            listed = [*lacking[:10].tolist(), *(["…"] if len(lacking) > 10 else [])]
+            listed = abridged(lacking.tolist(), 10)
             remarks += (Remark("read_blanks", name=field.name, count=len(lacking), rows=listed),)
     return Table(sheet, used, kept, frames[0], frames[1], frames[2] or None, frames[3] or None, remarks)
 

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, pairwise
 
@@ -12,7 +13,7 @@ from kernelfit.errors import InputError
 from kernelfit.memory import address_headroom, collector_paused, polars_addresses
 from kernelfit.tables import jcamp, wrapped
 from kernelfit.tables.aligned import names_apart, split_aligned
-from kernelfit.tables.cells import Kind, classify
+from kernelfit.tables.cells import is_value
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.guard import unguarded
 from kernelfit.tables.options import Options
@@ -111,17 +112,17 @@ def _read_all(text: str, delimiter: str) -> Grid:
 
 
 def _split_all(text: str, delimiter: str) -> list[list[str]]:
-    try:
-        return list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True))
-    except (csv.Error, TypeError):
+    if len(delimiter) == 1:
         # A stray quote would swallow the lines after it, so each line is then split on its own.
-        return [split(line, delimiter) for line in text.split("\n")]
+        with suppress(csv.Error):
+            return list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True))
+    return [split(line, delimiter) for line in text.split("\n")]
 
 
 def _split_header(rows: list[list[str]]) -> None:
     """Some instruments part their numbers by commas, and the names just above them by wide gaps."""
-    width = Counter(len(row) for row in rows[:1000] if len(row) > 1).most_common(1)
+    widths = Counter(len(row) for row in rows[:1000] if len(row) > 1)
+    width = max(widths, key=widths.__getitem__, default=0)
     for place, (row, below) in enumerate(pairwise(rows[:_HEAD_LINES])):
-        if width and len(row) == 1 and len(below) == width[0][0] > 2 and "  " in row[0].strip():
-            is_data = all(classify(cell).kind >= Kind.NUMBER for cell in below)
-            rows[place] = (is_data and names_apart(row[0], len(below))) or row
+        if len(row) == 1 and len(below) == width > 2 and "  " in row[0].strip() and all(map(is_value, below)):
+            rows[place] = names_apart(row[0], width) or row

@@ -47,8 +47,10 @@ def as_grid(curves: list[Curve], note: Remark) -> Grid:
 
 def curves(text: str) -> list[Curve]:
     """Nothing is unwrapped unless the file's own settings account for the values."""
+    if len(text) >= _MOST_CHARACTERS or not _may_be_wrapped(text):
+        return []
     found, previous, line = [], 0, 1
-    for count, run in enumerate(_RUN.finditer(text) if len(text) < _MOST_CHARACTERS and _may_be_wrapped(text) else ()):
+    for count, run in enumerate(_RUN.finditer(text)):
         above, previous, line = text[previous : run.start()], run.end(), line + text.count("\n", previous, run.start())
         if (curve := _unwrapped(above[-_OPENING:], run[0], line)) is not None:
             found.append(curve)
@@ -62,10 +64,11 @@ def _may_be_wrapped(text: str) -> bool:
     """Judged by the opening alone, so that an ordinary table is not searched to its end."""
     head = text[:_OPENING]
     for run in islice(_RUN.finditer(head), 100):
-        above, first = head[: run.start()], _numbers(run[0].partition("\n")[0])
+        above, opening = head[: run.start()], run[0].partition("\n")[0]
+        first = _numbers(opening)
         if _names_columns(above, len(first)):
             continue
-        stated = _settings(above + run[0].partition("\n")[0])
+        stated = _settings(above + opening)
         if stated["count"] or stated["step"] or (len(first) > 3 and all(cell.is_integer() for cell in first)):
             return True
     return False

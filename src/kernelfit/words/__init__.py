@@ -71,6 +71,11 @@ class Words:
         return value.say(self) if isinstance(value, Remark) else value
 
 
+def abridged(items: Sequence[object], most: int) -> list[object]:
+    """For a list in a message: the first few, and an ellipsis if there are more."""
+    return [*items[:most], "…"] if len(items) > most else list(items)
+
+
 @dataclass(frozen=True)
 class Joined:
     """Items in a message, with an entry of the catalogue between them. A plain list gets commas."""
