@@ -64,10 +64,42 @@ def test_newer_and_foreign_files_are_refused(saved, tmp_path, change, message):
         kernelfit.load(tmp_path / "other.kfit")
 
 
-@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("version-*/*.kfit")), ids=lambda path: path.stem)
-def test_files_of_every_released_version_still_predict_as_they_did(path):
-    recorded, model = json.loads(path.with_suffix(".json").read_text()), kernelfit.load(path)
-    found = [*model.predict(recorded["X"], return_std=True), *model.interval(recorded["X"])]
-    for values, expected in zip(found, recorded["mean, std, lower, upper"], strict=True):
-        assert_close(values, expected, 1e-6)
-    assert model.cv.rmse == pytest.approx(recorded["rmse"], rel=1e-6)
+# Written by the release itself, each beside a record of what it answered then.
+RELEASED = {
+    1: [
+        *("dense", "cg", "fourier", "low_rank", "neighbours", "primal", "state_space"),
+        *("blend", "suspects", "warp_and_varying_noise", "replicates_and_batches", "errors_and_bounds"),
+        *("large", "abridged"),
+    ]
+}
+
+
+def assert_answers_as_recorded(loaded, X, recorded):
+    models = loaded if isinstance(loaded, kernelfit.Models) else {loaded.target.name: loaded}
+    assert list(models) == list(recorded)
+    for model, expected in zip(models.values(), recorded.values(), strict=True):
+        numbers = {
+            **dict(zip(("mean", "std"), model.predict(X, return_std=True), strict=True)),
+            **dict(zip(("lower", "upper"), model.interval(X), strict=True)),
+            "noisy_std": model.predict(X, return_std=True, noise=True)[1],
+            "scores": [model.cv.rmse, model.cv.r2, model.cv.coverage],
+            "ridge": model.ridge,
+            "level": model.leader.level,
+            "amplitude": model.leader.amplitude,
+            "log_likelihood": model.log_likelihood,
+            "coefficients": model.coefficients[:5],
+        }
+        for name, values in numbers.items():
+            assert_close(values, expected[name], 1e-6)
+        assert [[str(line.kernel), line.weight, line.rmse] for line in model.ranking] == expected["ranking"]
+        assert (model.suspects, str(model.kernel)) == (expected["suspects"], expected["kernel"])
+        assert model.diagnostics.solver == expected["solver"]
+
+
+@pytest.mark.parametrize(("version", "name"), [(version, name) for version in RELEASED for name in RELEASED[version]])
+def test_files_of_every_released_version_answer_as_they_did_and_still_do_once_saved_again(version, name, tmp_path):
+    path = Path(__file__).parent / f"version-{version}" / f"{name}.kfit"
+    recorded, loaded = json.loads(path.with_suffix(".json").read_text(encoding="utf-8")), kernelfit.load(path)
+    assert_answers_as_recorded(loaded, recorded["X"], recorded["models"])
+    loaded.save(tmp_path / "again.kfit")
+    assert_answers_as_recorded(kernelfit.load(tmp_path / "again.kfit"), recorded["X"], recorded["models"])
