@@ -21,7 +21,7 @@ import kernelfit
 from kernelfit import engines
 from kernelfit.kernels import Gaussian, Matern
 from kernelfit.sklearn import KernelRidgeCV
-from kernelfit.solvers.dense import Dense
+from kernelfit.solvers.dense import likelihood_terms
 from kernelfit.solvers.interface import Problem
 
 RIDGE = 0.01
@@ -126,8 +126,9 @@ def likelihood():
     problem = Problem(1.0 * Gaussian(length_scale=scales), X, y[:, None], np.array([RIDGE]))
 
     def ours():
-        evidence = Dense().evidence(problem, engines.compiled_engine())
-        return evidence.log_likelihood(2000), *evidence.gradient(np.eye(1)).parameters
+        quadratic, log_determinant, gradient = likelihood_terms(problem, engines.compiled_engine())
+        value = -(quadratic[0, 0] + log_determinant + len(y) * np.log(2 * np.pi)) / 2
+        return value, *gradient(np.eye(1)).parameters
 
     gpy = GPy.models.GPRegression(X, y[:, None], GPy.kern.RBF(8, 1.0, scales, ARD=True), noise_var=RIDGE)
     peer_kernel = kernels.ConstantKernel() * kernels.RBF(scales) + kernels.WhiteKernel(RIDGE)

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import kernelfit
+from kernelfit.api.campaigns import gather
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.plan import Settings, plan
 from kernelfit.report import explorer, figures, style, suggestions
-from kernelfit.tables.campaign import gather
 from kernelfit.tables.options import Options
 from kernelfit.words import Words
 

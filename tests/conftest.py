@@ -8,6 +8,8 @@ from support import write_workbook
 
 from kernelfit import cli, read_table
 from kernelfit.cli import classic
+from kernelfit.kernels.named import NAMES
+from kernelfit.likelihoods.base import LIKELIHOODS
 
 
 @pytest.fixture(autouse=True)
@@ -71,3 +73,13 @@ def read(tmp_path):
         return read_table(path, **options)
 
     return reader
+
+
+@pytest.fixture
+def own_classes():
+    """Kernels and likelihoods that a test defines are forgotten after it."""
+    before = [(registry, dict(registry)) for registry in (NAMES, LIKELIHOODS)]
+    yield
+    for registry, entries in before:
+        registry.clear()
+        registry.update(entries)

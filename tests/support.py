@@ -10,6 +10,8 @@ import numpy as np
 import openpyxl
 import pytest
 
+from kernelfit.data.columns import describe
+from kernelfit.data.dataset import Dataset
 from kernelfit.kernels import Radial
 
 ROOT = Path(__file__).parent.parent
@@ -33,6 +35,10 @@ def textbook(kernel, X, y, noise, new):
     covariance = kernel(new) - across @ np.linalg.solve(system, across.T)
     likelihood = -(y @ coefficients + np.linalg.slogdet(system)[1] + len(y) * np.log(2 * np.pi)) / 2
     return across @ coefficients, covariance, likelihood
+
+
+def dataset(X, y, errors=None, batches=None):
+    return Dataset.gather(*describe(X), y, errors, batches)
 
 
 def assert_close(found, expected, tolerance):

@@ -12,9 +12,22 @@ _LISTED_NAMES = 60
 
 
 class InputError(ValueError):
-    """Bad input. The message is an entry of words/errors.toml, which names the value at fault and the way out.
+    """Bad input, as a `ValueError`. Its message names the value at fault and the way out, in the system's language.
 
-    As a string it is in the system's language, and worded for Python. Another door has it `say` itself.
+    Parameters
+    ----------
+    key : str
+        An entry of words/errors.toml, or else the message itself.
+    **values
+        What the entry refers to.
+
+    Examples
+    --------
+    >>> try:
+    ...     kernelfit.kernel("gausian")
+    ... except kernelfit.InputError as error:
+    ...     print("gaussian" in str(error))
+    True
     """
 
     def __init__(self, key: str, /, **values: object) -> None:

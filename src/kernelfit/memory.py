@@ -6,8 +6,10 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from kernelfit.errors import InputError
@@ -53,12 +55,12 @@ def container_headroom(root: Path) -> Iterator[int]:
         _, controllers, group = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
             continue
-        mount, limit, usage, cache = _VERSION_1 if controllers else _VERSION_2
+        mount, limit, usage, droppable = _VERSION_1 if controllers else _VERSION_2
         own = Path(group.lstrip("/"))
         for folder in (root / "sys/fs/cgroup" / mount / part for part in (own, *own.parents)):
             if (folder / limit).exists() and (allowed := (folder / limit).read_text().strip()).isdigit():
                 statistics = dict(row.split() for row in (folder / "memory.stat").read_text().splitlines())
-                yield int(allowed) - int((folder / usage).read_text()) + int(statistics.get(cache, 0))
+                yield int(allowed) - int((folder / usage).read_text()) + int(statistics.get(droppable, 0))
 
 
 def require_memory(size: float, work: Remark, addresses: float = THREAD_ADDRESSES) -> None:
@@ -93,3 +95,12 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@cache
+def keep_freed_blocks() -> None:
+    """Freeing one large block tells glibc to keep blocks of that size from then on.
+
+    Otherwise it hands every tile back to the system, and faulting the pages in again takes a third of a small fit.
+    """
+    np.empty(3_000_000)

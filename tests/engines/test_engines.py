@@ -1,6 +1,7 @@
 """One set of checks for every kernel, on both engines, with tiles small enough to have edges."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -10,7 +11,6 @@ from support import Cauchy, assert_close
 import kernelfit
 from kernelfit import InputError, engines
 from kernelfit.kernels import Gaussian, Matern, Radial
-from kernelfit.selection.recipe import values_of, with_values
 
 TEXTS = [
     "gaussian(length_scale=SCALES)",
@@ -25,6 +25,8 @@ TEXTS = [
     "linear(length_scale=SCALES, center=0.4)",
     "polynomial(degree=3, offset=0.5, length_scale=3)",
     "cauchy(length_scale=SCALES)",
+    "warp(matern(nu=1.5) + linear, strength=SCALES, low=0.1, span=0.8)",
+    "gaussian + 0.5 * warp(warp(cauchy, strength=-2), strength=1, inputs=1)",
     "2 * linear + 0.5 * periodic * gaussian(inputs=1) * (1 + 3 * matern)",
 ]
 
@@ -60,10 +62,16 @@ def test_blocks_products_and_diagonals_agree(engine, kernel, X, rng):
 def test_gradients_match_finite_differences(engine, kernel, X, rng):
     weights = rng.normal(size=(17, 17))
     weights += weights.T
+    kernel = kernel.freed()
     gradient = engine.gram(kernel, X).contract(np.tril(weights) + np.triu(np.full((17, 17), 9.0), 1))
-    values = values_of(kernel)
-    for by_parameters, by_inputs in [(rng.normal(size=len(values)), 0 * X), (0 * values, rng.normal(size=X.shape))]:
-        ends = [with_values(kernel, values * np.exp(h * by_parameters))(X + h * by_inputs) for h in (1e-6, -1e-6)]
+    size = len(gradient.parameters)
+
+    def moved(steps):
+        return reduce(lambda each, place: each.nudged(place, steps[place]), range(size), kernel)
+
+    assert size == len(kernel.free_places())
+    for by_parameters, by_inputs in [(rng.normal(size=size), 0 * X), (np.zeros(size), rng.normal(size=X.shape))]:
+        ends = [moved(h * by_parameters)(X + h * by_inputs) for h in (1e-6, -1e-6)]
         expected = (weights * (ends[0] - ends[1])).sum() / 4e-6
         found = gradient.parameters @ by_parameters + (gradient.inputs * by_inputs).sum()
         assert found == pytest.approx(expected, rel=2e-5, abs=1e-7)

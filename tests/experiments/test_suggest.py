@@ -11,7 +11,7 @@ from support import write_columns
 
 import kernelfit
 from kernelfit import InputError
-from kernelfit.experiments.acquisition import Outlook, Standing, log_improvement
+from kernelfit.experiments.acquisition import Marginal, Standing, log_improvement
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.space import Space
 
@@ -29,14 +29,14 @@ def test_log_improvement_is_exact_far_from_the_best():
 def test_gains_match_simulation(rng):
     goals = [Goal.of("max"), Goal.of(0.3), Goal.of((None, 1.0))]
     results = np.array([[1.0, 1.3, 0], [0.2, 0.6, 0], [0.0, 2.0, 0], [9.0, 0.3, 5]])
-    outlooks = [Outlook(goal, np.array([0.5]), np.array([0.6])) for goal in goals]
+    marginals = [Marginal(goal, np.array([0.5]), np.array([0.6])) for goal in goals]
     a, b, c = rng.normal(0.5, 0.6, (3, 400_000))
     # The two feasible leaders are (1, -1) and (0.2, -0.3), and the floor lies a tenth of each range below them.
     across, up = (a + 0.7).clip(0), (1.17 - abs(b - 0.3)).clip(0)
     covered = across.clip(0, 1.7) * up.clip(0, 0.17) + across.clip(0, 0.9) * (up - 0.17).clip(0, 0.7)
     standing, gain = Standing(goals, results), (across * up - covered) * (c < 1)
-    assert np.exp(standing.log_gain(outlooks)) == pytest.approx(gain.mean(), rel=0.01)
-    assert np.exp(standing.log_gain(outlooks, as_chance=True)) == pytest.approx((gain > 1e-12).mean(), rel=0.01)
+    assert np.exp(standing.log_gain(marginals)) == pytest.approx(gain.mean(), rel=0.01)
+    assert np.exp(standing.log_gain(marginals, as_chance=True)) == pytest.approx((gain > 1e-12).mean(), rel=0.01)
 
 
 @pytest.mark.parametrize("method", ["ei", "ucb", "probability"])

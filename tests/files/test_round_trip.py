@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from kernelfit import read_table
+from kernelfit.api.campaigns import read_space
 from kernelfit.experiments.space import Factor, Space
 from kernelfit.report.spreadsheet import table_bytes
 from kernelfit.report.suggestions import space_table
-from kernelfit.tables.campaign import read_space
 from kernelfit.words import Words
 
 LABELS = [

@@ -1,5 +1,7 @@
 """Every solver against the textbook formulas."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
@@ -9,7 +11,7 @@ from support import assert_close, rmse, textbook
 
 import kernelfit
 from kernelfit import InputError
-from kernelfit.solvers import fourier, neighbours, planner, state_space
+from kernelfit.solvers import neighbours, planner, state_space
 from kernelfit.solvers.interface import Budget, Problem
 
 EXACT = [
@@ -55,11 +57,15 @@ def test_direct_solvers_are_exact(rng, monkeypatch, solver, text, n_inputs, vary
     assert_array_less(abs(posterior.mean(new)[:, 0] - mean), 1e-8 * (abs(mean) + problem.targets[:, 0].std()))
     assert_array_less(abs(posterior.variance(new) - covariance.diagonal()), 1e-9 * prior**2)
     assert_array_less(abs(posterior.covariance(new, new[::2]) - covariance[:, ::2]), 1e-9 * np.outer(prior, prior[::2]))
-    assert posterior.evidence().log_likelihood(problem.n_rows) == pytest.approx(likelihood, rel=1e-8)
+    quadratic, log_determinant, _ = posterior.likelihood_terms()
+    misfit = quadratic[0, 0] + log_determinant + problem.n_rows * np.log(2 * np.pi)
+    assert -misfit / 2 == pytest.approx(likelihood, rel=1e-8)
     dense = planner.condition(problem, "dense")
-    assert_quadratic(posterior.evidence().quadratic, dense.evidence().quadratic, 1e-8)
-    assert posterior.evidence().log_determinant == pytest.approx(dense.evidence().log_determinant, abs=1e-6)
-    assert_close(posterior.row_coefficients(problem), dense.coefficients, 1e-8)
+    assert_quadratic(posterior.likelihood_terms().quadratic, dense.likelihood_terms().quadratic, 1e-8)
+    assert posterior.likelihood_terms().log_determinant == pytest.approx(
+        dense.likelihood_terms().log_determinant, abs=1e-6
+    )
+    assert_close(posterior.row_coefficients(problem, np.arange(problem.n_rows)), dense.coefficients, 1e-8)
     found = posterior.diagnostics()
     assert (found.solver, found.variance) == (solver, "exact") and max(found.residual, found.kernel_error) < 1e-8
 
@@ -83,10 +89,10 @@ def test_iterative_solvers_give_the_exact_mean_and_say_what_is_estimated(rng, so
     leverage = np.linalg.norm(np.linalg.solve(system, problem.kernel(problem.inputs, new)), axis=0)
     assert_array_less(abs(posterior.mean(new)[:, 0] - mean), np.maximum(leverage, 1) * residuals[0])
     assert_allclose(np.sqrt(posterior.variance(new[:100])), np.sqrt(covariance.diagonal()[:100]), rtol=0.1)
-    expected = planner.condition(problem, "dense").evidence()
+    expected = planner.condition(problem, "dense").likelihood_terms()
     allowed = np.outer(np.linalg.norm(np.linalg.solve(system, problem.targets), axis=0), residuals)
-    assert_array_less(abs(posterior.evidence().quadratic - expected.quadratic), np.maximum(allowed, allowed.T))
-    assert posterior.evidence().log_determinant == pytest.approx(expected.log_determinant, rel=0.02)
+    assert_array_less(abs(posterior.likelihood_terms().quadratic - expected.quadratic), np.maximum(allowed, allowed.T))
+    assert posterior.likelihood_terms().log_determinant == pytest.approx(expected.log_determinant, rel=0.02)
     found = posterior.diagnostics()
     assert (found.solver, found.mean, found.variance) == (solver, "exact", "estimate") and found.residual <= tolerance
 
@@ -101,8 +107,8 @@ def test_approximations_are_close_where_they_suit(rng, monkeypatch, solver, text
     assert rmse(posterior.mean(new)[30:, 0], mean[30:]) < 10
     assert_allclose(posterior.variance(new)[30:], covariance.diagonal()[30:], rtol=0.1)
     assert_allclose(posterior.covariance(new, new).diagonal()[30:], covariance.diagonal()[30:], rtol=0.1)
-    expected = planner.condition(problem, "dense").evidence()
-    assert posterior.evidence().log_determinant == pytest.approx(expected.log_determinant, rel=0.005)
+    expected = planner.condition(problem, "dense").likelihood_terms()
+    assert posterior.likelihood_terms().log_determinant == pytest.approx(expected.log_determinant, rel=0.005)
     assert posterior.diagnostics().mean == "estimate"
 
 
@@ -119,12 +125,20 @@ def test_spectra_are_the_transforms_of_profiles(text):
         assert family.spectrum(np.array([1.69]), n_inputs)[0] == pytest.approx(expected, rel=1e-7)
 
 
-def test_one_pass_serves_other_length_scales_and_ridges(rng):
-    problem, _, _ = make(rng, "gaussian(length_scale=0.1)", 1)
-    kernels = [kernelfit.kernel(f"gaussian(length_scale={scale})") for scale in (0.05, 0.2, 0.13)]
-    found = fourier.one_pass_evidence(problem, kernels[:2], 500)(kernels[2], 3.0).log_likelihood(300)
-    expected = textbook(kernels[2], problem.inputs, problem.targets[:, 0], 3 * problem.noise, problem.inputs[:1])[2]
-    assert found == pytest.approx(expected, rel=1e-6)
+@pytest.mark.parametrize(
+    ("solver", "text"),
+    [("fourier", "gaussian"), ("primal", "polynomial"), ("low_rank", "rbf"), ("neighbours", "matern")],
+)
+def test_batches_share_an_error(rng, solver, text):
+    problem, new, _ = make(rng, text, 1)
+    problem = replace(problem, batches=rng.integers(0, 12, problem.n_rows), batch_noise=0.2)
+    system = (
+        problem.kernel(problem.inputs) + np.diag(problem.noise) + 0.2 * (problem.batches[:, None] == problem.batches)
+    )
+    coefficients, posterior = np.linalg.solve(system, problem.targets), planner.condition(problem, solver)
+    assert_close(posterior.mean(new[30:100]), problem.kernel(new[30:100], problem.inputs) @ coefficients, 1e-5)
+    assert_close(posterior.row_coefficients(problem, np.arange(problem.n_rows)), coefficients, 1e-5)
+    assert posterior.likelihood_terms().log_determinant == pytest.approx(np.linalg.slogdet(system)[1], abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from kernelfit.arrays import Array, Indices, number_rows
-from kernelfit.engines.cluster import is_lazy
+from kernelfit.data import columns, frames
+from kernelfit.data.columns import Column
+from kernelfit.data.partitions import is_lazy
+from kernelfit.data.stream import Stream
 from kernelfit.errors import InputError
-from kernelfit.model import columns, frames
-from kernelfit.model.columns import Column
-from kernelfit.model.stream import Stream
 
 
 @dataclass(frozen=True, eq=False)

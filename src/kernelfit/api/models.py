@@ -1,7 +1,7 @@
 """kernelfit.solve, fit and load, and the models that they return."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,14 +10,17 @@ from kernelfit import kernels
 from kernelfit.api.data import Data, each_target
 from kernelfit.arguments import PathLike, as_path, whole_number, words_in
 from kernelfit.arrays import Array
+from kernelfit.data.dataset import Dataset
 from kernelfit.errors import InputError
 from kernelfit.files import Outputs
 from kernelfit.kernels import Kernel
+from kernelfit.kernels.category import with_categories
+from kernelfit.likelihoods.base import Likelihood, likelihood_named
 from kernelfit.model import plain
-from kernelfit.model.blend import Blend
-from kernelfit.model.fitted import Fitted, Learned
+from kernelfit.model.ensemble import Ensemble
+from kernelfit.model.fitted import Findings, Fitted
 from kernelfit.solvers import planner
-from kernelfit.solvers.interface import TOLERANCE, Problem
+from kernelfit.solvers.interface import TOLERANCE
 from kernelfit.words.shell import Printable
 
 if TYPE_CHECKING:
@@ -25,14 +28,50 @@ if TYPE_CHECKING:
 
 
 class Model(Fitted):
-    """A fitted model. It never changes."""
+    """What `fit`, `solve` and `load` return for one target. It never changes.
+
+    Examples
+    --------
+    >>> model = kernelfit.fit([1, 2, 3, 4, 5], [2.1, 3.9, 6.0, 8.1, 9.9])
+    >>> model.cv.r2 > 0.99
+    True
+    """
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """A file at that path is replaced only if it is kernelfit's own and unchanged, or with `force`."""
+        """Write the model to a file that `load` opens, in this release and every later one.
+
+        Parameters
+        ----------
+        path : str or Path
+        force : bool
+            Without it, a file at that path is replaced only if it is kernelfit's own and unchanged.
+
+        Examples
+        --------
+        >>> kernelfit.solve([1, 2, 3], [2, 4, 6], "linear", 0.1).save("line.kfit")
+        >>> kernelfit.load("line.kfit")
+        <Model of y on x: linear, ridge 0.1>
+        """
         _save([self], path, force)
 
     def summary(self, lang: str | None = None) -> str:
-        """The verdict and the model in plain words, in English ("en") or Japanese ("ja")."""
+        """The verdict and the model in plain words.
+
+        Parameters
+        ----------
+        lang : {"en", "ja"}, optional
+            By default the system's language.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> model = kernelfit.fit([1, 2, 3, 4, 5], [2.1, 3.9, 6.0, 8.1, 9.9], "linear")
+        >>> "straight-line" in model.summary("en")
+        True
+        """
         from kernelfit.report import verdict
 
         return Printable("\n".join(verdict.sentences(self, words_in(lang))))
@@ -43,7 +82,25 @@ class Model(Fitted):
         return page.notebook_view(self, words_in(None))
 
     def plot(self, path: PathLike | None = None, lang: str | None = None, *, force: bool = False) -> "Figure":
-        """The figure of the fit, also saved as PNG, SVG or PDF if a path is given. `force` is as for `save`."""
+        """The figure of the fit.
+
+        Parameters
+        ----------
+        path : str or Path, optional
+            Where to save it too, as PNG, SVG or PDF.
+        lang, force
+            As for `summary` and `save`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = kernelfit.fit([1, 2, 3, 4, 5], [2.1, 3.9, 6.0, 8.1, 9.9]).plot("fit.png")
+        >>> figure.axes[0].get_xlabel()
+        'x'
+        """
         from kernelfit.report import figures, style
 
         figure = figures.fit_figure(self, words_in(lang))
@@ -54,7 +111,16 @@ class Model(Fitted):
 
 
 class Models(Mapping[str, Model]):
-    """One model for each of several targets, by name. Predictions have a column for each."""
+    """What `fit`, `solve` and `load` return for several targets: a mapping from each name to its `Model`.
+
+    Its own `predict`, `interval` and `save` are those of a `Model`, with a column for each target.
+
+    Examples
+    --------
+    >>> models = kernelfit.solve([1, 2, 3], {"mass": [2, 4, 6], "cost": [3, 6, 9]}, "linear", 1e-9)
+    >>> list(models), models.predict([4]).round(3).tolist()
+    (['mass', 'cost'], [[8.0, 12.0]])
+    """
 
     def __init__(self, models: Iterable[Model]) -> None:
         self._models = {model.target.name: model for model in models}
@@ -82,25 +148,38 @@ class Models(Mapping[str, Model]):
 
 def solve(
     X: Any, y: Any, kernel: Kernel | str, ridge: float, solver: str = "auto", *, tolerance: float = TOLERANCE
-) -> Any:
+) -> Model | Models:
     """The textbook model: (K + ridge I) c = y. Nothing is learned, centred or scaled.
 
-    Returns a `Model`, or `Models` if y has several columns, each fitted to the rows in which it is not NaN.
+    Parameters
+    ----------
+    X, y, solver, tolerance
+        As for `fit`.
+    kernel : Kernel or str
+        A parameter that it leaves out counts as its default.
+    ridge : float
+        Zero or more.
+
+    Returns
+    -------
+    Model, or Models if y has several columns
+
+    Examples
+    --------
+    >>> kernelfit.solve([1, 2], [1, 2], "linear", ridge=5).coefficients.round(3).tolist()
+    [0.1, 0.2]
     """
     planner.check_request(solver, tolerance)
-    stated, noise = kernels.kernel(kernel), np.array([plain.checked_ridge(ridge)])
+    stated, ridge = kernels.kernel(kernel), plain.checked_ridge(ridge)
 
     def one(data: Data) -> Model:
-        chosen = plain.with_categories(stated, data.inputs)
-
-        def make(points: Array, measured: Array) -> Problem:
-            return Problem(chosen, points, measured[:, None], noise)
-
-        if data.stream is None:
-            return _model(data, plain.solve(make(data.points, data.measured), solver, tolerance))
-        blend = plain.solve(data.stream.problem(make), solver, tolerance)
-        # The rows will be out of reach once the cluster has closed.
-        return _model(data, blend, Learned(plain.validate_stream(blend.members[0], data.stream, make)))
+        rows = data.stream or (data.points, data.measured)
+        process = plain.solve(with_categories(stated, data.inputs), ridge, rows, solver, tolerance)
+        validation = None
+        if data.stream is not None:
+            # The rows will be out of reach once the cluster has closed.
+            validation = plain.cross_validate(process, data.points, data.measured, data.stream)
+        return _model(data, Ensemble((process,), np.ones(1)), Findings(validation))
 
     return _for_each(one, each_target(X, y))
 
@@ -116,29 +195,65 @@ def fit(
     bounds: tuple[float | None, float | None] | None = None,
     errors: Any = None,
     groups: Any = None,
+    likelihood: Likelihood | str = "gaussian",
     tolerance: float = TOLERANCE,
-) -> Any:
+) -> Model | Models:
     """Choose a model and learn whatever is left out, a constant mean and the amplitude included.
 
-    `bounds` are limits that the target cannot pass. `errors` are known standard deviations of the
-    measurements. Rows with the same label in `groups` are one batch, which cross-validation leaves out whole.
-    `tolerance` is the residual that an iterative solver must reach, if one is used.
-    Returns a `Model`, or `Models` if y has several columns, each fitted to the rows in which it is not NaN.
+    Parameters
+    ----------
+    X : array-like or frame
+        A vector, a matrix, a dict of columns, a pandas, polars or Arrow frame, or a Dask collection. Text is
+        categories, and dates are dates. NaN is refused, never dropped.
+    y : array-like or frame
+        One target, or a column for each. Each of several is fitted to the rows in which it is not NaN.
+    kernel : Kernel or str
+        A kernel, its text, or "auto" to search for one.
+    ridge : float, optional
+        The noise variance over the kernel's variance.
+    solver : str
+        "auto", "dense", "state_space", "fourier", "primal", "cg", "low_rank" or "neighbours".
+    seed : int
+        For the folds, and for the rows that a large table is learned from.
+    bounds : (low, high), optional
+        Limits that the target cannot pass. Either may be None.
+    errors : float or array-like, optional
+        Known standard deviations of the measurements.
+    groups : array-like, optional
+        Rows with the same label are one batch. They share an error, and cross-validation leaves them out whole.
+    likelihood : Likelihood or str
+        How readings scatter about the curve: "gaussian", or "student_t" for heavy tails.
+    tolerance : float
+        The residual that an iterative solver must reach, if one is used.
+
+    Returns
+    -------
+    Model, or Models if y has several columns
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 3, 40)
+    >>> model = kernelfit.fit(x, np.sin(x) + np.random.default_rng(0).normal(0, 0.02, 40))
+    >>> model.predict([np.pi / 2]).round(1).tolist()
+    [1.0]
     """
-    from kernelfit.selection import fitting, sample, scales, search
+    from kernelfit.search import pipeline
+    from kernelfit.search.request import Request
+    from kernelfit.search.transforms import Bounds
 
     planner.check_request(solver, tolerance)
     chosen = None if isinstance(kernel, str) and kernel.strip().lower() == "auto" else kernels.kernel(kernel)
-    ridge, seed = None if ridge is None else plain.checked_ridge(ridge), whole_number("seed", seed)
+    noise = likelihood_named(likelihood)
+    if ridge is not None:
+        noise = noise.stating(reading=plain.checked_ridge(ridge))
+    request = Request(chosen, noise, solver=solver, seed=whole_number("seed", seed), tolerance=tolerance)
 
     def one(data: Data) -> Model:
-        ends = np.array([data.target.low, data.target.high])
-        limits = None if bounds is None else scales.Bounds.checked(bounds, ends)
-        request = search.Request(data.inputs, chosen, ridge, limits, solver, seed, tolerance)
+        limits = None if bounds is None else Bounds.checked(bounds, np.array([data.target.low, data.target.high]))
         # With one category as the only input, leaving its replicates out together would leave nothing to go by.
         merge = [column.kind for column in data.inputs] != ["category"]
-        gathered = sample.Sample.gather(data.points, data.measured, data.errors, data.batches, merge)
-        return _model(data, *fitting.fit(request, gathered, data.stream))
+        dataset = Dataset.gather(data.inputs, data.points, data.measured, data.errors, data.batches, merge)
+        return _model(data, *pipeline.fit(replace(request, bounds=limits), replace(dataset, stream=data.stream)))
 
     return _for_each(one, each_target(X, y, errors, groups))
 
@@ -147,8 +262,23 @@ def as_list(fitted: Model | Models) -> list[Model]:
     return [fitted] if isinstance(fitted, Model) else list(fitted.values())
 
 
-def load(path: PathLike) -> Any:
-    """The `Model` or `Models` that `save` or `kernelfit fit` wrote."""
+def load(path: PathLike) -> Model | Models:
+    """Open a model that `save` or `kernelfit fit` wrote, in this release or an earlier one.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    Model, or Models if it has several targets
+
+    Examples
+    --------
+    >>> kernelfit.solve([1, 2, 3], [2, 4, 6], "linear", 1e-9).save("line.kfit")
+    >>> kernelfit.load("line.kfit").predict([4]).round(3).tolist()
+    [8.0]
+    """
     from kernelfit import storage
 
     return _one_or_several(
@@ -157,9 +287,9 @@ def load(path: PathLike) -> Any:
     )
 
 
-def _model(data: Data, blend: Blend, learned: Learned | None = None) -> Model:
+def _model(data: Data, ensemble: Ensemble, findings: Findings) -> Model:
     return Model(
-        data.inputs, data.target, data.named, blend, data.n_rows, data.points, data.measured, learned, data.rows
+        data.inputs, data.target, data.named, ensemble, data.n_rows, data.points, data.measured, findings, data.rows
     )
 
 

@@ -7,20 +7,38 @@ from typing import Any
 import numpy as np
 
 from kernelfit.arrays import Array, Indices
+from kernelfit.data import frames
+from kernelfit.data.frames import Frame
 from kernelfit.errors import InputError, unknown_name
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.space import Space
-from kernelfit.model import frames
-from kernelfit.model.frames import Frame
 from kernelfit.words import Remark
 
 
 @dataclass(frozen=True, eq=False)
 class Suggestions:
-    """`index` counts the candidates from 0, and is None for a space. `inputs` has the form that they or X had.
+    """What `suggest` returns. Its numbers are NaN while there is too little data for a model.
 
-    `mean` and `std` are of the curve, `lower` and `upper` bound a new measurement, and with several goals each
-    has a column for every one. All are NaN, as is `chance`, while there is too little data for a model.
+    Attributes
+    ----------
+    index : ndarray or None
+        The chosen candidates, counted from 0. None for a space.
+    inputs
+        The experiments, in the form that the candidates or X had.
+    mean, std : ndarray
+        Of the curve there. With several goals, these and the next have a column for each.
+    lower, upper : ndarray
+        The 95% interval for a new measurement.
+    chance : ndarray
+        That it keeps the limits and beats the best reading, or joins the Pareto front.
+    notes : tuple of str
+        What was assumed or set aside.
+
+    Examples
+    --------
+    >>> picks = kernelfit.suggest(None, None, space={"dose": (0, 10, 1)}, n=3)
+    >>> len(picks.inputs["dose"]), bool(np.isnan(picks.mean).all())
+    (3, True)
     """
 
     index: Indices | None
@@ -47,11 +65,38 @@ def suggest(
     replicates: bool = False,
     mixture: bool = True,
 ) -> Suggestions:
-    """The `n` experiments to run next, from `candidates`, from a `space`, or within the data's own ranges.
+    """The experiments to run next, from `candidates`, from a `space`, or within the data's own ranges.
 
-    A goal is "max", "min", a number to hit, or limits (low, high). For several columns of y, give a dict or a
-    list of goals. A space maps each input to (low, high), (low, high, step), a list of choices or a fixed value.
-    A row whose y is NaN is pending. With no data yet, X and y may be None.
+    Parameters
+    ----------
+    X, y : array-like or frame
+        The experiments so far, or None if there are none. A row whose y is NaN is pending.
+    candidates : array-like or frame, optional
+        The experiments to choose from.
+    goal : "max", "min", a number to hit, or limits (low, high)
+        For several columns of y, a dict or a list of them.
+    n : int
+        How many to run at once.
+    seed : int
+    space : dict, optional
+        For each input: (low, high), (low, high, step), a list of choices, or a fixed value.
+    constraints : str or sequence of str
+        Such as "resin + hardener <= 100".
+    method : {"ei", "ucb", "probability", "explore"}
+        Expected improvement, the hopeful end of the interval, the chance of any gain, or the greatest doubt.
+    replicates : bool
+        Whether an experiment that was run may be suggested again.
+    mixture : bool
+        Whether inputs that always add up to the same total must go on doing so.
+
+    Returns
+    -------
+    Suggestions
+
+    Examples
+    --------
+    >>> kernelfit.suggest([0, 1, 2, 4, 5, 6], [0, 5, 8, 8, 5, 0], candidates=[0.5, 3, 5.5]).index.tolist()
+    [1]
     """
     from kernelfit.experiments.plan import Campaign, Settings, plan
 
@@ -107,8 +152,8 @@ def _results(y: Any, goal: Any, n_rows: int) -> dict[str, Array]:
 
 def _goals(goal: Any, names: list[str]) -> dict[str, Goal]:
     if isinstance(goal, Mapping):
-        for name in (name for name in goal if name not in names):
-            raise unknown_name(Remark("a_column_in", source="y"), name, names)
+        if unknown := [name for name in goal if name not in names]:
+            raise unknown_name(Remark("a_column_in", source="y"), unknown[0], names)
         return {name: Goal.of(each) for name, each in goal.items()}
     each = goal if isinstance(goal, list) and len(names) > 1 else [goal] * len(names)
     if len(each) != len(names):
@@ -119,16 +164,15 @@ def _goals(goal: Any, names: list[str]) -> dict[str, Goal]:
 def _rows_of(table: Any, index: Indices) -> Any:
     if isinstance(table, Mapping):
         return {name: np.asarray(values)[index] for name, values in table.items()}
-    return (
-        table.iloc[index]
-        if hasattr(table, "iloc")
-        else (table if hasattr(table, "dtype") or hasattr(table, "columns") else np.asarray(table))[index]
-    )
+    found = frames.wrapped(table)
+    return found[index].to_native() if hasattr(found, "to_native") else np.asarray(table)[index]
 
 
 def _like(X: Any, recipes: Frame) -> Any:
-    if hasattr(X, "columns"):
-        return type(X)(dict(recipes))
+    if hasattr(found := frames.wrapped(X), "columns"):
+        import narwhals
+
+        return narwhals.from_dict(dict(recipes), backend=found.implementation).to_native()
     if X is None or isinstance(X, Mapping) or any(frames.kind_of(values) != "number" for values in recipes.values()):
         return dict(recipes)
     matrix = np.column_stack(list(recipes.values()))

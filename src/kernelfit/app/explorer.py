@@ -4,12 +4,12 @@ import numpy as np
 from nicegui import ui
 
 from kernelfit.app import widgets
+from kernelfit.app.playground import dials_of, turned
 from kernelfit.app.session import Tab
 from kernelfit.arrays import Array
 from kernelfit.errors import InputError
 from kernelfit.report import explorer
 from kernelfit.report.style import BLUE, GREEN, ORANGE, heat_colours
-from kernelfit.selection.playground import dials_of, turned
 from kernelfit.tables.cells import typed_points
 
 _MOST_POINTS = 12

@@ -113,7 +113,7 @@ class FitTab(Tab):
         command = quoted(["kernelfit", "fit", session.name, *roles, *session.options.flags()])
 
         def work() -> api.Model:
-            model: api.Model = api.fit(table.inputs, table.targets)
+            (model,) = api.as_list(api.fit(table.inputs, table.targets))
             # What the verdict needs is worked out here, off the page's own thread.
             model.summary()
             return model
@@ -155,7 +155,7 @@ class FitTab(Tab):
         if panels.is_curve(model):
             points = panels.curve_points(model)
             x, y = widgets.along(column, model.points[:, 0]), model.measured
-            series = widgets.curve_with_band(widgets.along(column, points[:, 0]), model.blend.forecast(points))
+            series = widgets.curve_with_band(widgets.along(column, points[:, 0]), model.ensemble.predictive(points))
         else:
             x, y, series = model.measured, model.validation.mean, [widgets.against_measured(model.measured)]
         shown = panels.shown_rows(model, np.flatnonzero(np.isfinite(y)))

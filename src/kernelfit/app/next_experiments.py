@@ -5,6 +5,7 @@ from typing import Any
 
 from nicegui import ui
 
+from kernelfit.api.campaigns import read_campaign
 from kernelfit.app import widgets
 from kernelfit.app.session import Tab
 from kernelfit.errors import InputError
@@ -12,8 +13,8 @@ from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.plan import Plan, Settings, plan
 from kernelfit.experiments.space import Space
 from kernelfit.report import page, suggestions
+from kernelfit.report.space_table import SPACE_COLUMNS, space_from_rows, space_rows
 from kernelfit.report.spreadsheet import as_plain_text
-from kernelfit.tables.campaign import SPACE_COLUMNS, read_campaign, space_from_rows, space_rows
 from kernelfit.tables.table import Table
 
 _WAYS = ("max", "min", "=", "<", ">")

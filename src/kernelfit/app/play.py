@@ -7,12 +7,11 @@ from nicegui import ui
 
 from kernelfit.api import Model
 from kernelfit.app import widgets
+from kernelfit.app.playground import Playground
 from kernelfit.app.session import Tab
-from kernelfit.kernels.family import FAMILIES
 from kernelfit.report import panels
 from kernelfit.report.explorer import EXHIBITS
 from kernelfit.report.style import BLUE
-from kernelfit.selection.playground import Playground
 
 _CURVE_POINTS = 300
 
@@ -27,7 +26,7 @@ class PlayTab(Tab):
             if model is None:
                 ui.label(words("app_fit_first"))
                 return
-        if (playground := await self.session.run(lambda: Playground(model, FAMILIES[self._family]()))) is None:
+        if (playground := await self.session.run(lambda: Playground(model, type(EXHIBITS[self._family])()))) is None:
             return
         self._model, self._playground = model, playground
         with self.panel.clear(), ui.row().classes("w-full no-wrap items-start"):

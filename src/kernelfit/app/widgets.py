@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from nicegui import ui
 
+from kernelfit.app.playground import Dial
 from kernelfit.arrays import Array
-from kernelfit.model.columns import Column
+from kernelfit.data.columns import Column
 from kernelfit.model.fitted import Fitted
-from kernelfit.model.forecast import Forecast
+from kernelfit.model.predictive import PredictiveDistribution
 from kernelfit.report.panels import is_curve
 from kernelfit.report.style import BLUE, INK, SKY
-from kernelfit.selection.playground import Dial
 from kernelfit.words import Words
 
 Series = dict[str, Any]
@@ -100,9 +100,9 @@ def dots(x: Array, y: Array, names: Sequence[str] = (), colour: str = INK) -> Se
     }
 
 
-def curve_with_band(x: Array, forecast: Forecast) -> list[Series]:
-    lower, upper = forecast.interval(0.95)
-    return [line(x, lower, SKY, 1), line(x, upper, SKY, 1), line(x, forecast.mean)]
+def curve_with_band(x: Array, predictive: PredictiveDistribution) -> list[Series]:
+    lower, upper = predictive.interval(0.95)
+    return [line(x, lower, SKY, 1), line(x, upper, SKY, 1), line(x, predictive.mean)]
 
 
 def against_measured(measured: Array) -> Series:

@@ -37,17 +37,18 @@ def command(
     lang: options.Language = None,
 ) -> None:
     """Solve (K + lambda I) c = y with the kernel exp(-((xi - xj) / width)^2), and plot the result."""
-    from kernelfit.model.columns import numeric_matrix
-    from kernelfit.selection.classic import choose
+    from kernelfit.api import as_list
+    from kernelfit.cli.classic_defaults import choose
+    from kernelfit.data.columns import numeric_matrix
 
     words, outputs = terminal.words(lang), Outputs([save] if save else [], [input_excel_file], force)
     table = kernelfit.read_table(input_excel_file, x=[1], y=2)
     terminal.note_skipped(table, words)
     x, y = numeric_matrix(table.inputs)[:, 0], numeric_matrix(table.targets)[:, 0]
     choice = choose(x, y, gaussian_width, ridge_lambda)
-    model = kernelfit.solve(table.inputs, table.targets, choice.kernel, choice.ridge)
+    (model,) = as_list(kernelfit.solve(table.inputs, table.targets, choice.kernel, choice.ridge))
     points = np.linspace(x.min(), x.max(), int(np.clip(4 * len(x), 400, 4000)) + 1)
-    curve = model.blend.mean(points[:, None])
+    curve = model.ensemble.mean(points[:, None])
     if save:
         outputs.write({save: _figure(save, model, points, curve)})
     notes = [*choice.notes, *model.diagnostics.notes]

@@ -14,7 +14,7 @@ from kernelfit.tables.options import Options
 
 if TYPE_CHECKING:
     from kernelfit.api import Model
-    from kernelfit.model.fitted import Fitted
+    from kernelfit.model.fitted import Candidate, Fitted
     from kernelfit.report.results import Results
     from kernelfit.tables.table import Table
 
@@ -42,6 +42,9 @@ def fit(
     group: Annotated[
         str | None, typer.Option(metavar="COL", help="Batches, which cross-validation leaves out whole.")
     ] = None,
+    likelihood: Annotated[
+        str, typer.Option(metavar="NAME", help="The noise: gaussian, or student_t for heavy tails.")
+    ] = "gaussian",
     solver: Annotated[str, typer.Option(metavar="NAME", help="Overrides the choice of method.")] = "auto",
     tolerance: Annotated[
         float, typer.Option(metavar="T", help="The residual that an iterative solver must reach.")
@@ -65,7 +68,7 @@ def fit(
     from kernelfit.report import bundle, results
 
     words, folder = terminal.words(lang), out or Path(f"{'data' if str(data) == '-' else options.stem(data)}-fit")
-    if plain and (kernel == "auto" or ridge is None or bounds or errors or group):
+    if plain and (kernel == "auto" or ridge is None or bounds or errors or group or likelihood != "gaussian"):
         raise InputError("plain_learns_nothing")
     outputs = Outputs([folder / name for name in bundle.file_names(len(y or [None]), figure)], [data], force)
 
@@ -73,7 +76,18 @@ def fit(
         if plain and ridge is not None:
             return api.as_list(api.solve(inputs, targets, kernel, ridge, solver, tolerance=tolerance))
         return api.as_list(
-            api.fit(inputs, targets, kernel, ridge, solver, seed, bounds=bounds, tolerance=tolerance, **more)
+            api.fit(
+                inputs,
+                targets,
+                kernel,
+                ridge,
+                solver,
+                seed,
+                bounds=bounds,
+                likelihood=likelihood,
+                tolerance=tolerance,
+                **more,
+            )
         )
 
     with terminal.showing_progress(words):
@@ -105,7 +119,7 @@ def fit(
 def _on_cluster(
     data: Path, x: Sequence[str], y: Sequence[str], scheduler: str | None, fitted: Callable[..., list["Model"]]
 ) -> tuple["Table", list["Model"]]:
-    from kernelfit.engines.cluster import connected
+    from kernelfit.data.partitions import connected
     from kernelfit.tables.folder import open_folder, sample_table
 
     with connected(scheduler):
@@ -127,8 +141,19 @@ def _described(results: "Results", model: "Fitted") -> dict[str, Any]:
         "summary": results.sentences(model),
         "suspects": results.table.rows[model.suspects].tolist(),
         "importance": model.importance,
-        "ranking": [{**vars(line), "kernel": str(line.kernel)} for line in model.ranking],
+        "ranking": [_ranked(line) for line in model.ranking],
         "diagnostics": asdict(model.diagnostics),
+    }
+
+
+def _ranked(line: "Candidate") -> dict[str, Any]:
+    from kernelfit.likelihoods.transform import KINDS
+
+    return vars(line) | {
+        "kernel": str(line.kernel),
+        "transform": next((trait for trait in line.traits if trait in KINDS), "identity"),
+        "warped": "warp" in line.traits,
+        "varying_noise": "varying" in line.traits,
     }
 
 

@@ -6,7 +6,7 @@ from kernelfit.cli import options, terminal
 from kernelfit.tables.options import Options
 
 if TYPE_CHECKING:
-    from kernelfit.model.frames import Frame
+    from kernelfit.data.frames import Frame
 
 _SKIPPED_ROWS = 1000
 
@@ -44,8 +44,8 @@ def inspect(
 
 
 def _described(frame: "Frame") -> list[dict[str, Any]]:
-    from kernelfit.model.columns import Column
-    from kernelfit.model.frames import is_blank
+    from kernelfit.data.columns import Column
+    from kernelfit.data.frames import is_blank
 
     found = []
     for column in (Column.of(name, values[~is_blank(values)]) for name, values in frame.items()):

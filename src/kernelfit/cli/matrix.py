@@ -29,7 +29,7 @@ def matrix(
     json: options.Json = False,
 ) -> None:
     """Print the kernel matrix of a table's rows. Every usable column is an input, unless --x names some."""
-    from kernelfit.model.columns import numeric_matrix
+    from kernelfit.data.columns import numeric_matrix
     from kernelfit.tables.sheet import open_sheet
     from kernelfit.tables.table import points_only
 

@@ -26,7 +26,7 @@ def predict(
 ) -> None:
     """Write your rows back with the mean, its standard deviation, and an interval for a new measurement."""
     from kernelfit import api
-    from kernelfit.model import columns
+    from kernelfit.data import columns
     from kernelfit.report import predictions, spreadsheet
     from kernelfit.tables.sheet import open_sheet
     from kernelfit.tables.table import for_columns

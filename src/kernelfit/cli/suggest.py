@@ -53,10 +53,10 @@ def suggest(
     json: options.Json = False,
 ) -> None:
     """Say which experiments to run next, in a workbook to fill in and feed back."""
+    from kernelfit.api.campaigns import gather
     from kernelfit.experiments.goals import Goal
     from kernelfit.experiments.plan import Settings, plan
     from kernelfit.report import spreadsheet, style, suggestions
-    from kernelfit.tables.campaign import gather
 
     words, settings = terminal.words(lang), Settings(count, method, seed, constraint or (), replicates, mixture)
     goals = [(name, Goal.of(way)) for way, names in (("max", maximize), ("min", minimize)) for name in names or ()]
@@ -99,10 +99,10 @@ def space(
     lang: options.Language = None,
 ) -> None:
     """Draft a space from the data's own ranges and precision, to edit and give to suggest --space."""
+    from kernelfit.api.campaigns import read_campaign
     from kernelfit.experiments.goals import Goal
     from kernelfit.experiments.space import Space
     from kernelfit.report import spreadsheet, suggestions
-    from kernelfit.tables.campaign import read_campaign
     from kernelfit.tables.sheet import open_sheet
 
     outputs = Outputs([spreadsheet.checked_name(out)] if out else [], [data], force)

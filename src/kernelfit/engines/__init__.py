@@ -9,8 +9,8 @@ from kernelfit.arrays import Array, as_matrix
 from kernelfit.engines.engine import Engine, Gradient, Gram
 from kernelfit.engines.evaluator import Evaluator
 from kernelfit.errors import InputError
-from kernelfit.kernels import Kernel, Radial
-from kernelfit.memory import require_library, require_memory
+from kernelfit.kernels import Kernel
+from kernelfit.memory import keep_freed_blocks, require_library, require_memory
 from kernelfit.optional import installed
 from kernelfit.words import Remark
 
@@ -22,11 +22,6 @@ NUMPY = Engine("numpy", Evaluator, tile_rows=128, tile_columns=512)
 _COMPILED_PAIRS = 12_000_000
 # How much dearer a pair is taken to be when the profile has no closed form.
 _TABULATED_COST = 20
-
-
-# Freeing one large block tells glibc to keep blocks of that size from then on. Otherwise it hands every
-# tile back to the system, and faulting the pages in again takes a third of a small fit's time.
-np.empty(3_000_000)
 
 
 @cache
@@ -45,7 +40,8 @@ def engine_for(kernel: Kernel, pairs: float) -> Engine:
 
     The choice depends on the job alone, not on what is already loaded, so that results repeat to the last bit.
     """
-    costs = [1 if leaf.decay() else _TABULATED_COST for leaf in kernel.leaves() if isinstance(leaf, Radial)]
+    keep_freed_blocks()
+    costs = [1 if leaf.decay() else _TABULATED_COST for leaf in kernel.leaves() if leaf.is_radial]
     return compiled_engine() if pairs * max(costs, default=0) >= _COMPILED_PAIRS else NUMPY
 
 

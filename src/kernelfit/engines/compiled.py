@@ -9,7 +9,7 @@ from kernelfit.engines import loops
 from kernelfit.engines.evaluator import Evaluator
 from kernelfit.engines.metric import WIDE, squared_distances
 from kernelfit.engines.table import TERMS, tabulate
-from kernelfit.kernels import Family, Radial
+from kernelfit.kernels import Family
 
 # With more vectors than this, a tile and a matrix product are faster.
 _FUSED_VECTORS = 4
@@ -18,14 +18,14 @@ _NO_TABLE = np.zeros((1, TERMS))
 
 
 @lru_cache(maxsize=32)
-def _profile(shape: Radial) -> tuple[Array, Array]:
+def _profile(shape: Family) -> tuple[Array, Array]:
     if (decay := shape.decay()) is None:
         return _TABLE_FORM, tabulate(shape.profile)
     return np.array([1.0 + decay.of_distance, decay.rate, *decay.polynomial]), _NO_TABLE
 
 
 @lru_cache(maxsize=32)
-def _slope(shape: Radial) -> tuple[Array, Array]:
+def _slope(shape: Family) -> tuple[Array, Array]:
     if (decay := shape.decay()) is not None:
         a, b, c = decay.polynomial
         if not decay.of_distance:
@@ -42,7 +42,7 @@ class CompiledEvaluator(Evaluator):
 
     def __init__(self, family: Family, left: Array, right: Array) -> None:
         super().__init__(family, np.ascontiguousarray(left), right)
-        self._shape = family.shape() if isinstance(family, Radial) else None
+        self._shape = family.shape() if family.is_radial else None
         self._narrow = left.shape[1] < WIDE
 
     @cached_property

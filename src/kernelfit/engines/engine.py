@@ -10,7 +10,7 @@ import numpy as np
 from kernelfit import progress
 from kernelfit.arrays import Array, blocks
 from kernelfit.engines.evaluator import Evaluator
-from kernelfit.engines.expression import FamilyNode, Node, Pulled, Trace, bind
+from kernelfit.engines.expression import Node, Pulled, Trace, bind
 from kernelfit.kernels import Kernel
 from kernelfit.threads import single_threaded_blas, spread
 
@@ -18,10 +18,12 @@ from kernelfit.threads import single_threaded_blas, spread
 _THREADED_PAIRS = 400_000
 # Up to this many pairs times families, the forward pass is kept for the gradient.
 _KEPT_PAIRS = 4_000_000
+# The step of a central difference, for a parameter whose derivative no formula gives.
+_STEP = 1e-5
 
 
 class Gradient(NamedTuple):
-    """With respect to the kernel's log parameters, leaf after leaf, and to every input of every row."""
+    """With respect to the kernel's unconstrained parameters, leaf after leaf, and to every input of every row."""
 
     parameters: Array
     inputs: Array
@@ -86,9 +88,8 @@ class Gram:
     """The kernel among one set of points, by its lower triangle."""
 
     def __init__(self, engine: Engine, kernel: Kernel, inputs: Array) -> None:
-        self._engine, self._inputs = engine, inputs
+        self._engine, self._kernel, self._inputs = engine, kernel, inputs
         self._node = bind(kernel, inputs, inputs, engine.evaluator)
-        self._leaves = list(self._node.leaves())
         # A gradient holds several arrays for each tile, and together they must fit the cache.
         self._width = min(engine.tile_columns, 256)
         self._traces: dict[tuple[int, int], Trace] = {}
@@ -97,7 +98,7 @@ class Gram:
         """A matrix whose lower triangle is K's. What lies above the diagonal is finite, and means nothing."""
         n_rows = len(self._inputs)
         matrix = np.zeros((n_rows, n_rows))
-        if for_gradient and matrix.size * len(self._leaves) <= _KEPT_PAIRS:
+        if for_gradient and matrix.size * len(list(self._kernel.leaves())) <= _KEPT_PAIRS:
             for band in self._bands():
                 for columns in blocks(band.stop, self._width):
                     trace = self._traces[band.start, columns.start] = self._node.trace(band, columns)
@@ -116,7 +117,7 @@ class Gram:
                 pulled.append((rows, columns, pull(_lower_part(weights, rows, columns))))
             return pulled
 
-        totals = [np.zeros(leaf.features.shape if isinstance(leaf, FamilyNode) else 1) for leaf in self._leaves]
+        totals = self._node.totals()
         with single_threaded_blas():
             for tiles in spread(band, self._bands(), weights.size > _THREADED_PAIRS):
                 for rows, columns, pulled in tiles:
@@ -126,21 +127,33 @@ class Gram:
                         else:
                             total[rows] += by_rows
                             total[columns] += by_columns
-        return self._gradient(totals)
+        by_inputs = np.zeros(self._inputs.shape)
+        by_parameters = np.concatenate(self._node.pull_back(iter(totals), by_inputs))
+        if (unknown := np.isnan(by_parameters)).any():
+            by_parameters[unknown] = 0.0
+            for place in filter(unknown.__getitem__, self._kernel.free_places()):
+                by_parameters[place] = self._numerically(place, weights)
+        return Gradient(by_parameters, by_inputs)
 
     def _bands(self) -> Iterator[slice]:
         # Two bands of a small matrix skip a quarter of it; more would cost more in calls than they skip.
         n_rows = len(self._inputs)
         return blocks(n_rows, n_rows if n_rows <= 128 else min(128, (n_rows + 1) // 2))
 
-    def _gradient(self, totals: list[Array]) -> Gradient:
-        by_parameters, by_inputs = [], np.zeros(self._inputs.shape)
-        for leaf, total in zip(self._leaves, totals, strict=True):
-            if isinstance(leaf, FamilyNode):
-                total, by_seen = leaf.family.pull_back(leaf.seen, leaf.origin, leaf.features, total)
-                by_inputs[:, leaf.family.columns(self._inputs.shape[1])] += by_seen
-            by_parameters.append(total)
-        return Gradient(np.concatenate(by_parameters), by_inputs)
+    def _numerically(self, place: int, weights: Array) -> float:
+        # NumPy's evaluator, since a compiled one would tabulate each nudged profile anew.
+        above, below = (
+            bind(self._kernel.nudged(place, step), self._inputs, self._inputs, Evaluator) for step in (_STEP, -_STEP)
+        )
+
+        def band(rows: slice) -> float:
+            total = 0.0
+            for columns in blocks(rows.stop, self._width):
+                change = above.values(rows, columns) - below.values(rows, columns)
+                total += float((_lower_part(weights, rows, columns) * change).sum())
+            return total
+
+        return sum(spread(band, self._bands(), weights.size > _THREADED_PAIRS)) / (2 * _STEP)
 
 
 def _lower_part(weights: Array, rows: slice, columns: slice) -> Array:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate
 from operator import add, mul
@@ -12,8 +13,7 @@ import numpy as np
 from kernelfit.arrays import Array
 from kernelfit.engines.evaluator import Evaluator
 from kernelfit.engines.metric import pull_back_metric
-from kernelfit.kernels import Constant, Family, Kernel, Product, Sum
-from kernelfit.words import Remark
+from kernelfit.kernels import Family, Kernel, Transformed
 
 Tile = Array | float
 # For each leaf, the gradient for its features on the tile's rows and columns. A constant uses the first alone.
@@ -22,8 +22,13 @@ Trace = tuple[Tile, Callable[[Array], Pulled]]
 
 
 class Node:
-    def leaves(self) -> Iterator[Node]:
-        yield self
+    def totals(self) -> list[Array]:
+        """Zeros in which to add up what the tiles carry back, one for each family and constant."""
+        raise NotImplementedError
+
+    def pull_back(self, totals: Iterator[Array], by_inputs: Array) -> list[Array]:
+        """The gradient for each leaf's parameters, NaN where it has no formula. That for the inputs is added up."""
+        raise NotImplementedError
 
     def values(self, rows: slice, columns: slice) -> Tile:
         raise NotImplementedError
@@ -44,6 +49,12 @@ class ConstantNode(Node):
     def __init__(self, value: float) -> None:
         self.value = value
 
+    def totals(self) -> list[Array]:
+        return [np.zeros(1)]
+
+    def pull_back(self, totals: Iterator[Array], by_inputs: Array) -> list[Array]:
+        return [next(totals)]
+
     def values(self, rows: slice, columns: slice) -> Tile:
         return self.value
 
@@ -55,12 +66,20 @@ class FamilyNode(Node):
     def __init__(self, family: Family, left: Array, right: Array, evaluator: type[Evaluator]) -> None:
         family.check(right.shape[1])
         self.family = family
-        self.seen = family.seen(right)
+        self.active = family.active_inputs(right)
         # A row near the middle of the data: a mean would round, and so cost timestamps their exact differences.
-        self.origin = self.seen[len(right) // 2]
-        self.features = family.features(self.seen, self.origin)
-        left_features = self.features if left is right else family.features(family.seen(left), self.origin)
+        self.origin = self.active[len(right) // 2]
+        self.features = family.features(self.active, self.origin)
+        left_features = self.features if left is right else family.features(family.active_inputs(left), self.origin)
         self.evaluator = evaluator(family, left_features, self.features)
+
+    def totals(self) -> list[Array]:
+        return [np.zeros(self.features.shape)]
+
+    def pull_back(self, totals: Iterator[Array], by_inputs: Array) -> list[Array]:
+        by_parameters, by_active = self.family.pull_back(self.active, self.origin, self.features, next(totals))
+        by_inputs[:, self.family.columns(by_inputs.shape[1])] += by_active
+        return [by_parameters, np.full(self.family.n_values - len(by_parameters), np.nan)]
 
     def values(self, rows: slice, columns: slice) -> Tile:
         return self.evaluator.values(rows, columns)
@@ -81,9 +100,11 @@ class Branch(Node):
     def __init__(self, parts: list[Node]) -> None:
         self.parts = parts
 
-    def leaves(self) -> Iterator[Node]:
-        for part in self.parts:
-            yield from part.leaves()
+    def totals(self) -> list[Array]:
+        return [total for part in self.parts for total in part.totals()]
+
+    def pull_back(self, totals: Iterator[Array], by_inputs: Array) -> list[Array]:
+        return [gradient for part in self.parts for gradient in part.pull_back(totals, by_inputs)]
 
 
 class SumNode(Branch):
@@ -120,9 +141,9 @@ class ProductNode(Branch):
 class ScaledNode(Branch):
     """An amplitude times the rest. Kept apart from other products so that the rest stays fused."""
 
-    def __init__(self, amplitude: ConstantNode, rest: Node) -> None:
-        super().__init__([amplitude, rest])
-        self.amplitude, self.rest = amplitude.value, rest
+    def __init__(self, amplitude: float, rest: Node) -> None:
+        super().__init__([ConstantNode(amplitude), rest])
+        self.amplitude, self.rest = amplitude, rest
 
     def values(self, rows: slice, columns: slice) -> Tile:
         return self.amplitude * self.rest.values(rows, columns)
@@ -143,17 +164,47 @@ class ScaledNode(Branch):
         return self.amplitude * self.rest.product(rows, columns, vectors)
 
 
+class TransformedNode(SumNode):
+    """The inner kernel, bound to the transformed points. Only its gradient has a step of its own."""
+
+    def __init__(self, kernel: Transformed, inputs: Array, inner: Node) -> None:
+        super().__init__([inner])
+        self.kernel, self.inputs = kernel, inputs
+
+    def pull_back(self, totals: Iterator[Array], by_inputs: Array) -> list[Array]:
+        by_transformed = np.zeros(self.kernel.transform(self.inputs).shape)
+        by_inner = super().pull_back(totals, by_transformed)
+        by_own, by_original = self.kernel.pull_back(self.inputs, by_transformed)
+        by_inputs += by_original
+        return [*by_inner, by_own]
+
+
+@dataclass(frozen=True, eq=False)
+class _Binder:
+    left: Array
+    right: Array
+    evaluator: type[Evaluator]
+
+    def constant(self, value: float) -> Node:
+        return ConstantNode(value)
+
+    def family(self, family: Family) -> Node:
+        return FamilyNode(family, self.left, self.right, self.evaluator)
+
+    def sum(self, terms: Sequence[Kernel]) -> Node:
+        return SumNode([term.accept(self) for term in terms])
+
+    def product(self, factors: Sequence[Kernel]) -> Node:
+        first, *rest = (factor.accept(self) for factor in factors)
+        if isinstance(first, ConstantNode):
+            return ScaledNode(first.value, rest[0] if len(rest) == 1 else ProductNode(rest))
+        return ProductNode([first, *rest])
+
+    def transformed(self, kernel: Transformed) -> Node:
+        right = kernel.transform(self.right)
+        left = right if self.left is self.right else kernel.transform(self.left)
+        return TransformedNode(kernel, self.right, bind(kernel.inner, left, right, self.evaluator))
+
+
 def bind(kernel: Kernel, left: Array, right: Array, evaluator: type[Evaluator]) -> Node:
-    match kernel:
-        case Constant(value):
-            return ConstantNode(value)
-        case Family():
-            return FamilyNode(kernel, left, right, evaluator)
-        case Sum(parts) | Product(parts):
-            nodes = [bind(part, left, right, evaluator) for part in parts]
-            if isinstance(kernel, Sum):
-                return SumNode(nodes)
-            if isinstance(nodes[0], ConstantNode):
-                return ScaledNode(nodes[0], nodes[1] if len(nodes) == 2 else ProductNode(nodes[1:]))
-            return ProductNode(nodes)
-    raise TypeError(str(Remark("kernel_no_family", kind=type(kernel).__name__)))
+    return kernel.accept(_Binder(left, right, evaluator))

@@ -3,14 +3,14 @@
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.kernels import Family, Radial
+from kernelfit.kernels import Family
 
 # From this many features a matrix product beats taking differences.
 WIDE = 24
 
 
 def metric(family: Family, left: Array, right: Array) -> Array:
-    return squared_distances(left, right) if isinstance(family, Radial) else left @ right.T
+    return squared_distances(left, right) if family.is_radial else left @ right.T
 
 
 def squared_distances(left: Array, right: Array) -> Array:
@@ -35,7 +35,7 @@ def squared_distances(left: Array, right: Array) -> Array:
 
 def pull_back_metric(family: Family, left: Array, right: Array, weights: Array) -> tuple[Array, Array]:
     """The gradients of Σᵢⱼ weightsᵢⱼ metricᵢⱼ with respect to the left and the right features."""
-    if not isinstance(family, Radial):
+    if not family.is_radial:
         return weights @ right, weights.T @ left
     # A column of ones gives the sums of the weights in the same pass over them.
     across, down = weights @ _with_ones(right), weights.T @ _with_ones(left)

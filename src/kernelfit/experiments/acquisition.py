@@ -10,7 +10,7 @@ from scipy.special import erfcx, log_ndtr, logsumexp, ndtr
 
 from kernelfit.arrays import Array, Mask
 from kernelfit.experiments.goals import Goal
-from kernelfit.model.blend import Blend
+from kernelfit.model.ensemble import Ensemble
 
 METHODS = ("ei", "ucb", "probability", "explore")
 _OPTIMISM = 2.0
@@ -34,7 +34,7 @@ def _log_difference(larger: Array, smaller: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
+class Marginal:
     """A normal belief about one column at some points, on its model's scale, with the goal on that scale too."""
 
     goal: Goal
@@ -64,14 +64,14 @@ class Outlook:
         return _log_difference(log_ndtr(np.where(flipped, -low, high)), log_ndtr(np.where(flipped, -high, low)))
 
 
-class Belief:
-    """A blend as one Gaussian process on its leader's scale, told of points whose results are still to come."""
+class Surrogate:
+    """An ensemble as one Gaussian process on its leader's scale, told of points whose results are still to come."""
 
-    def __init__(self, blend: Blend, goal: Goal) -> None:
-        self.transform = blend.members[0].transform
-        alike = np.array([member.transform.kind == self.transform.kind for member in blend.members])
-        self._members = [member for member, same in zip(blend.members, alike, strict=True) if same]
-        self._weights = blend.weights[alike] / blend.weights[alike].sum()
+    def __init__(self, ensemble: Ensemble, goal: Goal) -> None:
+        self.transform = ensemble.members[0].transform
+        alike = np.array([member.transform.kind == self.transform.kind for member in ensemble.members])
+        self._members = [member for member, same in zip(ensemble.members, alike, strict=True) if same]
+        self._weights = ensemble.weights[alike] / ensemble.weights[alike].sum()
         ends = np.array([goal.low, goal.high])
         scaled = np.where(
             np.isfinite(ends), self.transform.forward(np.nan_to_num(ends, posinf=0, neginf=0)).clip(-1e100, 1e100), ends
@@ -79,20 +79,22 @@ class Belief:
         self.goal = replace(goal, low=float(scaled[0]), high=float(scaled[1]))
         self.size = math.sqrt(self._members[0].amplitude)
 
-    def at(self, points: Array, pending: Array | None = None, noise: bool = False) -> Outlook:
-        means, curves, noises = np.array([member.latent(points) for member in self._members]).transpose(1, 0, 2)
+    def at(self, points: Array, pending: Array | None = None, noise: bool = False) -> Marginal:
+        expected = [member.predictive(points) for member in self._members]
+        means = np.array([each.mean for each in expected])
+        own = np.array([each.curve_variance + (each.noise_variance if noise else 0.0) for each in expected])
         mean = self._weights @ means
-        variance = self._weights @ (curves + (means - mean) ** 2 + noise * noises)
+        variance = self._weights @ (own + (means - mean) ** 2)
         if pending is not None and len(pending):
             # As if they had come out exactly as predicted: the mean stays, and the doubt near them goes.
             both = np.vstack([points, pending])
-            apart = np.hstack([means, [member.latent(pending).mean for member in self._members]])
+            apart = np.hstack([means, [member.curve(pending) for member in self._members]])
             apart -= self._weights @ apart
             shared = np.tensordot(self._weights, [member.covariance(both, pending) for member in self._members], 1)
             shared += (apart.T * self._weights) @ apart[:, len(points) :]
             across, among = shared[: len(points)], shared[len(points) :]
             variance = variance - np.einsum("ij,ij->i", across @ np.linalg.pinv(among, 1e-9, hermitian=True), across)
-        return Outlook(self.goal, mean, np.sqrt(np.maximum(variance, (1e-9 * self.size) ** 2)))
+        return Marginal(self.goal, mean, np.sqrt(np.maximum(variance, (1e-9 * self.size) ** 2)))
 
 
 def pareto_front(utilities: Array) -> Mask:
@@ -138,10 +140,10 @@ class Standing:
             floor = front.min(axis=0) - 0.1 * np.ptp(utilities[:, self._aims].clip(-1e100, 1e100), axis=0)
             self._corners = np.array(_boxes(front, floor))
 
-    def log_gain(self, outlooks: Sequence[Outlook], as_chance: bool = False) -> Array:
+    def log_gain(self, marginals: Sequence[Marginal], as_chance: bool = False) -> Array:
         """Until some result keeps all the limits, keeping them is the whole aim."""
         total = np.sum(
-            [np.zeros(len(outlooks[0].mean))] + [each.log_within() for each in outlooks if each.goal.kind == "range"],
+            [np.zeros(len(marginals[0].mean))] + [each.log_within() for each in marginals if each.goal.kind == "range"],
             axis=0,
         )
         if self._corners is None:
@@ -149,7 +151,7 @@ class Standing:
         terms = np.zeros((1, 1))
         for axis, place in enumerate(self._aims):
             levels, which = np.unique(self._corners[:, :, axis], return_inverse=True)
-            beyond = (outlooks[place].log_above if as_chance else outlooks[place].log_excess)(levels)
+            beyond = (marginals[place].log_above if as_chance else marginals[place].log_excess)(levels)
             lows, highs = which.reshape(-1, 2).T
             terms = terms + _log_difference(beyond[lows], beyond[highs])
         return np.asarray(total + logsumexp(terms, axis=0))
@@ -158,26 +160,30 @@ class Standing:
 class Acquisition:
     """Noise is allowed for by judging against the model's own values at the measured points, not the readings."""
 
-    def __init__(self, beliefs: Sequence[Belief], measured: Array, pending: Array, method: str) -> None:
-        self._beliefs, self._pending, self._method = beliefs, pending, method
+    def __init__(self, surrogates: Sequence[Surrogate], measured: Array, pending: Array, method: str) -> None:
+        self._surrogates, self._pending, self._method = surrogates, pending, method
         known = np.vstack([measured, pending])
         self._standing = Standing(
-            [each.goal for each in beliefs], np.column_stack([each.at(known).mean for each in beliefs])
+            [each.goal for each in surrogates], np.column_stack([each.at(known).mean for each in surrogates])
         )
 
     def __call__(self, points: Array) -> Array:
-        outlooks = [belief.at(points, self._pending) for belief in self._beliefs]
+        marginals = [surrogate.at(points, self._pending) for surrogate in self._surrogates]
         if self._method == "explore":
-            return np.asarray(np.sum([np.log(each.sd) for each in outlooks], axis=0))
+            return np.asarray(np.sum([np.log(each.sd) for each in marginals], axis=0))
         if self._method == "ucb":
-            outlooks = [_optimistic(each, belief.size) for each, belief in zip(outlooks, self._beliefs, strict=True)]
-        return self._standing.log_gain(outlooks, as_chance=self._method == "probability")
+            marginals = [
+                _optimistic(each, surrogate.size) for each, surrogate in zip(marginals, self._surrogates, strict=True)
+            ]
+        return self._standing.log_gain(marginals, as_chance=self._method == "probability")
 
 
-def _optimistic(outlook: Outlook, size: float) -> Outlook:
+def _optimistic(marginal: Marginal, size: float) -> Marginal:
     """The hopeful end of the interval, taken as nearly certain."""
-    goal, reach = outlook.goal, _OPTIMISM * outlook.sd
+    goal, reach = marginal.goal, _OPTIMISM * marginal.sd
     if goal.kind == "range":
-        return outlook
+        return marginal
     wanted = {"max": np.inf, "min": -np.inf, "value": goal.low}[goal.kind]
-    return Outlook(goal, outlook.mean + np.clip(wanted - outlook.mean, -reach, reach), np.full(len(reach), 0.01 * size))
+    return Marginal(
+        goal, marginal.mean + np.clip(wanted - marginal.mean, -reach, reach), np.full(len(reach), 0.01 * size)
+    )

@@ -7,11 +7,11 @@ import numpy as np
 
 from kernelfit import progress
 from kernelfit.arrays import Array, Indices, Mask, blocks
+from kernelfit.data import columns
+from kernelfit.data.columns import Column
 from kernelfit.engines.metric import squared_distances
 from kernelfit.errors import InputError
 from kernelfit.experiments.walk import Walk
-from kernelfit.model import columns
-from kernelfit.model.columns import Column
 
 Score = Callable[[Array], Array]
 # Given the points that are waiting for results, the score of any other.

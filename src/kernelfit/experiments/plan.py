@@ -9,20 +9,20 @@ import numpy as np
 
 from kernelfit.arguments import one_of, shown, whole_number
 from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.data import columns, frames, labels
+from kernelfit.data.columns import Column
+from kernelfit.data.dataset import Dataset
+from kernelfit.data.frames import Frame
 from kernelfit.errors import InputError
 from kernelfit.experiments import constraints
-from kernelfit.experiments.acquisition import METHODS, Acquisition, Belief, Standing
+from kernelfit.experiments.acquisition import METHODS, Acquisition, Standing, Surrogate
 from kernelfit.experiments.choose import Chooser
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.space import Space, mixtures
 from kernelfit.experiments.walk import Walk
-from kernelfit.model import columns, frames, labels
-from kernelfit.model.blend import Blend
-from kernelfit.model.columns import Column
-from kernelfit.model.frames import Frame
-from kernelfit.selection import fitting
-from kernelfit.selection.sample import Sample
-from kernelfit.selection.search import Request
+from kernelfit.model.ensemble import Ensemble
+from kernelfit.search import pipeline
+from kernelfit.search.request import Request
 from kernelfit.threads import single_threaded_blas
 from kernelfit.words import Joined, Remark
 
@@ -109,19 +109,23 @@ def plan(campaign: Campaign, where: Frame | Space | None, settings: Settings) ->
     done = np.isfinite(results).any(axis=1)
     notes += [Remark("next_pending", count=int((~done).sum()))] * (not done.all())
     with single_threaded_blas(len(points) < 500):
-        blends = _models(campaign, inputs, points, settings, notes)
-        beliefs = [Belief(blend, goal) for blend, goal in zip(blends, campaign.goals.values(), strict=False)]
-        notes += [] if beliefs else [Remark("next_design")]
-        scorer = (lambda waiting: Acquisition(beliefs, points[done], waiting, settings.method)) if beliefs else None
+        ensembles = _models(campaign, inputs, points, settings, notes)
+        surrogates = [
+            Surrogate(ensemble, goal) for ensemble, goal in zip(ensembles, campaign.goals.values(), strict=False)
+        ]
+        notes += [] if surrogates else [Remark("next_design")]
+        scorer = (
+            (lambda waiting: Acquisition(surrogates, points[done], waiting, settings.method)) if surrogates else None
+        )
         chooser = Chooser(inputs, scorer, points[done], points[~done], settings.replicates)
         recipes, index = _choose(chooser, campaign, where, settings)
         chosen = columns.encode(inputs, recipes, by_name=True)
         nothing = np.full(len(chosen), np.nan)
         outcomes = dict.fromkeys(campaign.goals, Outcome(nothing, nothing, nothing, nothing))
-        for name, blend in zip(campaign.goals, blends, strict=False):
-            forecast = blend.forecast(chosen)
-            outcomes[name] = Outcome(forecast.mean, forecast.std(noise=False), *forecast.interval(0.95))
-        chance = _chance(beliefs, results, chosen) if beliefs else nothing
+        for name, ensemble in zip(campaign.goals, ensembles, strict=False):
+            predictive = ensemble.predictive(chosen)
+            outcomes[name] = Outcome(predictive.mean, predictive.std(noise=False), *predictive.interval(0.95))
+        chance = _chance(surrogates, results, chosen) if surrogates else nothing
     return Plan(campaign, recipes, index, outcomes, chance, notes, inputs, where if isinstance(where, Space) else None)
 
 
@@ -162,9 +166,9 @@ def _columns(frame: Frame, where: Frame | Space) -> tuple[Column, ...]:
 
 def _models(
     campaign: Campaign, inputs: tuple[Column, ...], points: Array, settings: Settings, notes: list[Remark]
-) -> list[Blend]:
+) -> list[Ensemble]:
     """One for each goal, or none while there is too little to learn from."""
-    samples = []
+    datasets = []
     for name in campaign.goals:
         known = np.isfinite(measured := campaign.results[name])
         if len(np.unique(points[known], axis=0)) < min(max(len(inputs) + 1, 3), 5):
@@ -173,14 +177,15 @@ def _models(
             if settings.method == "explore":
                 return []
             raise InputError("results_constant", name=name, value=measured[known][0])
-        samples.append(Sample.gather(points[known], measured[known], None, None))
-    blends = []
-    for name, sample in zip(campaign.goals, samples, strict=True):
-        blend, suspects = fitting.fit_quickly(Request(inputs, seed=settings.seed), sample)
-        values = ", ".join(f"{value:g}" for value in sample.measured[np.isin(sample.rows, suspects)])
-        notes += [Remark("next_suspects", name=name, values=values)] * bool(suspects)
-        blends.append(blend)
-    return blends
+        datasets.append(Dataset.gather(inputs, points[known], measured[known]))
+    ensembles = []
+    for name, data in zip(campaign.goals, datasets, strict=True):
+        ensemble, findings = pipeline.fit(Request(seed=settings.seed), data, tries_every_move=False, validates=False)
+        if findings.suspects:
+            values = ", ".join(f"{value:g}" for value in data.measured[np.isin(data.rows, findings.suspects)])
+            notes.append(Remark("next_suspects", name=name, values=values))
+        ensembles.append(ensemble)
+    return ensembles
 
 
 def _choose(
@@ -201,11 +206,11 @@ def _choose(
     return {name: where[name][index] for name in campaign.inputs}, index
 
 
-def _chance(beliefs: list[Belief], results: Array, chosen: Array) -> Array:
+def _chance(surrogates: list[Surrogate], results: Array, chosen: Array) -> Array:
     """That a new measurement keeps the limits and beats the best reading, or joins the Pareto front."""
     complete = results[np.isfinite(results).all(axis=1)]
     scaled: Any = np.column_stack(
-        [each.transform.forward(column) for each, column in zip(beliefs, complete.T, strict=True)]
+        [each.transform.forward(column) for each, column in zip(surrogates, complete.T, strict=True)]
     )
-    standing = Standing([each.goal for each in beliefs], scaled)
-    return np.exp(standing.log_gain([each.at(chosen, noise=True) for each in beliefs], as_chance=True)).clip(0, 1)
+    standing = Standing([each.goal for each in surrogates], scaled)
+    return np.exp(standing.log_gain([each.at(chosen, noise=True) for each in surrogates], as_chance=True)).clip(0, 1)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from kernelfit.arguments import shown
 from kernelfit.arrays import Array, Indices
+from kernelfit.data.frames import Frame, kind_of, label
 from kernelfit.errors import InputError
-from kernelfit.model.frames import Frame, kind_of, label
 
 # A range with no step gets a round one that is at most this share of it.
 _FINEST = 1e-3

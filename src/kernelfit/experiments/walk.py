@@ -10,11 +10,11 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.data.frames import Frame
 from kernelfit.errors import InputError
 from kernelfit.experiments import constraints
 from kernelfit.experiments.constraints import Constraint
 from kernelfit.experiments.space import Space
-from kernelfit.model.frames import Frame
 from kernelfit.words import Joined
 
 _LISTED_RECIPES = 20_000

@@ -1,17 +1,23 @@
-"""Formulas and parameters."""
+"""Formulas, parameters, and transforms of the inputs."""
 
-from kernelfit.kernels.base import Constant, Kernel, Product, Sum
+from kernelfit.kernels.base import Kernel
 from kernelfit.kernels.category import Category
+from kernelfit.kernels.combination import Constant, Product, Sum
 from kernelfit.kernels.dot import Dot, Linear, Polynomial
 from kernelfit.kernels.family import Family, Radial
 from kernelfit.kernels.gaussian import Gaussian
 from kernelfit.kernels.grammar import kernel
 from kernelfit.kernels.matern import Exponential, Matern
+from kernelfit.kernels.parameters import Constraint, learnable
 from kernelfit.kernels.periodic import Periodic
+from kernelfit.kernels.priors import Prior
+from kernelfit.kernels.transformed import Transformed
+from kernelfit.kernels.warp import Warp
 
 __all__ = [
     "Category",
     "Constant",
+    "Constraint",
     "Dot",
     "Exponential",
     "Family",
@@ -21,8 +27,12 @@ __all__ = [
     "Matern",
     "Periodic",
     "Polynomial",
+    "Prior",
     "Product",
     "Radial",
     "Sum",
+    "Transformed",
+    "Warp",
     "kernel",
+    "learnable",
 ]

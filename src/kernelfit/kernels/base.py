@@ -1,19 +1,77 @@
-"""What every kernel can do, and the ways to combine kernels."""
+"""What every kernel can do. Other layers ask a kernel these things, and never for its class."""
 
 from __future__ import annotations
 
-import math
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.errors import InputError
-from kernelfit.words import Remark
+from kernelfit.data.columns import Column
+from kernelfit.kernels.parameters import Component, Role
+from kernelfit.words import Remark, Words
+
+if TYPE_CHECKING:
+    from kernelfit.kernels.family import Family, Radial
+    from kernelfit.kernels.transformed import Transformed
+
+Result = TypeVar("Result", covariant=True)
+# What a kernel accounts for in its model: all of it, or the slow or the quick part of a sum.
+Part = Literal["whole", "trend", "local"]
+# Puts numbers in a spreadsheet, under a title, and gives their range.
+Lister = Callable[[str, tuple[float, ...]], str]
+Reads = Literal["numbers", "categories", "nothing"]
+
+
+class Mode(NamedTuple):
+    """variance · matern(rate · τ) · cos(frequency · τ), where the Matérn has ν = order + 1/2.
+
+    A kernel on one input that is a sum of these has a state-space form.
+    """
+
+    variance: float
+    order: int = 0
+    rate: float = 0.0
+    frequency: float = 0.0
+
+
+class Decay(NamedTuple):
+    """A profile of the form (a + b z + c z²) exp(-z), which engines evaluate without a table.
+
+    z is `rate` times the distance if `of_distance`, or else times the squared distance.
+    """
+
+    rate: float
+    of_distance: bool
+    polynomial: tuple[float, float, float] = (1.0, 0.0, 0.0)
+
+    def formula(self, r2: str) -> str:
+        z = f"({self.rate!r}*{'SQRT' if self.of_distance else ''}({r2}))"
+        terms = [f"{factor!r}*{z}^{power}" for power, factor in enumerate(self.polynomial) if power and factor]
+        # LibreOffice takes an underflow for an error.
+        return f"({'+'.join(['1', *terms])})*EXP(-MIN({z},700))"
+
+
+class SpectralTerm(NamedTuple):
+    """amplitude · family, over all inputs with these length scales."""
+
+    amplitude: float
+    family: Radial
+    scales: Array
+
+
+class Visitor(Protocol[Result]):
+    """Builds something of a kernel's shape, as an engine does to evaluate it."""
+
+    def constant(self, value: float) -> Result: ...
+    def family(self, family: Family) -> Result: ...
+    def sum(self, terms: Sequence[Kernel]) -> Result: ...
+    def product(self, factors: Sequence[Kernel]) -> Result: ...
+    def transformed(self, kernel: Transformed) -> Result: ...
 
 
 def number_text(value: float) -> str:
@@ -21,45 +79,166 @@ def number_text(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
-class Kernel(ABC):
-    """A covariance function k(x, x'), as an immutable value."""
+class Kernel(Component, ABC):
+    """A covariance function k(x, x'), as an immutable value.
 
-    # Engines sit above kernels, so the package hands this in when it is imported.
-    evaluator: ClassVar[Callable[[Kernel, Any, Any], Array]]
+    Call it for a matrix. Add kernels, multiply them, or multiply one by an amplitude. `str` gives its text.
+
+    Examples
+    --------
+    >>> from kernelfit.kernels import Gaussian, Linear
+    >>> str(2 * Gaussian(length_scale=3) + Linear())
+    '2 * gaussian(length_scale=3) + linear'
+    """
+
+    # Of a leaf: the kind of input that it reads.
+    reads: ClassVar[Reads] = "nothing"
+    # Whether it is a profile of the distance between features.
+    is_radial: ClassVar[bool] = False
+    # Whether it is a formula with a few coefficients, which carries on beyond the data, as a line does.
+    is_parametric: ClassVar[bool] = False
 
     # Makes `numpy.float64(2) * kernel` reach __rmul__.
     __array_ufunc__ = None
 
     def __call__(self, X: Any, Z: Any = None) -> Array:
-        """The matrix of k(xᵢ, zⱼ). A parameter left out counts as its default."""
-        return Kernel.evaluator(self, X, Z)
+        """The kernel matrix. A parameter left out counts as its default.
+
+        Parameters
+        ----------
+        X, Z : array-like
+            A row for each point, or a vector for one input. Z is X unless given.
+
+        Returns
+        -------
+        ndarray
+            k(xᵢ, zⱼ) at row i and column j.
+
+        Examples
+        --------
+        >>> kernelfit.kernel("linear")([1, 2], [3]).tolist()
+        [[3.0], [6.0]]
+        """
+        # This call is a door for users, and the one place where a kernel reaches up, for the engines' speed.
+        matrix: Array = import_module("kernelfit.engines").matrix(self, X, Z)
+        return matrix
 
     @abstractmethod
     def diagonal(self, inputs: Array) -> Array:
         """k(x, x) for each row."""
 
-    @abstractmethod
-    def text(self, number: Callable[[float], str]) -> str:
-        """The kernel in the text grammar, with its numbers written by `number`."""
+    def accept(self, visitor: Visitor[Result]) -> Result:
+        raise TypeError(str(Remark("kernel_no_family", kind=type(self).__name__)))
+
+    # Its structure.
 
     def leaves(self) -> Iterator[Kernel]:
-        """The families and constants in this kernel, from left to right."""
         yield self
-
-    def map_leaves(self, change: Callable[[Kernel], Kernel]) -> Kernel:
-        return change(self)
-
-    def parameters(self) -> dict[str, tuple[float, ...]]:
-        """A leaf's continuous parameters. Gradients follow this order, leaf after leaf, on a log scale."""
-        return {}
 
     @property
     def terms(self) -> tuple[Kernel, ...]:
-        return self.parts if isinstance(self, Sum) else (self,)
+        return (self,)
 
     @property
     def factors(self) -> tuple[Kernel, ...]:
-        return self.parts if isinstance(self, Product) else (self,)
+        return (self,)
+
+    @property
+    def amplitude(self) -> float | None:
+        """The number that it starts with, as `2 * gaussian` does."""
+        return None
+
+    @property
+    def is_constant(self) -> bool:
+        return all(leaf.reads == "nothing" for leaf in self.leaves())
+
+    def count(self, role: Role) -> int:
+        return sum(parameter.role is role for parameter in self.all_parameters())
+
+    @property
+    def core(self) -> Kernel:
+        """What is left within any transforms of the inputs. Solvers get this, on inputs that `embed` has moved."""
+        return self
+
+    def embed(self, inputs: Array) -> Array:
+        return inputs
+
+    def with_core(self, core: Kernel) -> Kernel:
+        return core
+
+    def pull_back_embedding(self, inputs: Array, gradient: Array) -> tuple[Array, Array]:
+        """Turn a gradient for the embedded inputs into those for the transforms' parameters and for the inputs."""
+        return np.empty(0), gradient
+
+    # Getting ready to be learned.
+
+    def suited_to(self, columns: Sequence[Column], stretch: float = 1.0) -> Self:
+        """A leaf with what was left out set to suit the range of the data, and its length scales times `stretch`."""
+        return self
+
+    def restricted_to(self, inputs: tuple[int, ...]) -> Self:
+        """A leaf that reads only these inputs, counted from 1, unless it has chosen its own."""
+        return self
+
+    def with_amplitudes(self, absolute: bool) -> Kernel:
+        """With an amplitude to learn for each term of a sum. Unless `absolute`, the first term sets the scale."""
+        return self
+
+    # Forms that engines and solvers exploit. Each is None for a kernel that has no such form.
+
+    def decay(self) -> Decay | None:
+        """Of a radial leaf: its profile in closed form."""
+        return None
+
+    def modes(self, tolerance: float) -> list[Mode] | None:
+        """On one input, as a sum of modes, to within the tolerance."""
+        return None
+
+    def spectral_terms(self, n_inputs: int) -> list[SpectralTerm] | None:
+        """As a sum of radial kernels, each over all inputs and with a known spectrum."""
+        return None
+
+    def n_monomials(self, n_inputs: int) -> int | None:
+        """The length of φ, where k(x, x') = φ(x) · φ(x') exactly."""
+        return None
+
+    def monomials(self, points: Array) -> Array:
+        """That φ, one row for each point."""
+        raise NotImplementedError
+
+    def coordinates(self, points: Array, origin: Array) -> Array:
+        """Of a radial leaf: the points placed so that their distances are in length scales."""
+        raise NotImplementedError
+
+    def finest_scales(self, longest: Array) -> Array:
+        """For each input, the shortest distance over which a curve can change much, and no more than `longest`."""
+        return longest.copy()
+
+    # Its own words.
+
+    @abstractmethod
+    def text(self, number: Callable[[float], str]) -> str:
+        """In the text grammar, with its numbers written by `number`."""
+
+    def written(self, write: Callable[[Kernel], str]) -> str:
+        """Its sums and products as arithmetic, on whatever `write` makes of their operands."""
+        return write(self)
+
+    @abstractmethod
+    def label(self, words: Words) -> str:
+        """Its name in a ranking, without most of its numbers."""
+
+    @abstractmethod
+    def describe(self, columns: Sequence[Column], words: Words, part: Part = "whole") -> str:
+        """Such as "a smooth trend plus a cycle of 1.00 year"."""
+
+    def formula(self, new: Sequence[str], old: Sequence[str], listed: Lister) -> str | None:
+        """Of a leaf: its value in a spreadsheet, between two rows of cells, if a spreadsheet can express it."""
+        return None
+
+    def embedding_formula(self, column: int, cell: str) -> str | None:
+        """`embed` for one input in a spreadsheet."""
+        return cell
 
     def __str__(self) -> str:
         return self.text(number_text)
@@ -69,6 +248,8 @@ class Kernel(ABC):
         return self.text(lambda value: format(value, specification)) if specification else str(self)
 
     def __add__(self, other: Kernel | float) -> Kernel:
+        from kernelfit.kernels.combination import Sum
+
         return Sum((*self.terms, *_as_kernel(other).terms))
 
     def __radd__(self, other: float) -> Kernel:
@@ -76,72 +257,18 @@ class Kernel(ABC):
         return self if other == 0 else _as_kernel(other) + self
 
     def __mul__(self, other: Kernel | float) -> Kernel:
-        factors = (*self.factors, *_as_kernel(other).factors)
-        amplitudes = [factor.value for factor in factors if isinstance(factor, Constant)]
-        parts = [factor for factor in factors if not isinstance(factor, Constant)]
-        if amplitudes:
-            parts.insert(0, Constant(math.prod(amplitudes)))
-        return parts[0] if len(parts) == 1 else Product(tuple(parts))
+        from kernelfit.kernels.combination import Product
+
+        return Product.of((*self.factors, *_as_kernel(other).factors))
 
     __rmul__ = __mul__
 
 
 def _as_kernel(value: Kernel | float) -> Kernel:
+    from kernelfit.kernels.combination import Constant
+
     if isinstance(value, Kernel):
         return value
     if isinstance(value, numbers.Real):
         return Constant(float(value))
     raise TypeError(str(Remark("kernel_operand", kind=type(value).__name__)))
-
-
-@dataclass(frozen=True)
-class Constant(Kernel):
-    """k = value. As a factor it is an amplitude: the variance of what it multiplies."""
-
-    value: float
-
-    def __post_init__(self) -> None:
-        if not 0 < self.value < math.inf:
-            raise InputError("kernel_amplitude", value=self.value)
-
-    def diagonal(self, inputs: Array) -> Array:
-        return np.full(len(inputs), self.value)
-
-    def text(self, number: Callable[[float], str]) -> str:
-        return number(self.value)
-
-    def parameters(self) -> dict[str, tuple[float, ...]]:
-        return {"value": (self.value,)}
-
-
-@dataclass(frozen=True)
-class Combination(Kernel):
-    parts: tuple[Kernel, ...]
-
-    def leaves(self) -> Iterator[Kernel]:
-        for part in self.parts:
-            yield from part.leaves()
-
-    def map_leaves(self, change: Callable[[Kernel], Kernel]) -> Kernel:
-        return type(self)(tuple(part.map_leaves(change) for part in self.parts))
-
-
-class Sum(Combination):
-    """k = k₁ + k₂ + …: independent effects that add up."""
-
-    def diagonal(self, inputs: Array) -> Array:
-        return np.asarray(np.sum([part.diagonal(inputs) for part in self.parts], axis=0))
-
-    def text(self, number: Callable[[float], str]) -> str:
-        return " + ".join(part.text(number) for part in self.parts)
-
-
-class Product(Combination):
-    """k = k₁ k₂ …: two points are alike only if every factor says so."""
-
-    def diagonal(self, inputs: Array) -> Array:
-        return np.asarray(np.prod([part.diagonal(inputs) for part in self.parts], axis=0))
-
-    def text(self, number: Callable[[float], str]) -> str:
-        texts = (f"({p.text(number)})" if isinstance(p, Sum) else p.text(number) for p in self.parts)
-        return " * ".join(texts)

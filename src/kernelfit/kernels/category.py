@@ -1,26 +1,51 @@
 """The kernel for a column of categories."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import reduce
+from operator import mul
+from typing import Any, Self
 
 import numpy as np
 
 from kernelfit.arrays import Array
+from kernelfit.data.columns import Column
 from kernelfit.errors import InputError
-from kernelfit.kernels.family import each, fold, whole
-from kernelfit.kernels.gaussian import Bell
+from kernelfit.kernels import priors
+from kernelfit.kernels.base import Kernel, Lister, Part
+from kernelfit.kernels.family import fold
+from kernelfit.kernels.gaussian import GaussianBase
+from kernelfit.kernels.named import whole
+from kernelfit.kernels.parameters import PerInput, each, learnable
+from kernelfit.words import Words
 
 
 @dataclass(frozen=True, kw_only=True)
-class Category(Bell):
+class Category(GaussianBase):
     """k = 1 within a category, and exp(-(1/ℓₐ² + 1/ℓᵦ²) / 2) between categories a and b.
 
-    The input holds codes from 0 to `levels` - 1. With a `length_scale` for each level, a long one marks a
-    typical category and a short one a category that goes its own way. Any other code is an unseen category,
-    taken to be as unusual as the most unusual one seen.
+    `fit` and `solve` add one for each column of text.
+
+    Parameters
+    ----------
+    levels : int
+        The input holds codes from 0 to `levels` - 1. Any other code is an unseen category, taken to be as unusual
+        as the most unusual known one.
+    length_scale : float or sequence of float, optional
+        With one for each level, a long one marks a typical category and a short one a category that goes its own way.
+    inputs : sequence of int, optional
+        The one input that holds the codes, counted from 1.
+
+    Examples
+    --------
+    >>> kernelfit.kernel("category(levels=3)")([0], [0, 2]).round(3).tolist()
+    [[1.0, 0.368]]
     """
 
+    length_scale: PerInput = learnable(prior=priors.UNIT_FREE_SCALE)
     levels: int | None = None
+
+    reads = "categories"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -36,15 +61,41 @@ class Category(Bell):
     def shape(self) -> Self:
         return replace(super().shape(), levels=None)
 
-    def features(self, seen: Array, origin: Array) -> Array:
+    def features(self, active: Array, origin: Array) -> Array:
         levels = self.levels or 1
         reach = 1 / np.array(each(self.length_scale))
         corners = np.append(np.broadcast_to(reach, levels), max(reach.max(), 1.0))
-        codes = np.where((seen[:, 0] >= 0) & (seen[:, 0] < levels), seen[:, 0], levels).astype(np.int64)
-        features = np.zeros((len(seen), levels + 1))
-        features[np.arange(len(seen)), codes] = corners[codes]
+        codes = np.where((active[:, 0] >= 0) & (active[:, 0] < levels), active[:, 0], levels).astype(np.int64)
+        features = np.zeros((len(active), levels + 1))
+        features[np.arange(len(active)), codes] = corners[codes]
         return features
 
-    def pull_back(self, seen: Array, origin: Array, features: Array, gradient: Array) -> tuple[Array, Array]:
+    def pull_back(self, active: Array, origin: Array, features: Array, gradient: Array) -> tuple[Array, Array]:
         by_scale = -np.einsum("ij,ij->j", gradient, features)[:-1]
-        return fold(by_scale, self.length_scale), np.zeros_like(seen)
+        return fold(by_scale, self.length_scale), np.zeros_like(active)
+
+    def typical(self, active: Sequence[Column], stretch: float) -> dict[str, Any]:
+        return {"length_scale": 1.5 * stretch}
+
+    def finest_active_scales(self) -> Array:
+        return np.array([np.inf])
+
+    def describe(self, columns: Sequence[Column], words: Words, part: Part = "whole") -> str:
+        return words("shape_categories")
+
+    def formula(self, new: Sequence[str], old: Sequence[str], listed: Lister) -> str:
+        (j,) = self.columns(len(new))
+        reaches = listed("1 / ℓ²", tuple((np.broadcast_to(each(self.length_scale), self.levels or 1) ** -2.0).tolist()))
+        return f"IF({new[j]}={old[j]},1,EXP(-MIN((INDEX({reaches},{new[j]}+1)+INDEX({reaches},{old[j]}+1))/2,700)))"
+
+
+def with_categories(kernel: Kernel, columns: Sequence[Column]) -> Kernel:
+    """A user's kernel, kept to the numeric inputs and multiplied by a kernel for each column of categories."""
+    numeric = tuple(j for j, column in enumerate(columns, start=1) if column.kind != "category")
+    if len(numeric) == len(columns) or any(leaf.reads == "categories" for leaf in kernel.leaves()):
+        return kernel
+    factors = [Category(levels=len(c.levels), inputs=(j,)) for j, c in enumerate(columns, start=1) if j not in numeric]
+    if not numeric:
+        return reduce(mul, factors)
+    restricted = kernel.map_leaves(lambda leaf: leaf.restricted_to(numeric))
+    return restricted.with_core(reduce(mul, factors, restricted.core))

@@ -1,75 +1,26 @@
 """A kernel family is a scalar profile of a metric between features of the inputs.
 
-Length scales, the choice of inputs, validation and text are shared here, so a family states only its
-mathematics. Engines see features and profiles, never parameters.
+Length scales are shared here, so a family states only its mathematics. Engines see features and profiles, never
+parameters.
 """
 
-import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.errors import InputError
-from kernelfit.kernels.base import Kernel
+from kernelfit.data.columns import Column, spans_of
+from kernelfit.kernels import priors
+from kernelfit.kernels.base import Lister, Part, Reads, Result, SpectralTerm, Visitor
+from kernelfit.kernels.named import Named, positive
+from kernelfit.kernels.parameters import PerInput, Role, each, learnable, one_or_each
+from kernelfit.words import Words
 
-# One number for all inputs, or one for each. None is a value left out.
-PerInput = float | tuple[float, ...] | None
-
-FAMILIES: dict[str, type["Family"]] = {}
-
-
-class Decay(NamedTuple):
-    """A profile of the form (a + b z + c z²) exp(-z), which engines evaluate without a table.
-
-    z is `rate` times the distance if `of_distance`, or else times the squared distance.
-    """
-
-    rate: float
-    of_distance: bool
-    polynomial: tuple[float, float, float] = (1.0, 0.0, 0.0)
-
-
-class Mode(NamedTuple):
-    """variance · matern(rate · τ) · cos(frequency · τ), where the Matérn has ν = order + 1/2.
-
-    A kernel on one input that is a sum of these has a state-space form.
-    """
-
-    variance: float
-    order: int = 0
-    rate: float = 0.0
-    frequency: float = 0.0
-
-
-def positive(name: str, value: Any, infinite: bool = False) -> PerInput:
-    """A positive number, or a sequence of them as a tuple."""
-    if value is None:
-        return None
-    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
-        if len(value) == 0:
-            raise InputError("kernel_empty_list", name=name)
-        return tuple(one_positive(name, item, infinite) for item in value)
-    return one_positive(name, value, infinite)
-
-
-def one_positive(name: str, value: Any, infinite: bool = False) -> float:
-    if not isinstance(value, int | float | np.number) or not (0 < value < math.inf or (infinite and value > 0)):
-        raise InputError("not_positive", name=name, value=value)
-    return float(value)
-
-
-def whole(name: str, value: Any) -> int:
-    if not one_positive(name, value).is_integer():
-        raise InputError("not_whole", name=name, least=1, value=value)
-    return int(value)
-
-
-def each(value: PerInput, default: float = 1.0) -> tuple[float, ...]:
-    return value if isinstance(value, tuple) else (default if value is None else value,)
+# The length scale with which learning starts, as a share of the input's range.
+_TYPICAL_SHARE = 0.4
 
 
 def fold(gradient: Array, value: PerInput) -> Array:
@@ -78,32 +29,30 @@ def fold(gradient: Array, value: PerInput) -> Array:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Family(Kernel):
-    """`length_scale` divides the inputs. `inputs` picks the ones that the kernel sees, counted from 1."""
+class Family(Named, abstract=True):
+    """The base of all families. To write your own, derive from `Radial` or `Dot`.
 
-    length_scale: PerInput = None
-    inputs: tuple[int, ...] | None = None
+    Parameters
+    ----------
+    length_scale : float or sequence of float, optional
+        Divides the inputs: one number, or one for each. `fit` learns it if it is left out, and elsewhere it is 1.
+    inputs : sequence of int, optional
+        Which inputs the kernel reads, counted from 1. By default all.
 
-    # Other names for the length scale in kernel text, each with its conversion.
-    spellings: ClassVar[Mapping[str, Callable[[float], float]]] = {}
-    # For a parameter without a gradient, the values to try when it is left out.
-    choices: ClassVar[Mapping[str, tuple[float, ...]]] = {}
+    Examples
+    --------
+    >>> from kernelfit.kernels import Linear
+    >>> Linear(length_scale=2, inputs=[2])([[9, 4]]).item()
+    4.0
+    """
 
-    def __init_subclass__(cls, abstract: bool = False) -> None:
-        if not abstract:
-            FAMILIES[cls.name()] = cls
+    length_scale: PerInput = learnable(prior=priors.LENGTH_SCALE)
+
+    reads: ClassVar[Reads] = "numbers"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._set("length_scale", positive("length_scale", self.length_scale))
-        if self.inputs is not None:
-            self._set("inputs", tuple(whole("inputs", item) for item in each(positive("inputs", self.inputs))))
-
-    def _set(self, name: str, value: object) -> None:
-        object.__setattr__(self, name, value)
-
-    @classmethod
-    def name(cls) -> str:
-        return cls.__name__.lower()
 
     @abstractmethod
     def profile(self, metric: Array, /) -> Array:
@@ -118,72 +67,112 @@ class Family(Kernel):
         return self.profile(metric), self.slope(metric)
 
     @abstractmethod
-    def features(self, seen: Array, origin: Array) -> Array:
+    def features(self, active: Array, origin: Array) -> Array:
         """The rows between which the metric is taken. `origin` is any point near the data."""
 
-    def pull_back(self, seen: Array, origin: Array, features: Array, gradient: Array) -> tuple[Array, Array]:
-        """Turn a gradient for the features into those for the log parameters and for the inputs seen."""
+    def pull_back(self, active: Array, origin: Array, features: Array, gradient: Array) -> tuple[Array, Array]:
+        """Turn a gradient for the features into those for the parameters and for the active inputs.
+
+        It may stop short of the last parameters. Engines differentiate those numerically.
+        """
         by_scale = -np.einsum("ij,ij->j", gradient, features)
         return fold(by_scale, self.length_scale), gradient / each(self.length_scale)
 
-    def parameters(self) -> dict[str, tuple[float, ...]]:
-        return {"length_scale": each(self.length_scale)}
-
-    def modes(self, tolerance: float) -> list[Mode] | None:
-        """The kernel on one input as a sum of modes, to within the tolerance, if it has such a form."""
-        return None
-
-    def columns(self, n_inputs: int) -> list[int]:
-        """The positions, from 0, of the inputs that this kernel sees."""
-        if self.inputs is not None and max(self.inputs) > n_inputs:
-            raise InputError("kernel_input", kernel=str(self), position=max(self.inputs), count=n_inputs)
-        return list(range(n_inputs)) if self.inputs is None else [position - 1 for position in self.inputs]
-
-    def check(self, n_inputs: int) -> None:
-        """Refuse a list of parameters that does not match the inputs."""
-        n_seen = len(self.columns(n_inputs))
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, tuple) and len(value) not in (1, n_seen):
-                raise InputError("kernel_values", kernel=str(self), found=len(value), name=field.name, count=n_seen)
-
-    def seen(self, inputs: Array) -> Array:
-        return inputs if self.inputs is None else inputs[..., self.columns(inputs.shape[-1])]
+    def accept(self, visitor: Visitor[Result]) -> Result:
+        return visitor.family(self)
 
     def shape(self) -> Self:
         """This kernel less all that only makes features, so that equal profiles compare equal."""
         return replace(self, length_scale=None, inputs=None)
 
-    def text(self, number: Callable[[float], str]) -> str:
-        def written(value: Any) -> str:
-            return f"[{', '.join(map(written, value))}]" if isinstance(value, tuple) else number(value)
+    def suited_to(self, columns: Sequence[Column], stretch: float = 1.0) -> Self:
+        self.check(len(columns))
+        unstated = {name: one_or_each(parameter.value) for name, parameter in self.parameters().items()}
+        typical = unstated | self.typical([columns[j] for j in self.columns(len(columns))], stretch)
+        return self.with_values(**{name: value for name, value in typical.items() if getattr(self, name) is None})
 
-        shared = ["length_scale", "inputs"]
-        names = [field.name for field in fields(self) if field.name not in shared] + shared
-        given = [f"{name}={written(value)}" for name in names if (value := getattr(self, name)) is not None]
-        return f"{self.name()}({', '.join(given)})" if given else self.name()
+    def typical(self, active: Sequence[Column], stretch: float) -> dict[str, Any]:
+        # Distances grow with the number of inputs that vary, and length scales must keep up.
+        n_varying = max(sum(column.span > 0 for column in active), 1)
+        return {"length_scale": one_or_each(_TYPICAL_SHARE * (spans_of(active) * stretch * np.sqrt(n_varying)))}
+
+    def label(self, words: Words) -> str:
+        marks = [f"{value:g}" for name in self.choices if (value := getattr(self, name))]
+        return f"{self.name()}({', '.join(marks)})" if marks else self.name()
+
+    def describe(self, columns: Sequence[Column], words: Words, part: Part = "whole") -> str:
+        whole = "curve" if len(columns) == 1 else "surface"
+        return words(f"shape_{whole if part == 'whole' else part}")
+
+    def for_each_input(self, value: PerInput, n_inputs: int, default: float = 1.0) -> dict[int, float]:
+        """A value by the position of each active input."""
+        columns = self.columns(n_inputs)
+        return dict(zip(columns, np.broadcast_to(each(value, default), len(columns)).tolist(), strict=True))
 
 
+@dataclass(frozen=True, kw_only=True)
 class Radial(Family, abstract=True):
     """A profile of r2, the squared distance in length scales.
 
-    A new radial kernel needs only `profile`. Stating `slope` as well makes its gradients exact.
+    A new radial kernel needs only `profile`. Its float fields are parameters, which `fit` learns unless they are
+    given. Stating `slope` as well makes the gradient for its length scales exact.
+
+    Parameters
+    ----------
+    length_scale, inputs
+        As for `Family`.
+
+    Examples
+    --------
+    >>> from kernelfit.kernels import Radial
+    >>> class Lorentzian(Radial):
+    ...     def profile(self, r2):
+    ...         return 1 / (1 + r2)
+    >>> kernelfit.kernel("lorentzian(length_scale=2)")([0], [2]).item()
+    0.5
     """
+
+    length_scale: PerInput = learnable(prior=priors.LENGTH_SCALE, role=Role.DISTANCE)
+
+    is_radial = True
 
     def slope(self, r2: Array, /) -> Array:
         step = 1e-5 * r2 + 1e-30
         return (self.profile(r2 + step) - self.profile(np.maximum(r2 - step, 0))) / (2 * step)
 
-    def decay(self) -> Decay | None:
-        return None
-
     def spectrum(self, omega2: Array, n_inputs: int) -> Array | None:
         """The Fourier transform at unit length scale, against the squared angular frequency, if it is known."""
         return None
 
-    def features(self, seen: Array, origin: Array) -> Array:
+    def features(self, active: Array, origin: Array) -> Array:
         # Subtracting first keeps the digits that tell timestamps apart.
-        return (seen - origin) / each(self.length_scale)
+        return (active - origin) / each(self.length_scale)
 
     def diagonal(self, inputs: Array) -> Array:
         return np.full(len(inputs), self.profile(np.zeros(1))[0])
+
+    def spectral_terms(self, n_inputs: int) -> list[SpectralTerm] | None:
+        self.check(n_inputs)
+        if self.spectrum(np.zeros(1), n_inputs) is None or self.columns(n_inputs) != list(range(n_inputs)):
+            return None
+        return [SpectralTerm(1.0, self, np.broadcast_to(each(self.length_scale), n_inputs))]
+
+    def coordinates(self, points: Array, origin: Array) -> Array:
+        return self.features(self.active_inputs(points), self.active_inputs(origin))
+
+    def finest_scales(self, longest: Array) -> Array:
+        scales, active = longest.copy(), self.columns(len(longest))
+        scales[active] = np.minimum(scales[active], self.finest_active_scales())
+        return scales
+
+    def finest_active_scales(self) -> Array:
+        return np.array(each(self.length_scale))
+
+    def formula(self, new: Sequence[str], old: Sequence[str], listed: Lister) -> str | None:
+        decay = self.decay()
+        return decay and decay.formula(self.distance_formula(new, old))
+
+    def distance_formula(self, new: Sequence[str], old: Sequence[str]) -> str:
+        """r2 in a spreadsheet."""
+        scales = self.for_each_input(self.length_scale, len(new))
+        return "+".join(f"(({new[j]}-{old[j]})/{scale!r})^2" for j, scale in scales.items())

@@ -8,10 +8,11 @@ from typing import ClassVar
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.kernels.family import Decay, Radial
+from kernelfit.kernels.base import Decay
+from kernelfit.kernels.family import Radial
 
 
-class Bell(Radial, abstract=True):
+class GaussianBase(Radial, abstract=True):
     """The profile exp(-r2 / 2), which several families apply to features of their own."""
 
     def profile(self, r2: Array) -> Array:
@@ -29,8 +30,20 @@ class Bell(Radial, abstract=True):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gaussian(Bell):
-    """k = exp(-r² / (2 ℓ²)), with `length_scale` ℓ."""
+class Gaussian(GaussianBase):
+    """k = exp(-r² / (2 ℓ²)), with `length_scale` ℓ.
+
+    Parameters
+    ----------
+    length_scale, inputs
+        As for `Family`. In kernel text, `sigma`, `width` or `gamma` may stand for the length scale.
+
+    Examples
+    --------
+    >>> from kernelfit.kernels import Gaussian
+    >>> Gaussian(length_scale=1)([[0, 0]], [[1, 1]]).round(6).item()
+    0.367879
+    """
 
     spellings: ClassVar[Mapping[str, Callable[[float], float]]] = {
         "sigma": lambda sigma: sigma,

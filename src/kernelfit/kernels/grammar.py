@@ -7,17 +7,33 @@ from dataclasses import fields
 
 from kernelfit.arguments import shown
 from kernelfit.errors import InputError, unknown_name
-from kernelfit.kernels.base import Constant, Kernel
-from kernelfit.kernels.family import FAMILIES, positive
+from kernelfit.kernels.base import Kernel
+from kernelfit.kernels.combination import Constant
+from kernelfit.kernels.named import NAMES, SYNONYMS, positive
 from kernelfit.words import Remark
 
-_SYNONYMS = {"rbf": "gaussian", "matérn": "matern"}
 _EXAMPLE = "2 * linear + periodic(period=12) * gaussian"
 _LONGEST_TEXT = 1_000_000
 
 
 def kernel(text: str | Kernel) -> Kernel:
-    """The kernel that `text` describes, such as "matern(nu=1.5, length_scale=[3, 0.1])"."""
+    """The kernel that some text describes.
+
+    Parameters
+    ----------
+    text : str or Kernel
+        Names with their parameters, joined by + and *, such as "2 * linear + matern(nu=1.5, length_scale=[3, 0.1])".
+        A kernel is returned as it is.
+
+    Returns
+    -------
+    Kernel
+
+    Examples
+    --------
+    >>> kernelfit.kernel("RBF(gamma=0.5)") == kernelfit.kernels.Gaussian(length_scale=1)
+    True
+    """
     if isinstance(text, Kernel):
         return text
     if not isinstance(text, str) or len(text) > _LONGEST_TEXT:
@@ -37,20 +53,24 @@ def _expression(node: ast.expr) -> Kernel:
         case ast.BinOp(left, ast.Mult(), right):
             return _expression(left) * _expression(right)
         case ast.Name(name):
-            return _family(name, [])
-        case ast.Call(ast.Name(name), [], keywords):
-            return _family(name, keywords)
-        case ast.Call(ast.Name(name)):
-            raise InputError("kernel_unnamed", name=name)
+            return _named(name, [], [])
+        case ast.Call(ast.Name(name), positional, keywords):
+            return _named(name, positional, keywords)
     return Constant(_number(node))
 
 
-def _family(name: str, keywords: list[ast.keyword]) -> Kernel:
-    family = FAMILIES.get(_SYNONYMS.get(name, name))
+def _named(name: str, positional: list[ast.expr], keywords: list[ast.keyword]) -> Kernel:
+    family = NAMES.get(SYNONYMS.get(name, name))
     if family is None:
-        raise unknown_name(Remark("a_kernel"), name, FAMILIES)
+        raise unknown_name(Remark("a_kernel"), name, NAMES)
     own = {field.name.lower(): field.name for field in fields(family)}
     arguments: dict[str, object] = {}
+    if "inner" in own:
+        if len(positional) != 1:
+            raise InputError("kernel_inner", name=name)
+        arguments["inner"] = _expression(positional[0])
+    elif positional:
+        raise InputError("kernel_unnamed", name=name)
     for keyword in keywords:
         key, value = keyword.arg or "", _value(keyword.value)
         if key in family.spellings:

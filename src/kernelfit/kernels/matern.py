@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar
@@ -11,15 +11,20 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from kernelfit.arrays import Array
-from kernelfit.kernels.family import Decay, Mode, Radial, each, one_positive
+from kernelfit.data.columns import Column
+from kernelfit.kernels.base import Decay, Mode, Part
+from kernelfit.kernels.family import Radial
 from kernelfit.kernels.gaussian import Gaussian
+from kernelfit.kernels.named import one_positive
+from kernelfit.kernels.parameters import each
+from kernelfit.words import Words
 
 _HALF_INTEGERS = {0.5: (1.0, 0.0, 0.0), 1.5: (1.0, 1.0, 0.0), 2.5: (1.0, 1.0, 1 / 3)}
 # From here up the Bessel function overflows near zero, and twelve terms of Debye's series are exact.
 _LARGE_ORDER = 20
 
 
-class Whittle(Radial, abstract=True):
+class MaternBase(Radial, abstract=True):
     """The Matérn profile of a given `order`."""
 
     @property
@@ -43,8 +48,12 @@ class Whittle(Radial, abstract=True):
         )
 
     def modes(self, tolerance: float) -> list[Mode] | None:
+        self.check(1)
         rate = math.sqrt(2 * self.order) / each(self.length_scale)[0]
         return [Mode(1.0, int(self.order), rate)] if self.order in _HALF_INTEGERS else None
+
+    def describe(self, columns: Sequence[Column], words: Words, part: Part = "whole") -> str:
+        return words("shape_rough") if self.order < 1 and part != "local" else super().describe(columns, words, part)
 
     def profile(self, r2: Array) -> Array:
         if self.order == math.inf:
@@ -81,8 +90,23 @@ class Whittle(Radial, abstract=True):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Matern(Whittle):
-    """k = 2^(1-ν) / Γ(ν) · z^ν · K_ν(z), with z = √(2ν) r / ℓ, `nu` ν and `length_scale` ℓ."""
+class Matern(MaternBase):
+    """k = 2^(1-ν) / Γ(ν) · z^ν · K_ν(z), with z = √(2ν) r / ℓ.
+
+    Parameters
+    ----------
+    nu : float, optional
+        ν, the smoothness; `inf` is the Gaussian. `fit` tries 0.5, 1.5, 2.5 and `inf` if it is left out, and
+        elsewhere it is 2.5.
+    length_scale, inputs
+        As for `Family`.
+
+    Examples
+    --------
+    >>> from kernelfit.kernels import Matern
+    >>> Matern(nu=1.5)([[0, 0]], [[1, 1]]).round(6).item()
+    0.297821
+    """
 
     nu: float | None = None
 
@@ -100,8 +124,20 @@ class Matern(Whittle):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Exponential(Whittle):
-    """k = exp(-r / ℓ), with `length_scale` ℓ."""
+class Exponential(MaternBase):
+    """k = exp(-r / ℓ), with `length_scale` ℓ.
+
+    Parameters
+    ----------
+    length_scale, inputs
+        As for `Family`. In kernel text, `sigma` or `gamma` may stand for the length scale.
+
+    Examples
+    --------
+    >>> from kernelfit.kernels import Exponential
+    >>> Exponential(length_scale=2)([0], [2]).round(6).item()
+    0.367879
+    """
 
     spellings: ClassVar[Mapping[str, Callable[[float], float]]] = {
         "sigma": lambda sigma: 2 * sigma * sigma,

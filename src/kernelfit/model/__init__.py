@@ -1,1 +1,1 @@
-"""The fitted model, and what can be asked of it."""
+"""The ensemble, its predictive distribution, and the questions that it answers."""

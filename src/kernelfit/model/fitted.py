@@ -8,17 +8,20 @@ import numpy as np
 
 from kernelfit.arguments import whole_number
 from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.data import columns
+from kernelfit.data.columns import Column
+from kernelfit.gp.process import GaussianProcess
+from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Kernel
-from kernelfit.model import columns, insight
-from kernelfit.model.blend import Blend
-from kernelfit.model.columns import Column
-from kernelfit.model.member import Member
-from kernelfit.model.plain import cross_validate
+from kernelfit.model import insight, plain
+from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.validation import Scores, Validation
-from kernelfit.solvers.interface import Diagnostics, Problem
+from kernelfit.solvers.interface import Diagnostics
 from kernelfit.words.shell import printable
 
-_MOST_SAVED_ROWS = 20_000
+# A model of more rows is saved with about twice the second number, which is enough to draw.
+_MOST_SAVED_ROWS, _DRAWN_ROWS = 20_000, 1000
+_LISTED_SUSPECTS = 20
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,7 @@ class Candidate:
     """One line of the ranking. `rmse` is by leave-one-out with the parameters as learned from all rows."""
 
     kernel: Kernel
-    transform: str
-    warped: bool
-    varying_noise: bool
+    traits: tuple[str, ...]
     rmse: float
     rmse_error: float
     log_density: float
@@ -37,16 +38,16 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
+class Findings:
     """What was found out on the way to a model. What is None is worked out when it is asked for."""
 
-    validation: Validation
-    coefficients: Array | None = field(default=None, repr=False)
-    log_likelihood: float | None = None
+    validation: Validation | None = None
+    coefficients: Array | Solution | None = field(default=None, repr=False)
     ranking: tuple[Candidate, ...] = ()
     suspects: tuple[int, ...] = ()  # Places among the model's points.
-    kept_positive: bool = False
     distant_suspects: int = 0  # How many were set aside among rows that stayed on a cluster.
+    kept_positive: bool = False
+    added_warp: bool = False  # Whether any transform of the leader's inputs is the search's, and not the user's.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,11 +55,11 @@ class Fitted:
     inputs: tuple[Column, ...]
     target: Column
     named: bool  # Whether frames are matched by column name, as they are if the model was fitted on one.
-    blend: Blend
+    ensemble: Ensemble
     n_rows: int
     points: Array  # The training inputs, encoded.
     measured: Array
-    learned: Learned | None = None
+    findings: Findings
     kept_rows: Indices | None = None  # Which rows of X the points are, if they are only some.
 
     @overload
@@ -66,91 +67,211 @@ class Fitted:
     @overload
     def predict(self, X: Any, return_std: Literal[True], noise: bool = False) -> tuple[Array, Array]: ...
     def predict(self, X: Any, return_std: bool = False, noise: bool = False) -> Array | tuple[Array, Array]:
-        """The mean, and with `return_std` the standard deviation of the curve, or with `noise` of a measurement."""
+        """The expected value of a new measurement.
+
+        Parameters
+        ----------
+        X : array-like or frame
+            The points, in any form that `fit` takes.
+        return_std : bool
+            Whether to give the standard deviation of the curve too.
+        noise : bool
+            Whether that is of a new measurement instead.
+
+        Returns
+        -------
+        mean, or (mean, std) : ndarray
+
+        Examples
+        --------
+        >>> kernelfit.fit([1, 2, 3, 4, 5], [2.1, 3.9, 6.0, 8.1, 9.9], "linear").predict([2.5]).round(1).tolist()
+        [5.0]
+        """
         if not return_std:
-            return self.blend.mean(self.encode(X))
-        forecast = self.blend.forecast(self.encode(X))
-        return forecast.mean, forecast.std(noise)
+            return self.ensemble.mean(self.encode(X))
+        predictive = self.ensemble.predictive(self.encode(X))
+        return predictive.mean, predictive.std(noise)
 
     def interval(self, X: Any, level: float = 0.95, noise: bool = True) -> tuple[Array, Array]:
-        """(lower, upper) for a new measurement, or without `noise` for the curve."""
-        return self.blend.forecast(self.encode(X)).interval(level, noise)
+        """Where a new measurement will fall.
+
+        Parameters
+        ----------
+        X : array-like or frame
+        level : float
+            The chance that it falls inside.
+        noise : bool
+            If false, the interval is for the curve itself.
+
+        Returns
+        -------
+        lower, upper : ndarray
+
+        Examples
+        --------
+        >>> lower, upper = kernelfit.fit([1, 2, 3, 4, 5], [2.1, 3.9, 6.0, 8.1, 9.9], "linear").interval([3])
+        >>> bool(5 < lower[0] < 6 < upper[0] < 7)
+        True
+        """
+        return self.ensemble.predictive(self.encode(X)).interval(level, noise)
 
     def outside(self, X: Any) -> Mask:
-        """Which rows lie beyond the range of the data, or in a category that it lacks."""
+        """Which points lie beyond the range of the data, or in a category that it lacks.
+
+        Parameters
+        ----------
+        X : array-like or frame
+
+        Returns
+        -------
+        ndarray of bool
+
+        Examples
+        --------
+        >>> kernelfit.solve([1, 2, 3], [2, 4, 6], "linear", 0.1).outside([2, 9]).tolist()
+        [False, True]
+        """
         return np.asarray(columns.outside(self.inputs, self.encode(X)).any(axis=1))
 
     def sample(self, X: Any, n: int = 1, seed: int = 0) -> Array:
-        """`n` curves drawn from the posterior, one in each row."""
-        return self.blend.draws(self.encode(X), whole_number("n", n), np.random.default_rng(whole_number("seed", seed)))
+        """Curves that could have produced the data, drawn from the posterior.
+
+        Parameters
+        ----------
+        X : array-like or frame
+        n : int
+            How many.
+        seed : int
+
+        Returns
+        -------
+        ndarray
+            A row for each curve, and a column for each point.
+
+        Examples
+        --------
+        >>> kernelfit.solve([1, 2, 3], [2, 4, 5], "gaussian", 0.1).sample([1.5, 2.5], n=5).shape
+        (5, 2)
+        """
+        generator = np.random.default_rng(whole_number("seed", seed))
+        return self.ensemble.draws(self.encode(X), whole_number("n", n), generator)
 
     def derivative(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """The slope of the mean: a vector for one input, or else a column for each. Per day for a date."""
-        found = insight.slopes(self.blend, self.inputs, self.encode(X), return_std)
+        """The slope of the mean, by central differences. It is per day for a date, and NaN for a category.
+
+        Parameters
+        ----------
+        X : array-like or frame
+        return_std : bool
+            Whether to give the slope's standard deviation too.
+
+        Returns
+        -------
+        slope, or (slope, std) : ndarray
+            A vector for one input, or else a column for each.
+
+        Examples
+        --------
+        >>> kernelfit.fit([1, 2, 3, 4, 5], [2.1, 3.9, 6.0, 8.1, 9.9], "linear").derivative([3]).round(1).tolist()
+        [2.0]
+        """
+        found = insight.slopes(self.ensemble, self.inputs, self.encode(X), return_std)
         mean, std = (part[:, 0] if len(self.inputs) == 1 else part for part in found)
         return (mean, std) if return_std else mean
 
     def maximum(self, seed: int = 0) -> insight.Optimum:
-        """Where the curve is highest within the range of the data, and how sure that position is."""
-        return insight.optimum(self.blend, self.inputs, self.points, 1.0, whole_number("seed", seed))
+        """Where the curve is highest within the range of the data.
+
+        Parameters
+        ----------
+        seed : int
+
+        Returns
+        -------
+        Optimum
+            The best `inputs`, `lower` and `upper` 95% bounds on them, and the curve's `mean` and `std` there.
+
+        Examples
+        --------
+        >>> round(kernelfit.fit([0, 1, 2, 3, 4], [0, 3, 4, 3, 0], "gaussian").maximum().inputs["x"], 1)
+        2.0
+        """
+        return insight.optimum(self.ensemble, self.inputs, self.points, 1.0, whole_number("seed", seed))
 
     def minimum(self, seed: int = 0) -> insight.Optimum:
-        return insight.optimum(self.blend, self.inputs, self.points, -1.0, whole_number("seed", seed))
+        """Where the curve is lowest within the range of the data.
+
+        Parameters
+        ----------
+        seed : int
+
+        Returns
+        -------
+        Optimum
+            As for `maximum`.
+
+        Examples
+        --------
+        >>> round(kernelfit.fit([0, 1, 2, 3, 4], [4, 1, 0, 1, 4], "gaussian").minimum().inputs["x"], 1)
+        2.0
+        """
+        return insight.optimum(self.ensemble, self.inputs, self.points, -1.0, whole_number("seed", seed))
 
     @cached_property
     def importance(self) -> dict[str, float]:
         """Each input's share in the variation of the curve, largest first."""
-        shares = insight.importance(self.blend, self.points)
+        shares = insight.importance(self.ensemble, self.points)
         return {self.inputs[j].name: float(shares[j]) for j in np.argsort(-shares, kind="stable")}
 
     def encode(self, X: Any) -> Array:
         return columns.encode(self.inputs, X, self.named)
 
     @property
-    def leader(self) -> Member:
-        """The member of the blend with the most weight."""
-        return self.blend.members[0]
+    def leader(self) -> GaussianProcess:
+        """The member with the most weight. Its covariance is its `amplitude` × (K + ridge I), about its `level`."""
+        return self.ensemble.members[0]
 
-    @property
+    @cached_property
     def kernel(self) -> Kernel:
-        return self.leader.kernel
+        """The leader's, within any warp that the search added. `leader.kernel` has that too."""
+        return (self.leader.kernel.core if self.findings.added_warp else self.leader.kernel).fixed()
 
     @property
     def ridge(self) -> float:
-        """The noise variance over the kernel's variance."""
-        return self.leader.noise.ridge
+        """The leader's noise variance over its kernel's variance."""
+        return self.leader.likelihood.ridge
 
     @cached_property
     def coefficients(self) -> Array:
         """One for each row: the leader's curve is its level plus Σ cᵢ k(x, xᵢ)."""
-        if self.learned is not None and self.learned.coefficients is not None:
-            return self.learned.coefficients
-        if self.learned is None:
-            return self.leader.posterior.row_coefficients(self._problem())[:, 0]
-        return self.leader.coefficients(self.points, self.measured) * ~np.isin(
-            np.arange(len(self.points)), self.suspect_places
-        )
+        return self.coefficients_at(np.arange(len(self.points)))
+
+    def coefficients_at(self, rows: Indices) -> Array:
+        if self.findings.coefficients is not None:
+            return self.findings.coefficients[rows]
+        coefficients = self.leader.coefficients(self.leader.problem(self.points, self.measured), rows)
+        return np.where(np.isin(rows, self.findings.suspects), 0.0, coefficients)
 
     @property
     def log_likelihood(self) -> float:
-        if self.learned is not None and self.learned.log_likelihood is not None:
-            return self.learned.log_likelihood
-        return self.leader.posterior.evidence().log_likelihood(self.n_rows, self.leader.amplitude)
+        """Of the readings under the leader, in their own units."""
+        return self.leader.log_likelihood
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        """Of the leading model's solver, with whatever was added to the system or kept out of it."""
-        solved, floor = self.leader.posterior.diagnostics(), self.leader.noise.floor
-        added = [f"{floor:.1e} was added to the ridge to keep the system solvable."] * bool(floor)
-        aside = [f"Rows that look mistyped were left out: {self.suspects[:20]}."] * bool(self.suspects)
-        return replace(solved, notes=(*solved.notes, *added, *aside))
+        """Of the leader's solver, with whatever was approximated, added to the system or kept out of it."""
+        solved = self.leader.posterior.diagnostics()
+        notes = [*solved.notes, *self.leader.notes]
+        if floor := self.leader.likelihood.floor:
+            notes.append(f"{floor:.1e} was added to the ridge to keep the system solvable.")
+        if self.suspects:
+            notes.append(f"Rows that look mistyped were left out: {self.suspects[:_LISTED_SUSPECTS]}.")
+        return replace(solved, notes=tuple(notes))
 
     @cached_property
     def validation(self) -> Validation:
-        """Each row's prediction from the other rows."""
-        if self.learned is not None:
-            return self.learned.validation
-        return cross_validate(self.leader, self._problem())
+        """Each row's `mean`, `lower` and `upper` as predicted from the other rows."""
+        return self.findings.validation or plain.cross_validate(self.leader, self.points, self.measured)
 
     @property
     def cv(self) -> Scores:
@@ -159,45 +280,38 @@ class Fitted:
 
     @property
     def ranking(self) -> tuple[Candidate, ...]:
-        return () if self.learned is None else self.learned.ranking
+        """The models that were tried, best first, each with its `kernel`, `traits`, `rmse` and `weight`."""
+        return self.findings.ranking
 
     @property
     def rows(self) -> Indices:
-        """Which row of X, counted from 0, each of the points is."""
         return np.arange(len(self.points)) if self.kept_rows is None else self.kept_rows
 
     @property
     def suspects(self) -> list[int]:
-        """Rows, counted from 0, that look mistyped and were kept from bending the curve."""
+        """Rows of X, counted from 0, that look mistyped and were kept from bending the curve."""
         return self.suspect_places if self.kept_rows is None else self.kept_rows[self.suspect_places].tolist()
 
     @property
     def suspect_places(self) -> list[int]:
-        return [] if self.learned is None else list(self.learned.suspects)
+        return list(self.findings.suspects)
 
     def abridged(self) -> Self:
-        """For saving: of a large table only enough rows to draw, half of them validated ones."""
+        # For saving. Half of the rows that a large table keeps are validated ones.
         if len(self.points) <= _MOST_SAVED_ROWS:
-            return self
-        whole, known = self.validation, self.learned or Learned(self.validation)
+            has_own = self.findings.coefficients is not None
+            return replace(self, findings=replace(self.findings, coefficients=self.coefficients if has_own else None))
+        whole, suspects = self.validation, np.array(self.suspect_places, dtype=np.int64)
         pools = np.arange(len(self.points)), np.flatnonzero(np.isfinite(whole.mean))
-        rows = np.unique(
-            np.concatenate([*(pool[:: len(pool) // 1000 + 1] for pool in pools), self.suspect_places])
-        ).astype(np.int64)
-        validation = Validation(whole.scores, whole.mean[rows], whole.lower[rows], whole.upper[rows])
-        suspects = tuple(np.searchsorted(rows, self.suspect_places).tolist())
-        learned = replace(known, validation=validation, coefficients=None, suspects=suspects)
-        kept = self.rows[rows]
-        return replace(self, points=self.points[rows], measured=self.measured[rows], learned=learned, kept_rows=kept)
-
-    def coefficients_at(self, rows: Indices) -> Array:
-        """Of some rows, without working out those of millions."""
-        if len(self.points) <= _MOST_SAVED_ROWS:
-            return self.coefficients[rows]
-        return self.leader.coefficients(self.points[rows], self.measured[rows]) * ~np.isin(rows, self.suspect_places)
-
-    def _problem(self) -> Problem:
-        return Problem(self.kernel, self.points, self.measured[:, None], np.array([self.ridge]))
+        rows = np.unique(np.concatenate([suspects, *(pool[:: len(pool) // _DRAWN_ROWS + 1] for pool in pools)]))
+        findings = replace(
+            self.findings,
+            validation=Validation(whole.scores, whole.mean[rows], whole.lower[rows], whole.upper[rows]),
+            coefficients=self.coefficients_at(rows),
+            suspects=tuple(np.searchsorted(rows, suspects).tolist()),
+        )
+        points, measured = self.points[rows], self.measured[rows]
+        return replace(self, points=points, measured=measured, findings=findings, kept_rows=self.rows[rows])
 
     def __repr__(self) -> str:
         names = ", ".join(column.name for column in self.inputs)

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from kernelfit.arrays import Array, blocks
-from kernelfit.kernels import Category, Periodic, Radial
-from kernelfit.model.blend import Blend
-from kernelfit.model.columns import Column
+from kernelfit.data.columns import Column
+from kernelfit.model.ensemble import Ensemble
 
 _AVERAGED_ROWS = 300
 
@@ -29,30 +28,17 @@ class Optimum:
     std: float
 
 
-def finest_scales(blend: Blend, columns: Sequence[Column]) -> Array:
-    """For each input, the shortest distance over which the curve can change much."""
-    scales = np.array([column.span or 1.0 for column in columns])
-    for leaf in (leaf for member in blend.members for leaf in member.kernel.leaves()):
-        if isinstance(leaf, Radial) and not isinstance(leaf, Category):
-            own = np.array(leaf.parameters()["length_scale"])
-            if isinstance(leaf, Periodic):
-                own = np.minimum(own, 1) * leaf.parameters()["period"] / (2 * np.pi)
-            seen = leaf.columns(len(columns))
-            scales[seen] = np.minimum(scales[seen], own)
-    return scales
-
-
-def slopes(blend: Blend, columns: Sequence[Column], points: Array, with_std: bool) -> tuple[Array, Array]:
-    """By central differences, which pass through warps, transforms and the blend alike. NaN for a category."""
+def slopes(ensemble: Ensemble, columns: Sequence[Column], points: Array, with_std: bool) -> tuple[Array, Array]:
+    """By central differences, which pass through warps, transforms and the ensemble alike. NaN for a category."""
     means, deviations = np.full((2, *points.shape), np.nan)
-    warps = [np.abs(member.warp.strengths) for member in blend.members if member.warp is not None]
-    scales = finest_scales(blend, columns) * np.exp(-np.max([np.zeros(len(columns)), *warps], axis=0).clip(0, 12) / 2)
+    spans = np.array([column.span or 1.0 for column in columns])
+    scales = np.min([member.kernel.finest_scales(spans) for member in ensemble.members], axis=0)
     for j in (j for j, column in enumerate(columns) if column.kind != "category"):
         below, above, width = _bracket(points, j, 1e-3 * scales[j])
-        means[:, j] = (blend.mean(above) - blend.mean(below)) / width
+        means[:, j] = (ensemble.mean(above) - ensemble.mean(below)) / width
         if with_std:
             # A variance is a second difference, so it needs a longer step to stay clear of rounding.
-            deviations[:, j] = _slope_deviation(blend, *_bracket(points, j, 1e-2 * scales[j]))
+            deviations[:, j] = _slope_deviation(ensemble, *_bracket(points, j, 1e-2 * scales[j]))
     return means, deviations
 
 
@@ -63,21 +49,19 @@ def _bracket(points: Array, column: int, step: float) -> tuple[Array, Array, Arr
     return below, above, above[:, column] - below[:, column]
 
 
-def _slope_deviation(blend: Blend, below: Array, above: Array, width: Array) -> Array:
-    own_slopes, variances = np.empty((2, len(blend.members), len(width)))
-    for place, member in enumerate(blend.members):
+def _slope_deviation(ensemble: Ensemble, below: Array, above: Array, width: Array) -> Array:
+    own_slopes, variances = np.empty((2, len(ensemble.members), len(width)))
+    for place, member in enumerate(ensemble.members):
         for rows in blocks(len(width), 128):
             ends, count = np.vstack([below[rows], above[rows]]), rows.stop - rows.start
-            covariance, centre = member.covariance(ends, ends), member.latent(ends).mean
-            gain = (
-                member.transform.backward(centre + (step := 1e-3 * np.sqrt(member.amplitude)))
-                - member.transform.backward(centre - step)
-            ) / (2 * step)
+            covariance, centre = member.covariance(ends, ends), member.curve(ends)
+            step, backward = 1e-3 * np.sqrt(member.amplitude), member.transform.backward
+            gain = (backward(centre + step) - backward(centre - step)) / (2 * step)
             covariance *= np.outer(gain, gain)
             spread = covariance.diagonal()[:count] + covariance.diagonal()[count:] - 2 * covariance.diagonal(count)
             variances[place, rows] = spread.clip(0) / width[rows] ** 2
         own_slopes[place] = (member.median(above) - member.median(below)) / width
-    return np.asarray(np.sqrt(blend.weights @ (variances + (own_slopes - blend.weights @ own_slopes) ** 2)))
+    return np.asarray(np.sqrt(ensemble.weights @ (variances + (own_slopes - ensemble.weights @ own_slopes) ** 2)))
 
 
 def _some(points: Array, count: int) -> Array:
@@ -86,27 +70,27 @@ def _some(points: Array, count: int) -> Array:
     return np.random.default_rng(0).permutation(points[np.lexsort(points.T)])[:count]
 
 
-def importance(blend: Blend, points: Array) -> Array:
+def importance(ensemble: Ensemble, points: Array) -> Array:
     """Each input's share of the change in the prediction when inputs are shuffled one at a time."""
     rows = np.resize(_some(points, _AVERAGED_ROWS), (_AVERAGED_ROWS, points.shape[1]))
-    partners, base = np.random.default_rng(1).permutation(rows), blend.typical(rows)
+    partners, base = np.random.default_rng(1).permutation(rows), ensemble.typical(rows)
     changes = np.empty(points.shape[1])
     for j in range(points.shape[1]):
         mixed = rows.copy()
         mixed[:, j] = partners[:, j]
-        changes[j] = np.mean((blend.typical(mixed) - base) ** 2)
+        changes[j] = np.mean((ensemble.typical(mixed) - base) ** 2)
     return np.asarray(changes / (changes.sum() or 1.0))
 
 
-def average_effect(blend: Blend, points: Array, columns: list[int], settings: Array) -> Array:
+def average_effect(ensemble: Ensemble, points: Array, columns: list[int], settings: Array) -> Array:
     """The prediction with some inputs at each of these settings, averaged over the data's other inputs."""
     rows = _some(points, 1 if len(columns) == points.shape[1] else max(8000 // len(settings), 8))[:60]
     grid = np.repeat(rows[None], len(settings), axis=0)
     grid[:, :, columns] = settings[:, None, :]
-    return np.asarray(blend.typical(grid.reshape(-1, points.shape[1])).reshape(len(settings), -1).mean(axis=1))
+    return np.asarray(ensemble.typical(grid.reshape(-1, points.shape[1])).reshape(len(settings), -1).mean(axis=1))
 
 
-def optimum(blend: Blend, columns: Sequence[Column], points: Array, sign: float, seed: int) -> Optimum:
+def optimum(ensemble: Ensemble, columns: Sequence[Column], points: Array, sign: float, seed: int) -> Optimum:
     generator = np.random.default_rng(seed)
     lows, highs = np.array([(column.low, column.high) for column in columns]).T
     discrete = np.array([column.kind == "category" for column in columns])
@@ -120,19 +104,19 @@ def optimum(blend: Blend, columns: Sequence[Column], points: Array, sign: float,
         return np.where(discrete & (generator.random(moved.shape) < 0.15), anywhere(count), moved.clip(lows, highs))
 
     def top(options: Array, count: int) -> Array:
-        return options[np.argsort(-sign * blend.mean(options))[:count]]
+        return options[np.argsort(-sign * ensemble.mean(options))[:count]]
 
     pool = np.vstack([_some(points, 1000), anywhere(2000)])
     best = top(pool, 10)
     for reach in np.geomspace(0.2, 1e-5, 25):
         best = top(np.vstack([best, near(best, reach * (highs - lows), 100)]), 10)
     # Curves are drawn on points that close in on where the drawn curves have their optima.
-    forecast = blend.forecast(pool)
-    hopeful = pool[np.argsort(-sign * forecast.mean - 3 * forecast.std(noise=False))[:200]]
+    predictive = ensemble.predictive(pool)
+    hopeful = pool[np.argsort(-sign * predictive.mean - 3 * predictive.std(noise=False))[:200]]
     winners, reach = np.vstack([hopeful, best]), 0.05 * (highs - lows)
     for _ in range(4):
         options = np.vstack([best[:1], hopeful, near(winners, reach, 400)])
-        winners = options[(sign * blend.draws(options, 1000, generator)).argmax(axis=1)]
+        winners = options[(sign * ensemble.draws(options, 1000, generator)).argmax(axis=1)]
         reach = np.maximum(np.minimum(winners.std(axis=0), 0.1 * (highs - lows)), reach / 10)
     lower, upper = np.quantile(winners, [0.025, 0.975], axis=0)
 
@@ -145,6 +129,6 @@ def optimum(blend: Blend, columns: Sequence[Column], points: Array, sign: float,
     agreement = {
         columns[j].name: float(np.mean(winners[:, j] == best[0, j])) for j in np.flatnonzero(discrete).tolist()
     }
-    there = blend.forecast(best[:1])
+    there = ensemble.predictive(best[:1])
     ends = named(np.minimum(lower, best[0]), False), named(np.maximum(upper, best[0]), False)
     return Optimum(named(best[0], True), *ends, agreement, float(there.mean[0]), float(there.std(noise=False)[0]))

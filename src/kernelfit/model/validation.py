@@ -1,10 +1,14 @@
 """How well a model predicts rows that it did not see."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from kernelfit.arrays import Array, Indices, Mask
+
+# Of a textbook solution's rows, where its solver has no leave-one-out.
+_HELD_SHARE, _MOST_HELD = 0.1, 10_000
 
 
 @dataclass(frozen=True)
@@ -31,37 +35,51 @@ class Validation:
     lower: Array = field(repr=False)
     upper: Array = field(repr=False)
 
+    @classmethod
+    def of(cls, n_rows: int, rows: Indices, predicted: Array, scores: Scores) -> "Validation":
+        """From the mean, lower and upper for some rows."""
+        parts = np.full((3, n_rows), np.nan)
+        parts[:, rows] = predicted
+        return cls(scores, *parts)
 
-def rmse_with_error(residuals: Array) -> tuple[float, float]:
+
+def rmse_with_error(
+    residuals: Array, weights: Array | None = None, batches: Indices | None = None
+) -> tuple[float, float]:
     size = float(np.abs(residuals).max())
     if not size:
         return 0.0, 0.0
-    squares = (residuals / size) ** 2
-    rmse = np.sqrt(squares.mean())
-    return float(size * rmse), float(size * squares.std() / np.sqrt(len(squares)) / (2 * rmse))
+    mean_square, error = _mean_with_error((residuals / size) ** 2, weights, batches)
+    return size * math.sqrt(mean_square), size * error / (2 * math.sqrt(mean_square))
 
 
-def score(measured: Array, mean: Array, lower: Array, upper: Array, counted: Mask) -> Validation:
-    truth, residuals = measured[counted], (measured - mean)[counted]
-    rmse, rmse_error = rmse_with_error(residuals)
-    slack = 1e-12 * np.abs(truth)
-    coverage = float(np.mean((truth >= lower[counted] - slack) & (truth <= upper[counted] + slack)))
-    r2 = r2_error = 0.0
-    if np.ptp(truth):
-        # Paired with the mean's own errors, so that a hard row counts against both.
-        spread = truth.std()
-        unexplained, baseline = (residuals / spread) ** 2, ((truth - truth.mean()) / spread) ** 2
-        r2 = 1 - float(unexplained.mean())
-        r2_error = float((unexplained - (1 - r2) * baseline).std() / np.sqrt(len(truth)))
-    return Validation(Scores(rmse, r2, coverage, rmse_error, r2_error), mean, lower, upper)
-
-
-def hold_out(units: Indices, seed: int, share: float = 0.1) -> Mask:
-    """Whole units, chosen at random: that share of the rows, and no more than about 10,000."""
+def hold_out(units: Indices) -> Mask:
+    """Whole units, chosen at random, and never all."""
     counts = np.bincount(units)
-    order = np.random.default_rng(seed).permutation(len(counts))
-    chosen = np.zeros(len(counts), dtype=bool)
-    chosen[
-        order[: 1 + np.searchsorted(np.cumsum(counts[order]), min(share * len(units), 10_000))][: len(counts) - 1]
-    ] = True
-    return chosen[units]
+    order = np.random.default_rng(0).permutation(len(counts))
+    enough = 1 + int(np.searchsorted(np.cumsum(counts[order]), min(_HELD_SHARE * len(units), _MOST_HELD)))
+    return np.isin(units, order[: min(enough, len(counts) - 1)], kind="table")
+
+
+def score(measured: Array, predicted: Array, weights: Array | None = None, batches: Indices | None = None) -> Scores:
+    """Each row stands for `weights` rows."""
+    mean, lower, upper = predicted
+    rmse, rmse_error = rmse_with_error(measured - mean, weights, batches)
+    slack = 1e-12 * np.abs(measured)
+    coverage = float(np.average((measured >= lower - slack) & (measured <= upper + slack), weights=weights))
+    r2 = r2_error = 0.0
+    if np.ptp(measured):
+        departures = measured - np.average(measured, weights=weights)
+        spread = rmse_with_error(departures, weights)[0]
+        r2 = 1 - (rmse / spread) ** 2
+        # Paired with the mean's own errors, so that a hard row counts against both.
+        paired = ((measured - mean) / spread) ** 2 - (1 - r2) * (departures / spread) ** 2
+        r2_error = _mean_with_error(paired, weights, batches)[1]
+    return Scores(rmse, r2, coverage, rmse_error, r2_error)
+
+
+def _mean_with_error(values: Array, weights: Array | None, batches: Indices | None) -> tuple[float, float]:
+    """The rows of a batch err together, so it is their sum that varies."""
+    shares = np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
+    departures = shares * (values - (mean := float(shares @ values)))
+    return mean, float(np.linalg.norm(departures if batches is None else np.bincount(batches, departures)))

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from kernelfit.arrays import Array
-from kernelfit.kernels import Exponential, Family, Gaussian, Kernel, Linear, Matern, Periodic, Polynomial, Radial
+from kernelfit.kernels import Exponential, Family, Gaussian, Kernel, Linear, Matern, Periodic, Polynomial
 from kernelfit.report.style import BLUE, GREEN, ORANGE, house_style
 from kernelfit.words import Words
 
@@ -23,7 +23,7 @@ def guide(name: str, words: Words) -> dict[str, str]:
 
 def shape(kernel: Kernel) -> tuple[Array, str]:
     """The kernel along GRID and its label. A dot product is zero against the origin, so it is shown against 1."""
-    anchor = 0 if isinstance(kernel, Radial) else 1
+    anchor = 0 if kernel.is_radial else 1
     return kernel(GRID, [anchor])[:, 0], f"k(x, {anchor})"
 
 

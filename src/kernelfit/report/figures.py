@@ -7,9 +7,9 @@ from kernelfit.arrays import Array
 from kernelfit.kernels import Kernel
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import panels
-from kernelfit.report.numbers import r_squared
 from kernelfit.report.style import BLUE, drawable, house_style, label_axis, plain
 from kernelfit.words import Words
+from kernelfit.words.numbers import r_squared
 
 
 def fit_figure(model: Fitted, words: Words) -> Figure:

@@ -1,23 +1,22 @@
 """A sheet that predicts through live formulas, for a colleague who has no Python."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Any
+from functools import cache, partial
 
 import numpy as np
 from xlsxwriter.utility import xl_range, xl_range_abs, xl_rowcol_to_cell
 
 from kernelfit.arrays import Array
-from kernelfit.kernels import Category, Constant, Dot, Family, Kernel, Periodic, Polynomial, Radial, Sum
-from kernelfit.model.columns import Column
+from kernelfit.data.columns import Column
+from kernelfit.kernels import Kernel
+from kernelfit.likelihoods.transform import REACH, Transform
 from kernelfit.model.fitted import Fitted
-from kernelfit.model.transform import REACH, Transform
-from kernelfit.model.warp import Warp
 from kernelfit.report.spreadsheet import FORMATS, Book
 from kernelfit.words import Words
 
-# Each factor of the kernel has a column to itself, so these keep every formula within Excel's 8,192 characters.
 MOST_ROWS, MOST_INPUTS, _MOST_FACTORS = 2000, 20, 100
+# Excel's limit. Each factor of the kernel has a column to itself to stay within it.
+_LONGEST_FORMULA, _LONGEST_CELL = 8192, "$AA$1000"
 SERIAL_OF_1970 = 25_569
 # A date before 1900 is typed as text. The calendar repeats after 2,000 years, which are 730,485 days.
 _OLD_DATE = "DATE(LEFT({0},4)+2000,MID({0},6,2),MID({0},9,2))-730485+IF(LEN({0})>10,TIMEVALUE(MID({0},12,8)),0)"
@@ -30,11 +29,20 @@ _ENCODINGS = {
 
 
 def can_express(model: Fitted) -> bool:
-    """Spreadsheets have no Bessel function of fractional order, and a blend needs every member's variance."""
-    leaves = list(model.kernel.leaves())
-    closed = all(leaf.decay() for leaf in leaves if isinstance(leaf, Radial))
-    modest = model.n_rows <= MOST_ROWS and len(model.inputs) <= MOST_INPUTS and len(leaves) <= _MOST_FACTORS
-    return closed and modest and len(model.blend.members) == 1
+    """Spreadsheets have no Bessel function of fractional order, and an ensemble needs every member's variance."""
+    kernel, count = model.leader.kernel, len(model.inputs)
+    leaves, cells = list(kernel.core.leaves()), [_LONGEST_CELL] * count
+    if (
+        len(model.ensemble.members) > 1
+        or model.n_rows > MOST_ROWS
+        or count > MOST_INPUTS
+        or len(leaves) > _MOST_FACTORS
+    ):
+        return False
+    formulas = [leaf.formula(cells, cells, lambda *_: _LONGEST_CELL) for leaf in leaves] + [
+        kernel.embedding_formula(j, "") for j in range(count)
+    ]
+    return all(formula is not None and len(formula) < _LONGEST_FORMULA for formula in formulas)
 
 
 class PredictSheet:
@@ -42,12 +50,13 @@ class PredictSheet:
 
     def __init__(self, book: Book, name: str, model: Fitted, words: Words) -> None:
         self._book, self._model, self._words, count = book, model, words, len(model.inputs)
-        self._families = list(dict.fromkeys(leaf for leaf in model.kernel.leaves() if isinstance(leaf, Family)))
+        self._core, embed = model.leader.kernel.core, model.leader.kernel.embed
+        self._families = list(dict.fromkeys(leaf for leaf in self._core.leaves() if not leaf.is_constant))
         self._top, self._free_column = count + 8, count + 2 + len(self._families)
         self._start = model.points[len(model.points) // 2][None]
-        self._points, self._warped_start = model.leader.warped(model.points), model.leader.warped(self._start)
+        self._points, self._embedded_start = embed(model.points), embed(self._start)
         header = [*(column.name for column in model.inputs), words("coefficient"), "k"]
-        header += [family.name() for family in self._families]
+        header += [family.label(words) for family in self._families]
         self._sheet = book.table(name, header, np.column_stack([self._points, model.coefficients]).tolist(), self._top)
 
     def fill(self) -> None:
@@ -75,25 +84,23 @@ class PredictSheet:
             encoded = f"IF(SUMPRODUCT(1*{same})=1,SUMPRODUCT({same}*ROW({levels}))-ROW(INDEX({levels},1)),NA())"
             hint = self._words("sheet_predict_choices", count=len(column.levels))
         else:
-            encoded = _warped(self._model.leader.warp, j, _ENCODINGS[column.kind].format(cell))
+            encoded = str(self._model.leader.kernel.embedding_formula(j, _ENCODINGS[column.kind].format(cell)))
             hint = self._words("sheet_predict_range", low=column.show(column.low), high=column.show(column.high))
         self._book.write(sheet, j + 1, 2, hint)
-        sheet.write_formula(self._top - 1, j, f"={encoded}", None, float(self._warped_start[0, j]))
+        sheet.write_formula(self._top - 1, j, f"={encoded}", None, float(self._embedded_start[0, j]))
         return str(xl_rowcol_to_cell(self._top - 1, j, True, True))
 
     def _kernel(self, typed: list[str]) -> Array:
         """Each family's value between the typed inputs and each row, and their combination, which is returned."""
-        count, values = len(typed), self._model.kernel(self._points, self._warped_start)[:, 0]
+        count, values = len(typed), self._core(self._points, self._embedded_start)[:, 0]
         rows = [[xl_rowcol_to_cell(self._top + 1 + i, j) for j in range(self._free_column)] for i in range(len(values))]
+        listed = cache(self._listed)
         for place, family in enumerate(self._families, start=count + 2):
-            formula = partial(_family, family)
-            if isinstance(family, Category):
-                reaches = np.broadcast_to(family.parameters()["length_scale"], family.levels or 1) ** -2.0
-                formula = partial(_category, family, self._listed("1 / ℓ²", reaches.tolist()))
-            for row, value in zip(rows, family(self._points, self._warped_start)[:, 0].tolist(), strict=True):
-                self._sheet.write_formula(row[place], f"={formula(typed, row)}", None, value)
+            for row, value in zip(rows, family(self._points, self._embedded_start)[:, 0].tolist(), strict=True):
+                self._sheet.write_formula(row[place], f"={family.formula(typed, row[:count], listed)}", None, value)
         for row, value in zip(rows, values.tolist(), strict=True):
-            combined = _combined(self._model.kernel, dict(zip(self._families, row[count + 2 :], strict=False)))
+            cells = dict(zip(self._families, row[count + 2 :], strict=False))
+            combined = self._core.written(partial(_operand, cells))
             self._sheet.write_formula(row[count + 1], f"={combined}", None, value)
         return values
 
@@ -115,7 +122,7 @@ class PredictSheet:
             float(member.median(self._start)[0]),
         )
 
-    def _listed(self, title: str, values: Sequence[Any]) -> str:
+    def _listed(self, title: str, values: Sequence[str | float]) -> str:
         """Writes a list in the next free column, and returns its range."""
         self._free_column += 1
         self._sheet.set_column(self._free_column, self._free_column, 19)
@@ -126,56 +133,9 @@ class PredictSheet:
         return str(xl_range_abs(self._top + 1, self._free_column, self._top + len(values), self._free_column))
 
 
-def _combined(kernel: Kernel, cells: Mapping[Family, str]) -> str:
-    if isinstance(kernel, Constant):
-        return repr(kernel.value)
-    if isinstance(kernel, Family):
-        return cells[kernel]
-    sign, parts = ("+", kernel.terms) if isinstance(kernel, Sum) else ("*", kernel.factors)
-    return f"({sign.join(_combined(part, cells) for part in parts)})"
-
-
-def _category(kernel: Family, reaches: str, new: list[str], old: list[str]) -> str:
-    (j,) = kernel.columns(len(new))
-    return f"IF({new[j]}={old[j]},1,EXP(-MIN((INDEX({reaches},{new[j]}+1)+INDEX({reaches},{old[j]}+1))/2,700)))"
-
-
-def _family(kernel: Family, new: list[str], old: list[str]) -> str:
-    seen = kernel.columns(len(new))
-
-    def each(values: Any) -> list[Any]:
-        return list(np.broadcast_to(values, len(seen)).tolist())
-
-    pairs = list(zip(seen, each(kernel.parameters()["length_scale"]), strict=True))
-    if isinstance(kernel, Dot):
-        centres = zip(pairs, each(kernel.center or 0.0), strict=True)
-        dot = "+".join(f"({new[j]}-({c!r}))*({old[j]}-({c!r}))/{scale!r}^2" for (j, scale), c in centres)
-        return (
-            f"({dot}+{kernel.parameters()['offset'][0]!r})^{kernel.power}"
-            if isinstance(kernel, Polynomial)
-            else f"({dot})"
-        )
-    if isinstance(kernel, Periodic):
-        periods = zip(pairs, each(kernel.parameters()["period"]), strict=True)
-        r2 = "+".join(f"(2*SIN(PI()*({new[j]}-{old[j]})/{period!r})/{scale!r})^2" for (j, scale), period in periods)
-    else:
-        r2 = "+".join(f"(({new[j]}-{old[j]})/{scale!r})^2" for j, scale in pairs)
-    decay = kernel.decay() if isinstance(kernel, Radial) else None
-    assert decay is not None
-    z = f"({decay.rate!r}*{'SQRT' * decay.of_distance}({r2}))"
-    terms = [f"{factor!r}*{z}^{power}" for power, factor in enumerate(decay.polynomial) if power and factor]
-    # LibreOffice takes an underflow for an error.
-    return f"({'+'.join(['1', *terms])})*EXP(-MIN({z},700))"
-
-
-def _warped(warp: Warp | None, column: int, value: str) -> str:
-    if warp is None or not warp.strengths[column]:
-        return value
-    low, span, strength = (float(each[column]) for each in (warp.lows, warp.spans, warp.strengths))
-    position = f"(({value}-({low!r}))/{span!r})"
-    inside, growth = f"MEDIAN(0,{position},1)", f"(EXP({strength!r})-1)"
-    stretch = f"(1+{growth}*{inside})"
-    return f"{low!r}+{span!r}*(LN({stretch})+{growth}*({position}-{inside})/{stretch})/({strength!r})"
+def _operand(cells: Mapping[Kernel, str], leaf: Kernel) -> str:
+    """A family's own cell, or a constant's value."""
+    return cells.get(leaf) or str(leaf)
 
 
 def _backward(transform: Transform, cell: str) -> str:

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import figures, style, verdict
-from kernelfit.report.numbers import r_squared, significant
 from kernelfit.report.results import Results, reading, skipped_rows
 from kernelfit.words import Words
+from kernelfit.words.numbers import r_squared, significant
 
 _SKIPPED_ROWS = 200
 

@@ -43,17 +43,17 @@ def dots(count: int, colour: str = INK) -> dict[str, Any]:
 
 def fit(axes: Axes, model: Fitted, words: Words) -> None:
     column, points, rows = model.inputs[0], curve_points(model), shown_rows(model)
-    forecast, x = model.blend.forecast(points), drawable(column, points[:, 0])
+    predictive, x = model.ensemble.predictive(points), drawable(column, points[:, 0])
     label = words("measured") if len(rows) == model.n_rows else words("shown_rows", shown=len(rows), rows=model.n_rows)
     axes.plot(drawable(column, model.points[rows, 0]), model.measured[rows], label=label, **dots(len(rows)))
     if column.kind == "category":
-        axes.plot(x + 0.15, forecast.mean, "D", color=BLUE, label=words("curve"))
-        axes.vlines(x + 0.15, *forecast.interval(0.95), color=SKY, zorder=1, label=words("band"))
+        axes.plot(x + 0.15, predictive.mean, "D", color=BLUE, label=words("curve"))
+        axes.vlines(x + 0.15, *predictive.interval(0.95), color=SKY, zorder=1, label=words("band"))
     else:
-        axes.plot(x, forecast.mean, color=BLUE, linewidth=1.3, label=words("curve"))
+        axes.plot(x, predictive.mean, color=BLUE, linewidth=1.3, label=words("curve"))
         band: dict[str, Any] = {"color": SKY, "linewidth": 0, "zorder": 1}
-        axes.fill_between(x, *forecast.interval(0.95), alpha=0.25, label=words("band"), **band)
-        axes.fill_between(x, *forecast.interval(0.95, noise=False), alpha=0.55, label=words("curve_band"), **band)
+        axes.fill_between(x, *predictive.interval(0.95), alpha=0.25, label=words("band"), **band)
+        axes.fill_between(x, *predictive.interval(0.95, noise=False), alpha=0.55, label=words("curve_band"), **band)
     _mark_suspects(axes, model, drawable(column, model.points[:, 0]), model.measured, words)
     _label_input(axes, model)
     axes.set_ylabel(plain(model.target.name))
@@ -119,7 +119,7 @@ def _label_input(axes: Axes, model: Fitted, position: int = 0) -> None:
 def effect(axes: Axes, model: Fitted, position: int) -> None:
     column = model.inputs[position]
     settings = _settings(model, position, 40)
-    values = insight.average_effect(model.blend, model.points, [position], settings[:, None])
+    values = insight.average_effect(model.ensemble, model.points, [position], settings[:, None])
     if column.kind == "category":
         axes.plot(settings, values, "D", color=BLUE)
     else:
@@ -132,7 +132,7 @@ def effect(axes: Axes, model: Fitted, position: int) -> None:
 def contour(axes: Axes, model: Fitted, first: int, second: int) -> QuadContourSet | QuadMesh:
     across, up = np.meshgrid(_settings(model, first, 30), _settings(model, second, 30))
     settings = np.column_stack([across.ravel(), up.ravel()])
-    values = insight.average_effect(model.blend, model.points, [first, second], settings).reshape(across.shape)
+    values = insight.average_effect(model.ensemble, model.points, [first, second], settings).reshape(across.shape)
     columns, rows = (model.inputs[first], model.inputs[second]), shown_rows(model)[:1000]
     surface = drawable(columns[0], across), drawable(columns[1], up), values
     stepped = any(column.kind == "category" for column in columns)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernelfit.arrays import Array, Mask
-from kernelfit.model import columns
+from kernelfit.data import columns
 from kernelfit.model.fitted import Fitted
 from kernelfit.tables.cells import Kind, as_text
 from kernelfit.tables.fields import Field
@@ -37,11 +37,11 @@ class Prediction:
     @classmethod
     def of(cls, model: Fitted, inputs: Any, level: float = 0.95) -> "Prediction":
         points = model.encode(inputs)
-        forecast, outside = model.blend.forecast(points), columns.outside(model.inputs, points)
-        spread = forecast.std(noise=False), forecast.std(noise=True), *forecast.interval(level)
+        predictive, outside = model.ensemble.predictive(points), columns.outside(model.inputs, points)
+        spread = predictive.std(noise=False), predictive.std(noise=True), *predictive.interval(level)
         unseen = {column.name: outside[:, j] for j, column in enumerate(model.inputs) if column.levels}
         beyond_range = np.asarray(outside[:, [not column.levels for column in model.inputs]].any(axis=1))
-        return cls(model.target.name, forecast.mean, *spread, beyond_range, unseen)
+        return cls(model.target.name, predictive.mean, *spread, beyond_range, unseen)
 
     def described(self) -> dict[str, Any]:
         return {**vars(self), "outside": np.logical_or.reduce([self.beyond_range, *self.unseen.values()])}

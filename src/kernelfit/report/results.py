@@ -7,7 +7,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from kernelfit.model.columns import Column
+from kernelfit.data.columns import Column
 from kernelfit.model.fitted import Fitted
 from kernelfit.optional import installed
 from kernelfit.report import verdict

@@ -17,8 +17,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from kernelfit.arrays import Array
+from kernelfit.data.columns import Column
 from kernelfit.errors import InputError
-from kernelfit.model.columns import Column
 
 # Okabe and Ito's colours, which people with any kind of colour blindness can tell apart.
 BLUE, SKY, ORANGE, RED, GREEN, INK = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#009E73", "#222222"

@@ -7,15 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from kernelfit.data.columns import encode
 from kernelfit.experiments.acquisition import pareto_front
 from kernelfit.experiments.plan import Plan
 from kernelfit.experiments.space import Space
-from kernelfit.model.columns import encode
 from kernelfit.report import panels
 from kernelfit.report.predictions import own_cells
+from kernelfit.report.space_table import SPACE_COLUMNS, space_rows
 from kernelfit.report.spreadsheet import as_plain_text, new_book
 from kernelfit.report.style import BLUE, INK, ORANGE, house_style, plain
-from kernelfit.tables.campaign import SPACE_COLUMNS, space_rows
 from kernelfit.tables.sheet import Sheet
 from kernelfit.words import Words
 

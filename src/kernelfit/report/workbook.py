@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.model.columns import Column
+from kernelfit.data.columns import Column
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import formulas, verdict
 from kernelfit.report.chart import Axis, Chart
@@ -61,7 +61,7 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
     measured, numbers = model.measured[rows], results.table.rows[model.rows[rows]].tolist()
     missed = (measured < held_out.lower[rows]) | (measured > held_out.upper[rows])
     flags = np.where(np.isin(rows, model.suspect_places), words("suspect"), np.where(missed, words("flag_missed"), ""))
-    fitted = model.blend.mean(model.points[rows])
+    fitted = model.ensemble.mean(model.points[rows])
     values = [measured, fitted, held_out.mean[rows], held_out.lower[rows], held_out.upper[rows], flags]
     header = [words("row"), *names, name, *map(words, ("fitted", "held_out", "lower", "upper", "flag"))]
     # A sheet holds dates before 1900 as text, which a chart cannot place, so it gets the years to go by.
@@ -74,12 +74,12 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
     chart = Chart(book, title("data"), len(rows))
     if is_curve(model):
         points = curve_points(model)
-        forecast = model.blend.forecast(points)
+        predictive = model.ensemble.predictive(points)
         band = [
             model.inputs[0].decode(points[:, 0]),
-            forecast.mean,
-            *forecast.interval(0.95),
-            forecast.std(noise=False),
+            predictive.mean,
+            *predictive.interval(0.95),
+            predictive.std(noise=False),
         ]
         titles = [*names, *map(words, ("curve", "lower", "upper", "curve_sd"))]
         axis = Axis(1, 0, names[0], _axis_options(model.inputs[0], points[:, 0]))

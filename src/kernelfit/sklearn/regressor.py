@@ -7,13 +7,27 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from kernelfit import api
-from kernelfit.model.frames import has_names
+from kernelfit.data.frames import has_names
 
 
 class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """`kernelfit.fit`, whose arguments it takes. The fitted model is `model_`.
+    """`kernelfit.fit` as an estimator. Frames pass through whole, so their text columns are categories.
 
-    Frames pass through whole, so their text columns are categories.
+    Parameters
+    ----------
+    kernel, ridge, solver, seed, bounds, likelihood
+        As for `kernelfit.fit`. The method `fit` takes its `groups` and `errors`.
+
+    Attributes
+    ----------
+    model_ : Model
+
+    Examples
+    --------
+    >>> from kernelfit.sklearn import KernelRegressor
+    >>> estimator = KernelRegressor("linear").fit([[1], [2], [3], [4]], [2.1, 3.9, 5.9, 8.1])
+    >>> estimator.predict([[2.5]]).round(1).tolist()
+    [5.0]
     """
 
     def __init__(
@@ -23,8 +37,10 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         solver: str = "auto",
         seed: int = 0,
         bounds: tuple[float | None, float | None] | None = None,
+        likelihood: Any = "gaussian",
     ) -> None:
         self.kernel, self.ridge, self.solver, self.seed, self.bounds = kernel, ridge, solver, seed, bounds
+        self.likelihood = likelihood
 
     def fit(self, X: Any, y: Any, groups: Any = None, errors: Any = None) -> Self:
         if has_names(X):

@@ -115,7 +115,19 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
 
 
 class KernelRidge(_KernelModel):
-    """A drop-in for `sklearn.kernel_ridge.KernelRidge`. `kernel` may also be a kernelfit kernel."""
+    """A drop-in for `sklearn.kernel_ridge.KernelRidge`.
+
+    Parameters
+    ----------
+    alpha, kernel, gamma, degree, coef0, kernel_params
+        As in scikit-learn. `kernel` may also be a kernelfit kernel.
+
+    Examples
+    --------
+    >>> from kernelfit.sklearn import KernelRidge
+    >>> KernelRidge(alpha=5).fit([[1], [2]], [1, 2]).predict([[4]]).round(3).tolist()
+    [2.0]
+    """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = Original._parameter_constraints
 
@@ -139,8 +151,28 @@ class KernelRidge(_KernelModel):
 class KernelRidgeCV(_KernelModel):
     """`KernelRidge` with the `alphas` and `gammas` that give the least exact leave-one-out error.
 
-    Left out, they are ranges that suit the data. Sets `alpha_`, `gamma_`, `best_score_` (minus the mean squared
-    error), and `loo_errors_`, which has that error for each gamma and alpha.
+    Parameters
+    ----------
+    alphas, gammas : array-like, optional
+        The values to try. Left out, they are ranges that suit the data.
+    kernel, degree, coef0, kernel_params
+        As for `KernelRidge`.
+
+    Attributes
+    ----------
+    alpha_, gamma_ : float
+        The best values.
+    best_score_ : float
+        Minus their mean squared error.
+    loo_errors_ : ndarray
+        That error for each gamma and alpha.
+
+    Examples
+    --------
+    >>> from kernelfit.sklearn import KernelRidgeCV
+    >>> X = np.linspace(0, 3, 20)[:, None]
+    >>> float(KernelRidgeCV(alphas=[1e-6, 10], kernel="rbf").fit(X, np.sin(X[:, 0])).alpha_)
+    1e-06
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {

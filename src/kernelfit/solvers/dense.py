@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -15,12 +15,14 @@ from kernelfit.errors import InputError
 from kernelfit.memory import require_memory
 from kernelfit.solvers import lapack
 from kernelfit.solvers.interface import (
+    EVALUATIONS,
     Budget,
     Cost,
     Declined,
     Diagnostics,
-    Evidence,
     HeldOut,
+    LikelihoodTerms,
+    Objective,
     Posterior,
     Problem,
     Sensitivity,
@@ -35,6 +37,7 @@ _CHUNK_ENTRIES = 4_000_000
 
 class Dense(Solver):
     name = "dense"
+    takes_batches = True
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
         return Cost(flops=problem.n_rows**3 / 3 + 100 * problem.n_rows**2, memory=8 * problem.n_rows**2)
@@ -46,21 +49,29 @@ class Dense(Solver):
         posterior.__dict__["_root"] = root
         return posterior
 
-    def evidence(self, problem: Problem, engine: Engine) -> Evidence:
-        """Raises LinAlgError if the system is singular."""
-        gram = engine.gram(problem.kernel, problem.inputs)
-        factor = lapack.factorise(system(problem, gram, for_gradient=True))
-        coefficients = lapack.solve(factor, problem.targets)
+    def objective(self, template: Problem) -> Objective:
+        return partial(likelihood_terms, engine=engines.engine_for(template.kernel, EVALUATIONS * template.n_rows**2))
 
-        def gradient(mixing: Array) -> Sensitivity:
-            weights = lapack.add_outer_products(lapack.invert(factor), coefficients @ mixing, keep=-1.0)
-            by_batch = 0.0
-            if problem.batches is not None:
-                together = np.tril(problem.batches[:, None] == problem.batches)
-                by_batch = float(weights.sum(where=together) - weights.trace() / 2)
-            return Sensitivity(*gram.contract(weights), weights.diagonal() / 2, by_batch)
 
-        return Evidence(problem.targets.T @ coefficients, lapack.log_determinant(factor), gradient)
+def likelihood_terms(problem: Problem, engine: Engine) -> LikelihoodTerms:
+    gram = engine.gram(problem.kernel, problem.inputs)
+    factor = lapack.factorise(system(problem, gram, for_gradient=True))
+    coefficients = lapack.solve(factor, problem.targets)
+
+    def gradient(mixing: Array) -> Sensitivity:
+        weights = lapack.add_outer_products(lapack.invert(factor), coefficients @ mixing, keep=-1.0)
+        return sensitivity(problem, gram, weights)
+
+    return LikelihoodTerms(problem.targets.T @ coefficients, lapack.log_determinant(factor), gradient)
+
+
+def sensitivity(problem: Problem, gram: Gram, weights: Array) -> Sensitivity:
+    """The gradient of Σᵢⱼ Wᵢⱼ Aᵢⱼ / 2, from the lower triangle of W."""
+    by_batch = 0.0
+    if problem.batches is not None:
+        together = np.tril(problem.batches[:, None] == problem.batches)
+        by_batch = float(weights.sum(where=together) - weights.trace() / 2)
+    return Sensitivity(*gram.contract(weights), weights.diagonal() / 2, by_batch)
 
 
 def system(problem: Problem, gram: Gram | None = None, for_gradient: bool = False) -> Array:
@@ -92,6 +103,9 @@ class Cholesky:
         require_memory(self.factor.nbytes, Remark("work_validation"))
         return lapack.invert(self.factor.copy())
 
+    def precision_diagonal(self) -> Array:
+        return lapack.inverse_diagonal(self.factor)
+
 
 class Spectral:
     """A singular A by its eigenvectors, which give the minimum-norm answer."""
@@ -118,6 +132,9 @@ class Spectral:
         """Leaving rows out of a minimum-norm fit is the limit of a vanishing ridge."""
         return np.asarray((self.vectors / np.maximum(self.values, self.cutoff)) @ self.vectors.T)
 
+    def precision_diagonal(self) -> Array:
+        return np.asarray(np.square(self.vectors) @ (1 / np.maximum(self.values, self.cutoff)))
+
 
 def square_root(problem: Problem) -> Cholesky | Spectral:
     with np.errstate(over="ignore"):
@@ -143,6 +160,7 @@ class DensePosterior(Posterior):
     """f(x) = Σ cᵢ k(x, xᵢ). After loading, the factor is made again when a variance is first asked for."""
 
     tag: ClassVar[str] = "dense"
+    leaves_out_groups: ClassVar[bool] = True
 
     problem: Problem = field(repr=False)
     coefficients: Array = field(repr=False)
@@ -177,12 +195,16 @@ class DensePosterior(Posterior):
         with single_threaded_blas(across.size * n_rows < lapack.THREADED_ROWS**3):
             return self._root.whiten(across)
 
-    def evidence(self) -> Evidence:
+    def likelihood_terms(self) -> LikelihoodTerms:
         log_determinant = math.nan if self.log_determinant is None else self.log_determinant
-        return Evidence(self.problem.targets.T @ self.coefficients, log_determinant)
+        return LikelihoodTerms(self.problem.targets.T @ self.coefficients, log_determinant)
 
-    def row_coefficients(self, problem: Problem) -> Array:
-        return self.coefficients
+    def row_coefficients(self, problem: Problem, rows: Indices) -> Array:
+        return self.coefficients[rows]
+
+    def leave_one_out(self, problem: Problem, rows: Indices) -> tuple[Array, Array]:
+        with single_threaded_blas(self.problem.n_rows < lapack.THREADED_ROWS):
+            return self.coefficients[rows], self._root.precision_diagonal()[rows]
 
     def diagnostics(self) -> Diagnostics:
         problem = self.problem
@@ -195,11 +217,9 @@ class DensePosterior(Posterior):
         )
         return Diagnostics(self.tag, residual, likelihood="undefined", singular=True, notes=(note,))
 
-    def held_out(self, groups: Indices | None, free_constant: bool) -> HeldOut:
-        """Exactly what refitting without each group would predict for it, with the parameters kept.
-
-        With `free_constant`, the second column of the targets is ones, and its multiple is refitted too.
-        """
+    def held_out(self, problem: Problem, rows: Indices, free_constant: bool, groups: Indices | None = None) -> HeldOut:
+        if groups is None or not (shared := members_of(groups, at_least=2)):
+            return super().held_out(problem, rows, free_constant)
         with single_threaded_blas(self.problem.n_rows < lapack.THREADED_ROWS):
             precision, coefficients = self._root.precision(), self.coefficients[:, 0]
             if free_constant:
@@ -209,8 +229,7 @@ class DensePosterior(Posterior):
                 precision /= -ones.sum()
             variances = 1 / precision.diagonal()
             residuals = coefficients * variances
-            for rows in [] if groups is None else members_of(groups, at_least=2):
-                lower = np.tril(precision[np.ix_(rows, rows)])
-                covariance = linalg.pinvh(lower, rtol=0.0)
-                residuals[rows], variances[rows] = covariance @ coefficients[rows], covariance.diagonal()
-        return HeldOut(residuals, np.abs(variances))
+            for members in shared:
+                covariance = linalg.pinvh(np.tril(precision[np.ix_(members, members)]), rtol=0.0)
+                residuals[members], variances[members] = covariance @ coefficients[members], covariance.diagonal()
+        return HeldOut(residuals[rows], np.abs(variances[rows]))

@@ -7,18 +7,18 @@ from typing import ClassVar
 import numpy as np
 
 from kernelfit import engines
-from kernelfit.arrays import Array, blocks
+from kernelfit.arrays import EPSILON, Array, Indices, blocks
 from kernelfit.errors import InputError
 from kernelfit.kernels import Kernel
 from kernelfit.solvers import lapack
-from kernelfit.solvers.interface import Diagnostics, Evidence, Posterior, Problem
+from kernelfit.solvers.interface import Declined, Diagnostics, LikelihoodTerms, Posterior, Problem
 from kernelfit.threads import single_threaded_blas, spread
 
 _BLOCK_ENTRIES = 4_000_000
 
 
 class Basis(ABC):
-    """Its dataclass fields go into a model file."""
+    """The features φ."""
 
     tag: ClassVar[str]
     exact: ClassVar[bool] = True
@@ -60,6 +60,27 @@ class Sums:
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
 
+    def with_batches(self, problem: Problem, basis: Basis) -> "Sums":
+        """The sums under noise that batches share, whose inverse is W less one outer product for each batch."""
+        assert problem.batches is not None
+        gains, order, size = problem.batch_gains(), np.argsort(problem.batches, kind="stable"), basis.size
+        starts = np.searchsorted(problem.batches[order], np.arange(len(gains) + 1))
+        shared = np.zeros((size + problem.targets.shape[1],) * 2)
+        for batches in blocks(len(gains), basis.block_rows):
+            totals = np.zeros((batches.stop - batches.start, len(shared)))
+            for rows in blocks(starts[batches.stop], basis.block_rows, starts[batches.start]):
+                part = problem.part(order[rows])
+                present, firsts = np.unique(problem.batches[order[rows]], return_index=True)
+                weighted = np.hstack([basis(part.inputs), part.targets]) / part.noise[:, None]
+                totals[present - batches.start] += np.add.reduceat(weighted, firsts)
+            shared += totals.T @ (gains[batches, None] * totals)
+        return Sums(
+            self.gram - shared[:size, :size],
+            self.projections - shared[:size, size:],
+            self.squares - shared[size:, size:],
+            self.log_noise + float(np.log(problem.batch_noise / gains).sum()),
+        )
+
     def solve(self, size: int | None = None) -> tuple[Array, Array]:
         """The factor of I + ΦᵀWΦ and the weights, for all features or the first so many."""
         matrix = np.array(self.gram[:size, :size], order="C")
@@ -93,6 +114,8 @@ class FeaturePosterior(Posterior):
 
     @classmethod
     def of(cls, problem: Problem, basis: Basis, sums: Sums) -> "FeaturePosterior":
+        if problem.batches is not None:
+            sums = sums.with_batches(problem, basis)
         factor, weights = sums.solve()
         lower = np.tril(sums.gram)
         applied = lower @ weights + lower.T @ weights + (1 - lower.diagonal()[:, None]) * weights
@@ -114,22 +137,35 @@ class FeaturePosterior(Posterior):
         return self.basis.combine(points, self.weights)
 
     def variance(self, points: Array) -> Array:
+        return np.asarray(self._variances(points).sum(axis=1))
+
+    def leave_one_out(self, problem: Problem, rows: Indices) -> tuple[Array, Array]:
+        """By each row's leverage among the features. What they miss of the kernel took no part in the fit."""
+        if problem.batches is not None:
+            raise InputError("solver_declined", solver=self.solver, reason=Declined("declined_batches"))
+        part = problem.part(rows)
+        leverage = self._variances(part.inputs)[:, 0] / part.noise
+        return self.row_coefficients(problem, rows), np.maximum(1 - leverage, EPSILON) / part.noise
+
+    def _variances(self, points: Array) -> Array:
+        """For each point, that of the features' weights, and what the features miss."""
+
         def block(rows: slice) -> Array:
             features = self.basis(points[rows])
             missed = self.kernel.diagonal(points[rows]) - np.einsum("ij,ij->i", features, features)
             whitened = lapack.whiten(self.factor, features)
-            return np.asarray(missed.clip(0) + np.einsum("ij,ij->i", whitened, whitened))
+            return np.column_stack([np.einsum("ij,ij->i", whitened, whitened), missed.clip(0)])
 
         parts = list(blocks(len(points), self.basis.block_rows))
-        return np.concatenate([np.empty(0), *spread(block, parts, len(parts) > 1)])
+        return np.concatenate([np.empty((0, 2)), *spread(block, parts, len(parts) > 1)])
 
     def covariance(self, left: Array, right: Array) -> Array:
         first, second = self.basis(left), self.basis(right)
         missed = engines.block(self.kernel, left, right) - first @ second.T
         return np.asarray(missed + lapack.whiten(self.factor, first) @ lapack.whiten(self.factor, second).T)
 
-    def evidence(self) -> Evidence:
-        return Evidence(self.quadratic, self.log_determinant)
+    def likelihood_terms(self) -> LikelihoodTerms:
+        return LikelihoodTerms(self.quadratic, self.log_determinant)
 
     def diagnostics(self) -> Diagnostics:
         grade = "exact" if self.basis.exact else "estimate"

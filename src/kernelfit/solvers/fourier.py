@@ -8,13 +8,12 @@ import numpy as np
 from scipy import fft
 
 from kernelfit.arrays import Array
-from kernelfit.kernels import Kernel
-from kernelfit.solvers import lapack, nonuniform
+from kernelfit.solvers import nonuniform
 from kernelfit.solvers.conjugate import conjugate_gradients
-from kernelfit.solvers.features import FeaturePosterior, Sums
-from kernelfit.solvers.interface import Budget, Cost, Declined, Evidence, Posterior, Problem, Solver
+from kernelfit.solvers.features import FeaturePosterior
+from kernelfit.solvers.fourier_features import BLOCK_ROWS, FourierFeatures, Lattice, Moments, reach_and_band
+from kernelfit.solvers.interface import Budget, Cost, Declined, Posterior, Problem, Solver
 from kernelfit.solvers.iterative import IterativePosterior
-from kernelfit.solvers.waves import BLOCK_ROWS, Lattice, Moments, Waves, reach_and_band, terms_of
 
 # Up to this many features are solved directly, which also makes the variance and the likelihood exact.
 _DIRECT = 10_000
@@ -25,28 +24,32 @@ _MOST_STEPS = 100_000
 class Fourier(Solver):
     name = "fourier"
     by_sums = True
+    takes_batches = True
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
-        terms = terms_of(problem.kernel, problem.n_inputs)
+        terms = problem.kernel.spectral_terms(problem.n_inputs)
         if terms is None or problem.n_inputs > 3:
             return Declined("declined_fourier")
         if problem.noise.min() < 2e-15 * problem.n_rows * problem.scale:
             return Declined("declined_small_ridge")
         lattice = Lattice.around(problem.extent, *reach_and_band(terms, budget.kernel_tolerance(problem)))
         count, cells = lattice.count, float(np.prod(4.0 * lattice.half + 1))
-        if count > (_MOST_FEATURES if problem.is_local else _DIRECT):
+        if count > (_MOST_FEATURES if problem.is_local and problem.batches is None else _DIRECT):
             return Declined("declined_rough", count=count)
         flops = problem.n_rows * nonuniform.flops_per_row(4.0 * lattice.half + 1)
         memory = 2e8 + 100 * 2**problem.n_inputs * cells
+        if problem.batches is not None:
+            # Each batch needs its own sum of every feature, which takes a sine for each row and feature.
+            flops += 1000 * problem.n_rows * count
         if count <= _DIRECT:
             return Cost(flops + count**3 / 3 + 1000 * count**2, memory + 26 * count**2)
         steps = min(10 * math.sqrt(problem.n_rows * problem.scale / problem.noise.min()), _MOST_STEPS)
         return Cost(flops + steps * 3000 * cells, memory)
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
-        terms = terms_of(problem.kernel, problem.n_inputs) or []
+        terms = problem.kernel.spectral_terms(problem.n_inputs) or []
         lattice = Lattice.around(problem.extent, *reach_and_band(terms, budget.kernel_tolerance(problem)))
-        waves, moments = Waves.of(terms, lattice), problem.total(partial(Moments.of, lattice), BLOCK_ROWS)
+        waves, moments = FourierFeatures.of(terms, lattice), problem.total(partial(Moments.of, lattice), BLOCK_ROWS)
         if lattice.count <= _DIRECT:
             return FeaturePosterior.of(problem, waves, waves.sums(moments))
         projections = waves.from_grid(moments.spectra[1:])
@@ -63,7 +66,7 @@ class Fourier(Solver):
         return IterativePosterior(problem, waves, found.vectors, quadratic, None, found.residual, len(found.steps))
 
 
-def _toeplitz(waves: Waves, moments: Moments) -> Callable[[Array], Array]:
+def _toeplitz(waves: FourierFeatures, moments: Moments) -> Callable[[Array], Array]:
     """I + ΦᵀWΦ as a convolution, by FFT."""
     half = waves.lattice.half
     shape, axes = [fft.next_fast_len(int(4 * each + 1)) for each in half], range(1, len(half) + 1)
@@ -75,25 +78,3 @@ def _toeplitz(waves: Waves, moments: Moments) -> Callable[[Array], Array]:
         return weights + waves.from_grid(convolved[middle])
 
     return apply
-
-
-def one_pass_evidence(
-    problem: Problem, extremes: list[Kernel], most_features: int
-) -> Callable[[Kernel, float], Evidence] | None:
-    """The evidence for any kernel between the extremes, and any multiple of the noise, from one pass over the rows."""
-    terms = [term for kernel in extremes for term in terms_of(kernel, problem.n_inputs) or []]
-    if not terms or problem.n_inputs > 3:
-        return None
-    lattice = Lattice.around(problem.extent, *reach_and_band(terms, 1e-8))
-    if lattice.count > most_features:
-        return None
-    moments = problem.total(partial(Moments.of, lattice), BLOCK_ROWS)
-
-    def evidence(kernel: Kernel, noise_factor: float) -> Evidence:
-        own = Waves.of(terms_of(kernel, problem.n_inputs) or [], lattice).sums(moments)
-        log_noise = own.log_noise + problem.n_rows * math.log(noise_factor)
-        sums = Sums(own.gram / noise_factor, own.projections / noise_factor, own.squares / noise_factor, log_noise)
-        factor, weights = sums.solve()
-        return Evidence(sums.squares - sums.projections.T @ weights, log_noise + lapack.log_determinant(factor))
-
-    return evidence

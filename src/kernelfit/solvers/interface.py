@@ -1,6 +1,5 @@
 """What a solver is given and what it gives back."""
 
-import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -17,6 +16,8 @@ from kernelfit.threads import spread
 from kernelfit.words import Remark
 
 TOLERANCE = 1e-6
+# The evaluations that learning is expected to take, for the choice of engine.
+EVALUATIONS = 100
 
 Total = TypeVar("Total", bound=Any)
 
@@ -56,7 +57,14 @@ class Problem:
 
     def part(self, rows: slice | Indices) -> "Problem":
         noise = self.noise if len(self.noise) == 1 else self.noise[rows]
-        return Problem(self.kernel, self.inputs[rows], self.targets[rows], noise)
+        batches = None if self.batches is None else self.batches[rows]
+        return Problem(self.kernel, self.inputs[rows], self.targets[rows], noise, batches, self.batch_noise)
+
+    def batch_gains(self) -> Array:
+        """For each batch, the variance of its shared error once its rows' departures from the curve are known."""
+        assert self.batches is not None
+        precisions = np.broadcast_to(1 / self.noise, self.n_rows)
+        return np.asarray(1 / (1 / self.batch_noise + np.bincount(self.batches, precisions)))
 
     def total(self, work: Callable[["Problem"], Total], block_rows: int) -> Total:
         """The sum of `work` over blocks of rows. Solvers that need no more than this also run on a cluster."""
@@ -106,7 +114,7 @@ class Diagnostics:
 
 
 class Sensitivity(NamedTuple):
-    """A gradient with respect to the kernel's log parameters, the inputs, each row's noise, and batch noise."""
+    """A gradient for the kernel's unconstrained parameters, the inputs, each row's noise, and batch noise."""
 
     parameters: Array
     inputs: Array
@@ -114,7 +122,7 @@ class Sensitivity(NamedTuple):
     batch_noise: float
 
 
-class Evidence(NamedTuple):
+class LikelihoodTerms(NamedTuple):
     """What a likelihood needs: YᵀA⁻¹Y and log det A.
 
     `gradient(M)` differentiates -(log det A + trace(Mᵀ YᵀA⁻¹Y M)) / 2. The matrix M lets the caller remove a
@@ -125,9 +133,9 @@ class Evidence(NamedTuple):
     log_determinant: float
     gradient: Callable[[Array], Sensitivity] | None = None
 
-    def log_likelihood(self, n_rows: int, amplitude: float = 1.0) -> float:
-        misfit = float(self.quadratic[0, 0]) / amplitude + self.log_determinant
-        return -(misfit + n_rows * math.log(2 * math.pi * amplitude)) / 2
+
+# For problems that differ from one another only in their parameters. Raises LinAlgError for one that is singular.
+Objective = Callable[[Problem], LikelihoodTerms]
 
 
 class HeldOut(NamedTuple):
@@ -138,9 +146,11 @@ class HeldOut(NamedTuple):
 
 
 class Posterior(ABC):
-    """A conditioned process. Its dataclass fields are what prediction needs, and what a model file keeps."""
+    """A conditioned process. Its dataclass fields are what prediction needs."""
 
-    tag: ClassVar[str]  # Its name in a model file.
+    tag: ClassVar[str]
+    # Whether `held_out` can leave out whole groups.
+    leaves_out_groups: ClassVar[bool] = False
 
     @property
     def solver(self) -> str:
@@ -159,14 +169,43 @@ class Posterior(ABC):
         """Of the curve, between two modest sets of points. Draws come from this."""
 
     @abstractmethod
-    def evidence(self) -> Evidence: ...
+    def likelihood_terms(self) -> LikelihoodTerms: ...
 
     @abstractmethod
     def diagnostics(self) -> Diagnostics: ...
 
-    def row_coefficients(self, problem: Problem) -> Array:
-        """c, from (K + noise) c = y, for the problem that this posterior was conditioned on."""
-        return np.asarray((problem.targets - self.mean(problem.inputs)) / problem.noise[:, None])
+    def quadratic_form(self) -> Array:
+        """YᵀA⁻¹Y alone, for a solver whose determinant is dear."""
+        return self.likelihood_terms().quadratic
+
+    def row_coefficients(self, problem: Problem, rows: Indices) -> Array:
+        """Some rows of A⁻¹ targets. Here and below, the problem is the one that this posterior was conditioned on."""
+        part = problem.part(rows if problem.batches is None else slice(None))
+        # A c = y and K c = mean, so the noise alone must explain the residuals.
+        coefficients: Array = (part.targets - self.mean(part.inputs)) / part.noise[:, None]
+        if part.batches is None:
+            return coefficients
+        totals = np.column_stack([np.bincount(part.batches, column) for column in coefficients.T])
+        shared = (part.batch_gains()[:, None] * totals)[part.batches]
+        return np.asarray((coefficients - shared / part.noise[:, None])[rows])
+
+    def leave_one_out(self, problem: Problem, rows: Indices) -> tuple[Array, Array]:
+        """Those rows of A⁻¹ targets and of the diagonal of A⁻¹, which give each row's prediction from the others."""
+        raise NotImplementedError
+
+    def held_out(self, problem: Problem, rows: Indices, free_constant: bool, groups: Indices | None = None) -> HeldOut:
+        """What conditioning without each of these rows, or without its whole group, would predict for it.
+
+        With `free_constant`, the second column of the targets is ones, and its multiple is refitted too.
+        """
+        assert groups is None
+        coefficients, precisions = self.leave_one_out(problem, rows)
+        own = coefficients[:, 0]
+        if free_constant:
+            (_, across), (_, weight) = self.quadratic_form()
+            own = own - coefficients[:, 1] * across / weight
+            precisions = precisions - coefficients[:, 1] ** 2 / weight
+        return HeldOut(own / precisions, np.abs(1 / precisions))
 
 
 class Solver(ABC):
@@ -175,6 +214,8 @@ class Solver(ABC):
     by_sums: ClassVar[bool] = False
     # Whether its mean meets the tolerance. If not, it is used only by name.
     exact: ClassVar[bool] = True
+    # Whether it can tie the rows of a batch together.
+    takes_batches: ClassVar[bool] = False
 
     @abstractmethod
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
@@ -182,6 +223,14 @@ class Solver(ABC):
 
     @abstractmethod
     def condition(self, problem: Problem, budget: Budget) -> Posterior: ...
+
+    def learning_flops(self, problem: Problem) -> float | None:
+        """For each row, of one evaluation of `objective`, if the solver has one that is linear in the rows."""
+        return None
+
+    def objective(self, template: Problem) -> Objective:
+        """The likelihood terms with their gradient, for learning. What the template settles stays as it is."""
+        raise NotImplementedError
 
 
 def relative_residual(problem: Problem, coefficients: Array, most_rows: int) -> float:

@@ -8,12 +8,11 @@ from typing import ClassVar
 import numpy as np
 
 from kernelfit import engines
-from kernelfit.arrays import Array, blocks
-from kernelfit.kernels import Radial
+from kernelfit.arrays import Array, Indices, blocks
 from kernelfit.solvers import lapack
 from kernelfit.solvers.conjugate import conjugate_gradients
 from kernelfit.solvers.features import Basis, FeaturePosterior, Sums
-from kernelfit.solvers.interface import Budget, Cost, Declined, Diagnostics, Evidence, Posterior, Problem, Solver
+from kernelfit.solvers.interface import Budget, Cost, Declined, Diagnostics, LikelihoodTerms, Posterior, Problem, Solver
 from kernelfit.solvers.low_rank import MOST_RANK, Centres
 from kernelfit.solvers.neighbours import NeighbourPosterior
 from kernelfit.solvers.pivots import PivotedCholesky
@@ -30,7 +29,7 @@ class Iterative(Solver):
     name = "cg"
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
-        rank, families = (_rank(problem, budget), sum(isinstance(leaf, Radial) for leaf in problem.kernel.leaves()))
+        rank, families = _rank(problem, budget), _n_radial(problem)
         flops = _TYPICAL_STEPS * _PAIR_FLOPS * max(families, 1) * problem.n_rows**2 + 3 * problem.n_rows * rank**2
         return Cost(flops, 8 * problem.n_rows * (rank + 500) + 40 * rank**2)
 
@@ -66,12 +65,14 @@ class Iterative(Solver):
         )
         # Stochastic Lanczos quadrature estimates what the preconditioner misses of the log determinant.
         missed = problem.n_rows * np.mean([found.log_quadrature(watched + probe) for probe in range(_PROBES)])
-        faithful = np.mean(pivoted.missed / problem.noise) < 0.5 or not any(
-            isinstance(leaf, Radial) for leaf in problem.kernel.leaves()
-        )
+        faithful = np.mean(pivoted.missed / problem.noise) < 0.5 or not _n_radial(problem)
         quadratic, log_determinant = problem.targets.T @ found.vectors, rough.log_determinant + float(missed)
         summary = quadratic, log_determinant, found.residual, len(found.steps)
         return IterativePosterior(problem, None, found.vectors, *summary, rough if faithful else None)
+
+
+def _n_radial(problem: Problem) -> int:
+    return sum(leaf.is_radial for leaf in problem.kernel.leaves())
 
 
 def _rank(problem: Problem, budget: Budget) -> int:
@@ -100,8 +101,8 @@ class IterativePosterior(Posterior):
 
     @cached_property
     def _estimates(self) -> list[Posterior]:
-        radial = any(isinstance(leaf, Radial) for leaf in self.problem.kernel.leaves())
-        return [each for each in (self.low_rank, radial and NeighbourPosterior(self.problem)) if each]
+        neighbours = NeighbourPosterior(self.problem) if _n_radial(self.problem) else None
+        return [each for each in (self.low_rank, neighbours) if each is not None]
 
     def mean(self, points: Array) -> Array:
         if self.basis is not None:
@@ -115,12 +116,21 @@ class IterativePosterior(Posterior):
     def covariance(self, left: Array, right: Array) -> Array:
         return self._estimates[0].covariance(left, right)
 
-    def evidence(self) -> Evidence:
+    def likelihood_terms(self) -> LikelihoodTerms:
         known = self.log_determinant
-        return Evidence(self.quadratic, self._estimates[0].evidence().log_determinant if known is None else known)
+        return LikelihoodTerms(
+            self.quadratic, self._estimates[0].likelihood_terms().log_determinant if known is None else known
+        )
 
-    def row_coefficients(self, problem: Problem) -> Array:
-        return self.weights if self.basis is None else super().row_coefficients(problem)
+    def quadratic_form(self) -> Array:
+        return self.quadratic
+
+    def row_coefficients(self, problem: Problem, rows: Indices) -> Array:
+        return self.weights[rows] if self.basis is None else super().row_coefficients(problem, rows)
+
+    def leave_one_out(self, problem: Problem, rows: Indices) -> tuple[Array, Array]:
+        """Neighbours alone predict a row less well than all rows do, so the errors come out on the high side."""
+        return self.row_coefficients(problem, rows), self._estimates[-1].leave_one_out(problem, rows)[1]
 
     def diagnostics(self) -> Diagnostics:
         source = "a low-rank model or neighbouring rows" if self.low_rank else "neighbouring rows"

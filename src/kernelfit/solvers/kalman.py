@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from kernelfit.arrays import Array, Indices
-from kernelfit.engines.jit import compiled
+from kernelfit.engines.jit import compiled, inlined
 
 
 @compiled
@@ -91,17 +91,25 @@ def _propagate(move: Array, spans: Indices, state: Array, scratch: Array, backwa
             state[i, j] = scratch[i, j]
 
 
+@inlined
+def _keep(state: Array, copy: Array) -> None:
+    for i in range(state.shape[0]):
+        for j in range(state.shape[1]):
+            copy[i, j] = state[i, j]
+
+
 @compiled
 def forward(
     modes: Array,
     spans: Indices,
-    seen: Indices,
+    observed: Indices,
     prior: Array,
     steps: Array,
     targets: Array,
     noise: Array,
     state: Array,
     record: Array,
+    history: Array,
 ) -> None:
     """Filter, recording for each row [P h | innovations | 1 / their variance]. Infinite noise marks a query.
 
@@ -113,13 +121,15 @@ def forward(
         if i == 0 or steps[i] != steps[i - 1]:
             _transition(modes, steps[i], move)
         _propagate(move, spans, state, scratch, False)
+        if len(history):
+            _keep(state, history[i])
         row, variance = scratch[0], noise[i]
         for j in range(width):
             total = prior[j] if j < size else targets[i, j - size] if j < size + count else 0.0
-            for k in seen:
+            for k in observed:
                 total -= state[k, j]
             row[j] = total
-        for k in seen:
+        for k in observed:
             variance += row[k]
         for j in range(size + count):
             record[i, j] = row[j]
@@ -131,7 +141,9 @@ def forward(
 
 
 @compiled
-def backward(modes: Array, spans: Indices, seen: Indices, steps: Array, record: Array, state: Array) -> None:
+def backward(
+    modes: Array, spans: Indices, observed: Indices, steps: Array, record: Array, state: Array, history: Array
+) -> None:
     """Smooth, with the state [Λ | λ]. Each row of the record becomes [Λ P h | hᵀP λ | hᵀP Λ P h]."""
     size, width = state.shape
     move, scratch, pulled = np.zeros((size, size)), np.empty((size, width)), np.empty(width)
@@ -144,17 +156,54 @@ def backward(modes: Array, spans: Indices, seen: Indices, steps: Array, record: 
             pulled[j] = total
         for k in range(size):
             curvature += record[i, k] * pulled[k]
-        for k in seen:
+        for k in observed:
             for j in range(size):
                 state[k, j] -= inverse * pulled[j]
                 state[j, k] -= inverse * pulled[j]
-            for j in seen:
+            for j in observed:
                 state[k, j] += inverse + inverse * inverse * curvature
             for j in range(size, width):
                 state[k, j] += inverse * (record[i, j] - pulled[j])
         for j in range(width):
             record[i, j] = pulled[j]
         record[i, -1] = curvature
+        if len(history):
+            _keep(state, history[i])
         if i == len(steps) - 1 or steps[i] != steps[i + 1]:
             _transition(modes, steps[i], move)
         _propagate(move, spans, state, scratch, True)
+
+
+@inlined
+def _by_transition(filtered: Array, smoothed: Array, a: int, b: int) -> float:
+    """Entry a, b of H = λ (m - D λ)ᵀ + Λ D. If a transition A becomes (I + X) A, the likelihood gains Σ X H."""
+    size, width = filtered.shape
+    total = 0.0
+    for k in range(size):
+        total += smoothed[a, k] * filtered[k, b]
+    for column in range(size, width):
+        mean = filtered[b, column]
+        for k in range(size):
+            mean -= filtered[b, k] * smoothed[k, column]
+        total += smoothed[a, column] * mean
+    return total
+
+
+@compiled
+def by_generators(modes: Array, observed: Indices, filtered: Array, smoothed: Array, gradient: Array) -> None:
+    """With the histories of [D | m] and [Λ | λ]. For a rate X is a shift less I, and for a frequency a quarter turn."""
+    for i in range(len(filtered)):
+        before, after = filtered[i], smoothed[i]
+        for m in range(len(modes)):
+            pair = 2 if modes[m, 3] else 1
+            start, stop = observed[m], observed[m] + pair * (int(modes[m, 1]) + 1)
+            if modes[m, 2]:
+                for a in range(start, stop):
+                    gradient[i, m, 0] -= _by_transition(before, after, a, a)
+                for a in range(start, stop - pair):
+                    gradient[i, m, 0] += _by_transition(before, after, a, a + pair)
+            if pair == 2:
+                for a in range(start, stop, 2):
+                    gradient[i, m, 1] += _by_transition(before, after, a + 1, a) - _by_transition(
+                        before, after, a, a + 1
+                    )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas, cython_blas, cython_lapack, lapack
 
-from kernelfit.arrays import Array
+from kernelfit.arrays import Array, blocks
 
 # BLAS threads cost more than they save below this many rows.
 THREADED_ROWS = 700
@@ -84,6 +84,27 @@ def whiten(factor: Array, rows: Array) -> Array:
     rows, size = np.ascontiguousarray(rows, dtype=np.float64), _whole(len(factor))
     assert rows.shape[1] == len(factor)
     _TRSM(b"L", b"U", b"T", b"N", size, _whole(len(rows)), _PLUS, _address(factor), size, rows.ctypes.data, size)
+    return rows
+
+
+def inverse_diagonal(factor: Array) -> Array:
+    """The diagonal of A⁻¹, for a third of the work of A⁻¹ and none of its memory."""
+    size, diagonal = len(factor), np.empty(len(factor))
+    for rows in blocks(size, max(size // 16, 64)):
+        # These columns of L⁻¹ are zero above the diagonal, so only the trailing part of L enters.
+        units = np.eye(rows.stop - rows.start, size - rows.start)
+        corner, length = _address(factor) + 8 * rows.start * (size + 1), _whole(units.shape[1])
+        _TRSM(
+            b"L", b"U", b"T", b"N", length, _whole(len(units)), _PLUS, corner, _whole(size), units.ctypes.data, length
+        )
+        diagonal[rows] = np.einsum("ij,ij->i", units, units)
+    return diagonal
+
+
+def last_rows_of_inverse(factor: Array, count: int) -> Array:
+    """Of L⁻¹."""
+    rows, size = np.eye(count, len(factor), len(factor) - count), _whole(len(factor))
+    _TRSM(b"L", b"U", b"N", b"N", size, _whole(count), _PLUS, _address(factor), size, rows.ctypes.data, size)
     return rows
 
 

@@ -58,6 +58,7 @@ class Centres(Basis):
 class LowRank(Solver):
     name = "low_rank"
     by_sums = True
+    takes_batches = True
     exact = False
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:

@@ -1,27 +1,25 @@
-"""An approximate answer for rough data, which low rank cannot follow: each cell of space uses the rows near it.
-
-The likelihood is Vecchia's, by blocks: each cell given those of its neighbours that come earlier.
-"""
+"""An approximate answer for rough data, which low rank cannot follow: each cell of space uses the rows near it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from kernelfit import engines, progress
 from kernelfit.arrays import Array, Indices, members_of
-from kernelfit.engines.expression import FamilyNode, bind
-from kernelfit.kernels import Periodic, Radial
-from kernelfit.solvers import lapack
+from kernelfit.kernels.parameters import Role
+from kernelfit.solvers import lapack, vecchia
 from kernelfit.solvers.dense import system
 from kernelfit.solvers.interface import (
+    EVALUATIONS,
     Budget,
     Cost,
     Declined,
     Diagnostics,
-    Evidence,
+    LikelihoodTerms,
+    Objective,
     Posterior,
     Problem,
     Solver,
@@ -30,19 +28,31 @@ from kernelfit.solvers.interface import (
 from kernelfit.threads import spread
 
 CELL_ROWS, NEIGHBOURS = 96, 640
+# Parameters show in a row's nearest neighbours, so learning needs fewer than prediction does.
+_LEARNING_NEIGHBOURS = 320
 
 
 class Neighbours(Solver):
     name = "neighbours"
     exact = False
+    takes_batches = True
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
-        if not any(isinstance(leaf, Radial) for leaf in problem.kernel.leaves()):
+        if not any(leaf.is_radial for leaf in problem.kernel.leaves()):
             return Declined("declined_neighbours")
         return Cost(problem.n_rows / CELL_ROWS * NEIGHBOURS**3, 8 * problem.n_rows * (3 * problem.n_inputs + 20))
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
         return NeighbourPosterior(problem)
+
+    def learning_flops(self, problem: Problem) -> float | None:
+        return 3 * _LEARNING_NEIGHBOURS**3 / CELL_ROWS
+
+    def objective(self, template: Problem) -> Objective:
+        """The template's length scales choose the neighbours once, or the objective would jump as they change."""
+        blocks = NeighbourPosterior(template).blocks(_LEARNING_NEIGHBOURS)
+        engine = engines.engine_for(template.kernel, EVALUATIONS * _LEARNING_NEIGHBOURS * template.n_rows)
+        return partial(vecchia.likelihood_terms, blocks=blocks, engine=engine, for_gradient=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +78,32 @@ class NeighbourPosterior(Posterior):
         first, second = (lapack.whiten(factor, engines.block(kernel, each, part.inputs)) for each in (left, right))
         return np.asarray(engines.block(kernel, left, right) - first @ second.T)
 
-    def evidence(self) -> Evidence:
-        return self._evidence
+    def likelihood_terms(self) -> LikelihoodTerms:
+        return self._terms
+
+    def leave_one_out(self, problem: Problem, rows: Indices) -> tuple[Array, Array]:
+        """Within the neighbourhood of each row's own cell."""
+        coefficients, precisions = np.empty((len(rows), problem.targets.shape[1])), np.empty(len(rows))
+
+        def one(chosen: Indices) -> None:
+            cell = int(self._cell_of[rows[chosen[0]]])
+            near, factor = self._factor(self._neighbourhood(cell))
+            self._solved[cell] = near, lapack.solve(factor, problem.targets[near])
+            places = np.searchsorted(near, rows[chosen])
+            units = (places[:, None] == np.arange(len(near))).astype(np.float64)
+            coefficients[chosen] = self._solved[cell][1][places]
+            precisions[chosen] = np.square(lapack.whiten(factor, units)).sum(axis=1)
+
+        groups = members_of(self._cell_of[rows])
+        list(progress.track("validate", spread(one, groups, len(groups) > 1), len(groups)))
+        return coefficients, precisions
+
+    def blocks(self, neighbours: int) -> list[vecchia.Block]:
+        found = []
+        for cell, own in enumerate(self._cells):
+            near = self._neighbourhood(cell, neighbours)
+            found.append(vecchia.Block(np.concatenate([near[self._cell_of[near] < cell], own]), len(own)))
+        return found
 
     def diagnostics(self) -> Diagnostics:
         rows, factor = self._factor(self._neighbourhood(0))
@@ -80,15 +114,13 @@ class NeighbourPosterior(Posterior):
 
     def _embed(self, points: Array) -> Array:
         """Coordinates in which distance is in length scales. A cycle counts only if nothing else does."""
-        anchor = self.problem.inputs[:1]
-        leaves = bind(self.problem.kernel, points, anchor, engines.NUMPY.evaluator).leaves()
-        radial = [leaf for leaf in leaves if isinstance(leaf, FamilyNode) and isinstance(leaf.family, Radial)]
-        return np.hstack(
-            [
-                leaf.evaluator.left
-                for leaf in [each for each in radial if not isinstance(each.family, Periodic)] or radial
-            ]
-        )
+        radial = [leaf for leaf in self.problem.kernel.leaves() if leaf.is_radial]
+        acyclic = [leaf for leaf in radial if not leaf.count(Role.PERIOD)]
+        return np.hstack([leaf.coordinates(points, self.problem.inputs[0]) for leaf in acyclic or radial])
+
+    @cached_property
+    def _engine(self) -> engines.Engine:
+        return engines.engine_for(self.problem.kernel, NEIGHBOURS * self.problem.n_rows)
 
     @cached_property
     def _rows_tree(self) -> Any:
@@ -108,6 +140,12 @@ class NeighbourPosterior(Posterior):
         return list(leaves(self._rows_tree.tree))
 
     @cached_property
+    def _cell_of(self) -> Indices:
+        cell_of = np.empty(self.problem.n_rows, dtype=np.int64)
+        cell_of[np.concatenate(self._cells)] = np.repeat(np.arange(len(self._cells)), list(map(len, self._cells)))
+        return cell_of
+
+    @cached_property
     def _centres_tree(self) -> Any:
         return type(self._rows_tree)([self._rows_tree.data[rows].mean(axis=0) for rows in self._cells])
 
@@ -115,14 +153,13 @@ class NeighbourPosterior(Posterior):
     def _solved(self) -> dict[int, tuple[Indices, Array]]:
         return {}
 
-    def _neighbourhood(self, cell: int) -> Indices:
-        nearest = self._rows_tree.query(self._centres_tree.data[cell], min(NEIGHBOURS, self.problem.n_rows))[1]
+    def _neighbourhood(self, cell: int, count: int = NEIGHBOURS) -> Indices:
+        nearest = self._rows_tree.query(self._centres_tree.data[cell], min(count, self.problem.n_rows))[1]
         return np.union1d(nearest, self._cells[cell])
 
     def _factor(self, rows: Indices) -> tuple[Indices, Array]:
         part = self.problem.part(rows)
-        engine = engines.engine_for(part.kernel, NEIGHBOURS * self.problem.n_rows)
-        return rows, lapack.factorise(system(part, engine.gram(part.kernel, part.inputs)))
+        return rows, lapack.factorise(system(part, self._engine.gram(part.kernel, part.inputs)))
 
     def _by_cell(self, points: Array, with_variance: bool) -> Array:
         """The variance in the first column, and the means after it."""
@@ -149,16 +186,5 @@ class NeighbourPosterior(Posterior):
         return result
 
     @cached_property
-    def _evidence(self) -> Evidence:
-        cell_of = np.empty(self.problem.n_rows, dtype=np.int64)
-        cell_of[np.concatenate(self._cells)] = np.repeat(np.arange(len(self._cells)), list(map(len, self._cells)))
-
-        def one(cell: int) -> tuple[Array, float]:
-            near, own = self._neighbourhood(cell), self._cells[cell]
-            rows, factor = self._factor(np.concatenate([near[cell_of[near] < cell], own]))
-            whitened = lapack.whiten(factor, self.problem.targets[rows].T)[:, -len(own) :]
-            return whitened @ whitened.T, lapack.log_determinant(factor[-len(own) :, -len(own) :])
-
-        count = self._centres_tree.n
-        quadratics, logs = zip(*progress.track("solve", spread(one, range(count)), count), strict=True)
-        return Evidence(np.sum(quadratics, axis=0), sum(logs))
+    def _terms(self) -> LikelihoodTerms:
+        return vecchia.likelihood_terms(self.problem, self.blocks(NEIGHBOURS), self._engine, for_gradient=False)

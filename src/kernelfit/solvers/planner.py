@@ -41,8 +41,10 @@ def assess(name: str, problem: Problem, budget: Budget) -> Cost | Declined:
     solver = SOLVERS[name]
     if not (problem.is_local or solver.by_sums):
         return Declined("declined_cluster")
-    if name != "dense" and (problem.batches is not None or problem.noise.min() <= 0):
-        return Declined("declined_zero_ridge" if problem.batches is None else "declined_batches")
+    if problem.batches is not None and not solver.takes_batches:
+        return Declined("declined_batches")
+    if name != "dense" and problem.noise.min() <= 0:
+        return Declined("declined_zero_ridge")
     cost = solver.assess(problem, budget)
     if isinstance(cost, Cost) and cost.memory > budget.memory:
         return Declined("declined_memory", rows=problem.n_rows, needed=cost.memory / 1e9, free=budget.memory / 1e9)

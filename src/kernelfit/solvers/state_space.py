@@ -1,25 +1,26 @@
 """One input in linear time: exact for Matérn 1/2, 3/2 and 5/2, with cycles as sums of harmonics."""
 
-import math
-from dataclasses import dataclass, field
-from functools import cached_property, reduce
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from kernelfit import progress
 from kernelfit.arrays import Array, Indices, blocks, members_of
-from kernelfit.kernels import Constant, Family, Kernel, Sum
-from kernelfit.kernels.family import Mode
+from kernelfit.kernels import Kernel
 from kernelfit.optional import installed
+from kernelfit.solvers.chain import Chain, n_states
 from kernelfit.solvers.interface import (
     Budget,
     Cost,
     Declined,
     Diagnostics,
-    Evidence,
+    LikelihoodTerms,
+    Objective,
     Posterior,
     Problem,
+    Sensitivity,
     Solver,
     relative_residual,
 )
@@ -31,82 +32,84 @@ _MOST_STATES = 200
 _LOADING_FLOPS = 3e10
 # How many times slower the loops are without Numba.
 _UNCOMPILED = 200
-
-
-def modes_of(kernel: Kernel, tolerance: float) -> list[Mode] | None:
-    if isinstance(kernel, Constant):
-        return [Mode(kernel.value)]
-    if isinstance(kernel, Family):
-        kernel.check(1)
-        return kernel.modes(tolerance)
-    parts = [modes_of(part, tolerance) for part in (kernel.terms if isinstance(kernel, Sum) else kernel.factors)]
-    if not all(parts):
-        return None
-    return [mode for part in parts for mode in part or []] if isinstance(kernel, Sum) else reduce(_multiply, parts)
-
-
-def _multiply(first: list[Mode] | None, second: list[Mode] | None) -> list[Mode] | None:
-    """A product of modes is a mode if at most one of them decays and at most one turns."""
-    pairs = [(a, b) for a in first or [] for b in second or []]
-    if any((a.rate and b.rate) or (a.frequency and b.frequency) for a, b in pairs):
-        return None
-    return [
-        Mode(a.variance * b.variance, a.order + b.order, a.rate + b.rate, a.frequency + b.frequency) for a, b in pairs
-    ] or None
-
-
-def _size(mode: Mode) -> int:
-    return (mode.order + 1) * (2 if mode.frequency else 1)
+# As a share of k(x, x). Below it the filter's variances are mostly rounding.
+_LEAST_NOISE = 1e-11
+_LEARNING_TOLERANCE, _STEP = 1e-8, 1e-7
 
 
 class StateSpace(Solver):
     name = "state_space"
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
-        modes = modes_of(problem.kernel, budget.kernel_tolerance(problem)) if problem.n_inputs == 1 else None
-        if modes is None or (size := sum(map(_size, modes))) > _MOST_STATES:
+        modes = problem.kernel.modes(budget.kernel_tolerance(problem)) if problem.n_inputs == 1 else None
+        if modes is None or (size := sum(map(n_states, modes))) > _MOST_STATES:
             return Declined("declined_state_space")
-        if problem.noise.min() < 1e-11 * problem.scale:
+        if problem.noise.min() < _LEAST_NOISE * problem.scale:
             return Declined("declined_small_ridge")
-        flops = 1800 * problem.n_rows * (size + 3) ** 2 * (1 if installed("numba") else _UNCOMPILED)
-        return Cost(_LOADING_FLOPS + flops, problem.n_rows * (64 + 16 * size**2 / _STRETCH))
+        return Cost(
+            _LOADING_FLOPS + problem.n_rows * _flops_per_row(size), problem.n_rows * (64 + 16 * size**2 / _STRETCH)
+        )
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
-        times = problem.inputs[:, 0]
-        ordered = problem if (times[1:] >= times[:-1]).all() else problem.part(np.argsort(times))
+        order = _sorting(problem)
+        ordered = problem if isinstance(order, slice) else problem.part(order)
         return StateSpacePosterior(ordered, budget.kernel_tolerance(problem))
 
+    def learning_flops(self, problem: Problem) -> float | None:
+        modes = problem.kernel.modes(_LEARNING_TOLERANCE)
+        return None if modes is None else _flops_per_row(sum(map(n_states, modes)))
 
-class _Chain:
-    """The arrays that describe a sum of modes to the compiled loops."""
+    def objective(self, template: Problem) -> Objective:
+        return _likelihood_terms
 
-    def __init__(self, modes: list[Mode]) -> None:
-        sizes = np.array([_size(mode) for mode in modes])
-        self.modes, self.size, self.seen = (
-            np.array(modes, dtype=np.float64),
-            int(sizes.sum()),
-            np.cumsum(sizes) - sizes,
-        )
-        self.spans = np.repeat(np.column_stack([self.seen, self.seen + sizes]), sizes, axis=0)
-        # The stationary covariance of the state with the value that is seen.
-        self.prior = np.zeros(self.size)
-        for start, mode in zip(self.seen, modes, strict=True):
-            p, pair = mode.order, 2 if mode.frequency else 1
-            for i in range(p + 1):
-                self.prior[start + pair * i] = mode.variance * 2**i * math.comb(2 * p - i, p) / math.comb(2 * p, p)
 
-    def forward(self, steps: Array, targets: Array, noise: Array, state: Array) -> Array:
-        from kernelfit.solvers import kalman
+def _flops_per_row(size: int) -> float:
+    return 1800.0 * (size + 3) ** 2 * (1 if installed("numba") else _UNCOMPILED)
 
-        record = np.empty((len(steps), self.size + targets.shape[1] + 1))
-        kalman.forward(self.modes, self.spans, self.seen, self.prior, steps, targets, noise, state, record)
-        return record
 
-    def backward(self, steps: Array, record: Array, state: Array) -> Array:
-        from kernelfit.solvers import kalman
+def _likelihood_terms(problem: Problem) -> LikelihoodTerms:
+    modes = problem.kernel.modes(_LEARNING_TOLERANCE)
+    if not modes or sum(map(n_states, modes)) > _MOST_STATES or problem.noise.min() < _LEAST_NOISE * problem.scale:
+        raise np.linalg.LinAlgError
+    order = _sorting(problem)
+    ordered = problem.part(order)
+    terms = StateSpacePosterior(ordered, _LEARNING_TOLERANCE).likelihood_terms()
 
-        kalman.backward(self.modes, self.spans, self.seen, steps, smoothed := record.copy(), state)
-        return smoothed
+    def gradient(mixing: Array) -> Sensitivity:
+        mixed = StateSpacePosterior(replace(ordered, targets=ordered.targets @ mixing), _LEARNING_TOLERANCE)
+        by_inputs, by_noise = np.empty(problem.inputs.shape), np.empty(problem.n_rows)
+        by_modes, by_inputs[order, 0], by_noise[order] = mixed.gradient()
+        return Sensitivity(_by_parameters(problem.kernel, np.array(modes), by_modes), by_inputs, by_noise, 0.0)
+
+    return terms._replace(gradient=gradient)
+
+
+def _by_parameters(kernel: Kernel, modes: Array, by_modes: Array) -> Array:
+    """Modes are a few plain formulas of the parameters, so differences of them cost nothing."""
+    gradient = np.zeros(sum(leaf.n_values for leaf in kernel.leaves()))
+    for place in kernel.free_places():
+        # A step one way may cross the point at which a cycle needs another harmonic.
+        for step in (_STEP, -_STEP):
+            moved = np.array(kernel.nudged(place, step).modes(_LEARNING_TOLERANCE))
+            if moved.shape == modes.shape:
+                gradient[place] = ((moved - modes) * by_modes).sum() / step
+                break
+    return gradient
+
+
+def _sorting(problem: Problem) -> Indices | slice:
+    times = problem.inputs[:, 0]
+    return slice(None) if (times[1:] >= times[:-1]).all() else np.argsort(times)
+
+
+class _Pass(NamedTuple):
+    """One stretch, filtered and smoothed. The records are those of `kalman.forward` and `kalman.backward`."""
+
+    steps: Array
+    filtered: Array
+    smoothed: Array
+    coefficients: Array
+    precisions: Array  # The diagonal of A⁻¹.
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,13 +145,38 @@ class StateSpacePosterior(Posterior):
             row, now = cut, time
         return matrix[np.ix_(places[: len(left)], places[len(left) :])]
 
-    def evidence(self) -> Evidence:
-        return self._evidence
+    def likelihood_terms(self) -> LikelihoodTerms:
+        return self._terms
 
-    def row_coefficients(self, problem: Problem) -> Array:
-        if problem.inputs is self.problem.inputs:
-            return self._smoothed[1]
-        return super().row_coefficients(problem)
+    def row_coefficients(self, problem: Problem, rows: Indices) -> Array:
+        return self._smoothed[1][self._places(problem, rows)]
+
+    def leave_one_out(self, problem: Problem, rows: Indices) -> tuple[Array, Array]:
+        places, precisions = self._places(problem, rows), np.empty(len(rows))
+        for chosen in members_of(places // _STRETCH):
+            stretch, within = np.divmod(places[chosen], _STRETCH)
+            precisions[chosen] = self._pass(stretch[0], self._smoothed[0][stretch[0]].copy()).precisions[within]
+        return self._smoothed[1][places], precisions
+
+    def gradient(self) -> tuple[Array, Array, Array]:
+        """Of -(log det A + trace(YᵀA⁻¹Y)) / 2: for each field of each mode, each time, and each row's noise."""
+        chain, size, n_rows = self._chain, self._chain.size, self.problem.n_rows
+        state, by_prior, by_modes = np.zeros_like(self._filtered[0][0]), np.zeros(size), np.zeros(chain.modes.shape)
+        by_steps, by_noise = np.zeros(n_rows + 1), np.empty(n_rows)
+        for stretch, rows in reversed(list(enumerate(self._stretches))):
+            before, after = np.empty((2, rows.stop - rows.start, *state.shape))
+            found = self._pass(stretch, state, before, after)
+            squares = np.einsum("ij,ij->i", found.coefficients, found.coefficients)
+            by_noise[rows] = (squares - found.precisions) / 2
+            by_generators = chain.by_generators(before, after)
+            by_steps[rows] = by_generators.reshape(len(before), -1) @ chain.modes[:, 2:].ravel()
+            by_modes[:, 2:] += np.tensordot(found.steps, by_generators, 1)
+            # The prior enters each row through P h, whose adjoint needs λ as it was before that row was smoothed.
+            by_prior += np.einsum("iaj,ij->a", after[:, :, size:], found.coefficients)
+            by_prior += found.filtered[:, -1] @ found.smoothed[:, :size]
+            by_prior[chain.observed] += (by_noise[rows] - squares).sum()
+        by_modes[:, 0] = chain.by_variances(by_prior)
+        return by_modes, -np.diff(by_steps), by_noise
 
     def diagnostics(self) -> Diagnostics:
         missed = abs(1 - self._chain.modes[:, 0].sum() / self.problem.scale)
@@ -158,11 +186,11 @@ class StateSpacePosterior(Posterior):
         )
 
     @cached_property
-    def _chain(self) -> _Chain:
-        return _Chain(modes_of(self.problem.kernel, self.kernel_tolerance) or [])
+    def _chain(self) -> Chain:
+        return Chain(self.problem.kernel.modes(self.kernel_tolerance) or [])
 
     @cached_property
-    def _evidence(self) -> Evidence:
+    def _terms(self) -> LikelihoodTerms:
         chain, problem, count = self._chain, self.problem, self.problem.targets.shape[1]
         if len(chain.modes) > 1 or chain.modes[0, 3] or count > 2:
             return self._filtered[1]
@@ -172,14 +200,14 @@ class StateSpacePosterior(Posterior):
         aa, ab, bb, logs = kalman.likelihood_of_one(
             times, targets, problem.noise, chain.modes[0, 2], np.append(chain.prior, [0, 0])
         )
-        return Evidence(np.array([[aa, ab], [ab, bb]])[:count, :count], logs)
+        return LikelihoodTerms(np.array([[aa, ab], [ab, bb]])[:count, :count], logs)
 
     @cached_property
     def _stretches(self) -> list[slice]:
         return list(blocks(self.problem.n_rows, _STRETCH))
 
     @cached_property
-    def _filtered(self) -> tuple[list[Array], Evidence]:
+    def _filtered(self) -> tuple[list[Array], LikelihoodTerms]:
         """The filter's state before each stretch."""
         size, count = self._chain.size, self.problem.targets.shape[1]
         state, kept, quadratic, logs = np.zeros((size, size + count)), [], np.zeros((count, count)), 0.0
@@ -188,22 +216,31 @@ class StateSpacePosterior(Posterior):
             record = self._chain.forward(*self._merged(rows, np.empty(0))[:3], state)
             quadratic += record[:, size:-1].T @ (record[:, size:-1] * record[:, -1:])
             logs -= float(np.log(record[:, -1]).sum())
-        return kept, Evidence(quadratic, logs)
+        return kept, LikelihoodTerms(quadratic, logs)
 
     @cached_property
     def _smoothed(self) -> tuple[list[Array], Array]:
         """The smoother's state at the last row of each stretch, and every row's coefficients."""
-        size, state = self._chain.size, np.zeros_like(self._filtered[0][0])
+        state, count = np.zeros_like(self._filtered[0][0]), len(self._stretches)
         kept, coefficients = [], np.empty(self.problem.targets.shape)
-        pairs = list(zip(self._stretches, self._filtered[0], strict=True))[::-1]
-        for rows, before in progress.track("solve", pairs, len(pairs)):
+        for stretch in progress.track("solve", reversed(range(count)), count):
             kept.append(state.copy())
-            steps, targets, noise, _ = self._merged(rows, np.empty(0))
-            record = self._chain.forward(steps, targets, noise, before.copy())
-            coefficients[rows] = (record[:, size:-1] - self._chain.backward(steps, record, state)[:, size:-1]) * record[
-                :, -1:
-            ]
+            coefficients[self._stretches[stretch]] = self._pass(stretch, state).coefficients
         return kept[::-1], coefficients
+
+    def _pass(self, stretch: int, state: Array, *histories: Array) -> _Pass:
+        """Carries the smoother's state from the end of a stretch to its start."""
+        steps, targets, noise, _ = self._merged(self._stretches[stretch], np.empty(0))
+        filtered = self._chain.forward(steps, targets, noise, self._filtered[0][stretch].copy(), *histories[:1])
+        smoothed = self._chain.backward(steps, filtered, state, *histories[1:])
+        inverse, innovations = filtered[:, -1], slice(self._chain.size, -1)
+        coefficients = (filtered[:, innovations] - smoothed[:, innovations]) * inverse[:, None]
+        return _Pass(steps, filtered, smoothed, coefficients, inverse + inverse**2 * smoothed[:, -1])
+
+    def _places(self, problem: Problem, rows: Indices) -> Indices:
+        """Where rows of the problem as it was given stand once it is sorted."""
+        order = slice(None) if problem is self.problem else _sorting(problem)
+        return rows if isinstance(order, slice) else np.argsort(order)[rows]
 
     def _stretch_of(self, times: Array) -> Indices:
         """A stretch takes the times from the end of the one before it up to its own last row."""
@@ -241,10 +278,10 @@ class StateSpacePosterior(Posterior):
                 chain.backward(steps, record, self._smoothed[0][stretch].copy())[places],
             )
         # A query's target is zero, so its innovation is minus the filter's mean.
-        variance = np.maximum(before[:, chain.seen].sum(axis=1) - after[:, -1], 0.0)
+        variance = np.maximum(before[:, chain.observed].sum(axis=1) - after[:, -1], 0.0)
         return (
             after[:, size:-1] - before[:, size:-1],
             variance,
             before[:, :size],
-            np.isin(np.arange(size), chain.seen) - after[:, :size],
+            np.isin(np.arange(size), chain.observed) - after[:, :size],
         )

@@ -8,37 +8,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import cattrs
 import numpy as np
 
 from kernelfit.errors import InputError, system_reason
 from kernelfit.files import seal
-from kernelfit.kernels import Kernel, kernel
 from kernelfit.memory import require_memory
 from kernelfit.model.fitted import Fitted
-from kernelfit.solvers.dense import DensePosterior
-from kernelfit.solvers.features import Basis, FeaturePosterior
-from kernelfit.solvers.interface import Posterior
-from kernelfit.solvers.iterative import IterativePosterior
-from kernelfit.solvers.low_rank import Centres
-from kernelfit.solvers.neighbours import NeighbourPosterior
-from kernelfit.solvers.primal import Monomials
-from kernelfit.solvers.state_space import StateSpacePosterior
-from kernelfit.solvers.waves import Waves
+from kernelfit.storage import own_classes, schema, version_1
 from kernelfit.words import Remark
 
 FORMAT = "kernelfit model"
-VERSION = 1
-_KINDS: list[type[Posterior] | type[Basis]] = [
-    DensePosterior,
-    FeaturePosterior,
-    IterativePosterior,
-    NeighbourPosterior,
-    StateSpacePosterior,
-    Centres,
-    Monomials,
-    Waves,
-]
+VERSION = 2
 _DOCUMENT = "model.json"
 
 # What a damaged archive, document or array can raise.
@@ -51,12 +31,8 @@ _DAMAGE = (
     LookupError,
     ValueError,
     TypeError,
+    AttributeError,
 )
-
-
-def _is_array(annotation: Any) -> bool:
-    origin = getattr(annotation, "__origin__", annotation)
-    return origin is np.ndarray or getattr(origin, "__name__", "") == "NDArray"
 
 
 def to_bytes(models: Sequence[Fitted]) -> bytes:
@@ -72,17 +48,12 @@ def to_bytes(models: Sequence[Fitted]) -> bytes:
                     np.lib.format.write_array(entry, array, allow_pickle=False)
             return names[id(array)][0]
 
-        converter = cattrs.Converter(unstruct_collection_overrides={tuple: list})
-        converter.register_unstructure_hook_func(_is_array, store)
-        converter.register_unstructure_hook_func(lambda annotation: annotation is Kernel, str)
-        converter.register_unstructure_hook_func(
-            lambda annotation: annotation in (Posterior, Basis),
-            lambda value: {"kind": value.tag, **converter.unstructure(value)},
-        )
+        saved = [model.abridged() for model in models]
         document = {
             "format": FORMAT,
             "version": VERSION,
-            "models": converter.unstructure([model.abridged() for model in models], list[Fitted]),
+            "models": schema.writer(store).unstructure(saved, list[Fitted]),
+            "probes": list(map(own_classes.probe, saved)),
         }
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, indent=1, ensure_ascii=False))
     return content.getvalue()
@@ -97,7 +68,7 @@ def read(path: Path) -> list[Fitted]:
                 raise ValueError
             if document["version"] > VERSION:
                 raise InputError("model_newer", path=path, version=document["version"], known=VERSION)
-            return _structure(archive, document["models"])
+            return _models(archive, document)
     except InputError:
         raise
     except OSError as error:
@@ -106,16 +77,18 @@ def read(path: Path) -> list[Fitted]:
         raise InputError("model_damaged", path=path) from None
 
 
-def _structure(archive: zipfile.ZipFile, models: Any) -> list[Fitted]:
-    def array(name: str, _: Any) -> Any:
+def _models(archive: zipfile.ZipFile, document: dict[str, Any]) -> list[Fitted]:
+    def fetch(name: str) -> Any:
         # Reading the entry whole has the archive check its checksum.
         return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
 
-    converter = cattrs.Converter(detailed_validation=False)
-    converter.register_structure_hook_func(_is_array, array)
-    converter.register_structure_hook_func(lambda annotation: annotation is Kernel, lambda text, _: kernel(text))
-    converter.register_structure_hook_func(
-        lambda annotation: annotation in (Posterior, Basis),
-        lambda fields, _: converter.structure(fields, {kind.tag: kind for kind in _KINDS}[fields["kind"]]),
-    )
-    return converter.structure(models, list[Fitted])
+    reader = schema.reader(fetch)
+    if document["version"] == 1:
+        return [
+            version_1.completed(reader.structure(version_1.upgraded(old, fetch), Fitted), old)
+            for old in document["models"]
+        ]
+    models = reader.structure(document["models"], list[Fitted])
+    for model, recorded in zip(models, document["probes"], strict=True):
+        own_classes.check(model, recorded, str(archive.filename))
+    return models

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from kernelfit.arrays import Array, Indices
+from kernelfit.data.labels import tidy
 from kernelfit.errors import InputError
-from kernelfit.model.labels import tidy
 from kernelfit.tables.cells import Kind
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.header import declared_names

@@ -7,8 +7,8 @@ import unicodedata
 from enum import IntEnum
 from typing import NamedTuple
 
+from kernelfit.data.labels import DASHES, tidy
 from kernelfit.errors import InputError
-from kernelfit.model.labels import DASHES, tidy
 from kernelfit.tables import dates
 
 

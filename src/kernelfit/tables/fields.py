@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.data import labels
+from kernelfit.data.columns import Column
+from kernelfit.data.labels import tidy
 from kernelfit.errors import InputError
-from kernelfit.model import labels
-from kernelfit.model.columns import Column
-from kernelfit.model.labels import tidy
 from kernelfit.tables import dates
 from kernelfit.tables.cells import Kind, as_text, quantity
 from kernelfit.tables.grid import Grid, Kinds

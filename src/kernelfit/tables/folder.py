@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from kernelfit.data.frames import Frame
 from kernelfit.errors import InputError
-from kernelfit.model.frames import Frame
 from kernelfit.tables.cells import Kind, classify, number
 from kernelfit.tables.options import Options
 from kernelfit.tables.sheet import Wanted, parse_sheet

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelfit.arrays import Indices
-from kernelfit.model.labels import tidy
+from kernelfit.data.labels import tidy
 from kernelfit.tables.cells import Kind, as_text
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import column_letters

@@ -23,9 +23,32 @@ def read_table(
     group: Wanted | None = None,
     **options: Any,
 ) -> Table:
-    """Read a workbook, a text file or a Parquet file. Columns are headers, or positions counted from 1.
+    """Read a workbook, a text file or a Parquet file.
 
-    The `options` are range, header, delimiter, decimal, encoding and date_order, as on the command line.
+    Parameters
+    ----------
+    path : str or Path
+    x, y : str, int or a sequence of them, optional
+        The inputs and the targets, by header or by position counted from 1. Of two usable columns the second is
+        the target. Without x, the inputs are the other usable columns.
+    sheet : str or int, optional
+    errors, group : optional
+        The columns of known standard deviations, and of batches.
+    **options
+        range, header, delimiter, decimal, encoding and date_order, as on the command line.
+
+    Returns
+    -------
+    Table
+        `X` and `y` as polars objects, each usable row's number in `rows`, the `skipped` rows, and `notes`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("runs.csv").write_text("time,mass\\n1,2.5\\n2,n.d.\\n3,4.5\\n4,5.0")
+    >>> table = kernelfit.read_table("runs.csv")
+    >>> table.y.to_list(), [skip.row for skip in table.skipped]
+    ([2.5, 4.5, 5.0], [3])
     """
     inputs, targets, stated, groups = map(_listed, (x, y, errors, group))
     found = open_sheet(as_path(path), Options.of({"sheet": sheet, **options}), [*inputs, *targets, *stated, *groups])

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernelfit.arrays import Indices, Mask
+from kernelfit.data.columns import Column
+from kernelfit.data.frames import Frame
+from kernelfit.data.labels import tidy
 from kernelfit.errors import InputError
 from kernelfit.memory import require_library
-from kernelfit.model.columns import Column
-from kernelfit.model.frames import Frame
-from kernelfit.model.labels import tidy
 from kernelfit.tables.cells import as_text
 from kernelfit.tables.fields import Field
 from kernelfit.tables.sheet import Sheet, Wanted

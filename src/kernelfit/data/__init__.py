@@ -1,0 +1,1 @@
+"""Columns, frames, the data set, and its partitions on a cluster."""

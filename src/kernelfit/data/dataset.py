@@ -1,0 +1,143 @@
+"""The training data in a canonical order, with repeated readings gathered at their sites."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kernelfit.arrays import Array, Indices, Mask, number_rows
+from kernelfit.data.columns import Column
+from kernelfit.data.stream import Stream
+
+# A step in the target below this share of its spread is too small to matter.
+_RESOLUTION = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A site is one setting of the inputs, within one batch. It has one reading or several.
+
+    Every part of a data set keeps the table's own `rows`, so a reading has one number throughout.
+    """
+
+    columns: tuple[Column, ...]
+    sites: Array
+    measured: Array
+    site_of: Indices  # Of each reading, ascending.
+    rows: Indices  # Of each reading.
+    resolution: float
+    errors: Array | None = None  # Of each reading: its stated standard deviation.
+    batches: Indices | None = None  # Of each site.
+    stream: Stream | None = None  # The whole table, if these rows are only a sample of one on a cluster.
+    part_of_replicated: bool = False
+
+    @classmethod
+    def gather(
+        cls,
+        columns: tuple[Column, ...],
+        points: Array,
+        measured: Array,
+        errors: Array | None = None,
+        batches: Indices | None = None,
+        merge: bool = True,
+    ) -> "Dataset":
+        """The order does not depend on the order of rows or columns, nor on units, and so neither do folds."""
+        keys: list[Any] = [points] if batches is None else [points, batches]
+        if not merge:
+            keys += [measured, np.arange(len(points))]
+        site_of = number_rows(np.column_stack(keys) if len(keys) > 1 else points)
+        first = np.empty(site_of.max() + 1, dtype=np.int64)
+        first[site_of] = np.arange(len(points))
+        if points.shape[1] > 1:
+            lowest = np.full(len(first), np.inf)
+            np.minimum.at(lowest, site_of, measured)
+            ranks = np.array([np.searchsorted(np.sort(column), column) for column in points[first].T])
+            order = np.lexsort(((ranks**2).sum(axis=0), ranks.sum(axis=0), lowest))
+            first, site_of = first[order], np.argsort(order)[site_of]
+        rows = first if len(first) == len(points) else np.lexsort((measured, site_of))
+        low, high = np.percentile(measured, [10, 90])
+        resolution = _RESOLUTION * float(high - low or np.ptp(measured) or abs(measured[0]) or 1.0)
+        stated = _taken(errors, rows), _taken(batches, first)
+        return cls(columns, points[first], measured[rows], site_of[rows], rows, resolution, *stated)
+
+    @classmethod
+    def ungathered(cls, points: Array, measured: Array, resolution: float) -> "Dataset":
+        """A block of a cluster's rows, each as a site of its own."""
+        return cls((), points, measured, np.arange(len(points)), np.arange(len(points)), resolution)
+
+    @property
+    def n_sites(self) -> int:
+        return len(self.sites)
+
+    @property
+    def n_readings(self) -> int:
+        return len(self.measured)
+
+    @cached_property
+    def counts(self) -> Indices:
+        return np.bincount(self.site_of)
+
+    @cached_property
+    def has_replicates(self) -> bool:
+        """Rows that were merely copied say nothing about the noise."""
+        if self.errors is not None or self.n_sites == self.n_readings:
+            return False
+        return bool(((np.diff(self.site_of) == 0) & (np.diff(self.measured) != 0)).any())
+
+    @property
+    def is_replicated(self) -> bool:
+        """Whether the table has replicates. A model learned on a part without any must still allow for them."""
+        return self.part_of_replicated or self.has_replicates
+
+    @cached_property
+    def units(self) -> Indices:
+        """For each site, the unit that cross-validation leaves out whole, numbered in order of appearance."""
+        if self.batches is None:
+            return np.arange(self.n_sites)
+        _, first, places = np.unique(self.batches, return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(first))[places]
+
+    @cached_property
+    def n_units(self) -> int:
+        return int(self.units.max()) + 1
+
+    @cached_property
+    def without_copies(self) -> "Dataset":
+        """The same sites, with one reading each unless their readings differ."""
+        only_copies = not self.has_replicates and self.errors is None
+        return self.keep_readings(np.diff(self.site_of, prepend=-1) > 0) if only_copies else self
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """For what many models would each work out from these rows."""
+        return {}
+
+    def points(self, readings: Indices | Mask | slice) -> Array:
+        return self.sites[self.site_of[readings]]
+
+    def among(self, other: "Dataset") -> Mask:
+        """Which readings another part of the same table has too."""
+        return np.isin(self.rows, other.rows, kind="table")
+
+    def keep_readings(self, kept: Mask) -> "Dataset":
+        if kept.all():
+            return self
+        old = self.site_of[kept]
+        firsts = np.diff(old, prepend=-1) > 0
+        sites, site_of = old[firsts], np.cumsum(firsts) - 1
+        readings = self.measured[kept], site_of, self.rows[kept], self.resolution, _taken(self.errors, kept)
+        return Dataset(
+            self.columns, self.sites[sites], *readings, _taken(self.batches, sites), None, self.is_replicated
+        )
+
+    def keep_sites(self, kept: Mask) -> "Dataset":
+        return self.keep_readings(kept[self.site_of])
+
+    def without_sites(self, dropped: Mask) -> "Dataset":
+        """Unlike a part that is kept, the rest still stands for the rows on a cluster."""
+        return replace(self.keep_sites(~dropped), stream=self.stream and self.stream.without(self.sites[dropped]))
+
+
+def _taken(values: Any, chosen: Indices | Mask) -> Any:
+    return None if values is None else values[chosen]

@@ -1,0 +1,1 @@
+"""One model: its specification, objective, inference and optimiser."""

@@ -1,0 +1,134 @@
+"""Expectation propagation, for a likelihood that is not Gaussian, over any solver.
+
+Each reading stands in the system as a Gaussian pseudo-reading. Its cavity, what the other rows say of its site, is
+the solver's leave-one-out prediction. All pseudo-readings are moved at once, so that each with its cavity has the
+mean and variance that the true reading would give (Rasmussen and Williams, section 3.6).
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelfit.arrays import Array
+from kernelfit.data.dataset import Dataset
+from kernelfit.errors import InputError
+from kernelfit.gp.spec import ModelSpec
+from kernelfit.gp.system import LinearSystem
+from kernelfit.likelihoods.sites import summarise
+from kernelfit.solvers import planner
+from kernelfit.solvers.interface import TOLERANCE
+from kernelfit.threads import checkpoint
+
+# Moving every pseudo-reading the whole way at once would make neighbours overshoot together. One that swings back
+# and forth all the same is damped by this again each time.
+_DAMPING = 0.7
+_MOST_SWEEPS = 60
+# Sweeps stop when no cavity's mean would move by more than this many of its standard deviations.
+_SETTLED = 0.01
+# A reading far out in a heavy tail asks for a negative precision, which no solver takes. It gets this share of the
+# precision of an ordinary reading, and still its due pull on the mean.
+_LEAST_PRECISION = 1e-4
+_STEP = 1e-3
+
+
+class Natural(NamedTuple):
+    """Normals by their precisions, and their means times those."""
+
+    precisions: Array
+    shifts: Array
+
+
+class Inference:
+    """Keeps its pseudo-readings from one model to the next, since learning asks about many that are close."""
+
+    def __init__(self, data: Dataset, solver: str, tolerance: float = TOLERANCE) -> None:
+        self._whole, self._solver, self._tolerance = data, solver, tolerance
+        self._pseudo: Natural | None = None
+
+    def system(self, spec: ModelSpec, sweeps: int = _MOST_SWEEPS) -> LinearSystem:
+        if spec.likelihood.is_conjugate:
+            return LinearSystem.of(spec, self._whole)
+        if self._whole.stream is not None:
+            raise InputError("dask_likelihood", name=spec.likelihood.name)
+        self._data = self._whole.without_copies
+        damping, last, unsettled = np.ones(self._data.n_readings), np.zeros(1), 0.0
+        if self._pseudo is None:
+            summary, ones = summarise(self._data, spec.likelihood.transform), np.ones(self._data.n_readings)
+            self._cavity = summary.centre * ones, (spec.amplitude or 1.0) * ones
+            self._pseudo = self._matched(spec)
+        for _ in range(sweeps):
+            checkpoint()
+            self._cavity = self._cavities(self._system(spec, self._pseudo), self._pseudo)
+            (mean, variance), old, new = self._cavity, self._pseudo, self._matched(spec)
+            pull = (new.shifts - old.shifts) - mean * (new.precisions - old.precisions)
+            pull /= np.sqrt(1 / variance + new.precisions)
+            if (unsettled := float(np.abs(pull).max())) < _SETTLED:
+                break
+            damping[(pull * last < 0) & (np.abs(pull) > np.abs(last) / 2)] *= _DAMPING
+            self._pseudo = Natural(*(a + _DAMPING * damping * (b - a) for a, b in zip(old, new, strict=True)))
+            last = pull
+        note = f"Expectation propagation; its last sweep moved the curve by {unsettled:.1g} standard deviations."
+        return replace(self._system(spec, self._pseudo), notes=(note,))
+
+    def gradient(self, spec: ModelSpec, size: int) -> Array:
+        """What the system's own gradient lacks. Once the sweeps have settled, the cavities can be held still."""
+        gradient = np.zeros(size)
+        if not spec.likelihood.is_conjugate:
+            n_kernel = sum(leaf.n_values for leaf in spec.kernel.leaves())
+            for place in (place for place in spec.free_places() if place >= n_kernel):
+                above, below = (self._log_tilted(spec.nudged(place, step)).sum() for step in (_STEP, -_STEP))
+                gradient[place] = (above - below) / (2 * _STEP)
+        return gradient
+
+    def _log_tilted(self, spec: ModelSpec, shift: Array | float = 0.0) -> Array:
+        """The log density of each reading under its cavity."""
+        data, (mean, variance), transform = self._data, self._cavity, spec.likelihood.transform
+        known = 0.0 if data.errors is None else transform.variances(data.measured, data.errors, data.resolution)
+        expected = spec.likelihood.about(data.points(slice(None)), mean + shift, variance, spec.amplitude or 1.0, known)
+        return expected.log_density(transform.forward(data.measured))
+
+    def _matched(self, spec: ModelSpec) -> Natural:
+        mean, variance = self._cavity
+        own = (
+            (spec.amplitude or 1.0)
+            * spec.likelihood.reading
+            * spec.likelihood.variation(self._data.points(slice(None)))
+        )
+        step = _STEP * np.sqrt(variance + own)
+        below, middle, above = (self._log_tilted(spec, side * step) for side in (-1, 0, 1))
+        slope, curvature = (above - below) / (2 * step), (2 * middle - above - below) / step**2
+        shrinkage = np.maximum(1 - variance * curvature, _STEP**2)
+        precisions = np.maximum(curvature / shrinkage, _LEAST_PRECISION / (variance + own))
+        return Natural(precisions, precisions * mean + slope * (1 + variance * precisions))
+
+    def _totals(self, pseudo: Natural) -> Natural:
+        return Natural(*(np.bincount(self._data.site_of, part).astype(np.float64) for part in pseudo))
+
+    def _system(self, spec: ModelSpec, pseudo: Natural) -> LinearSystem:
+        data, totals, (mean, variance) = self._data, self._totals(pseudo), self._cavity
+        values, means = pseudo.shifts / pseudo.precisions, totals.shifts / totals.precisions
+        # Each pseudo-reading is scaled to be as likely under its cavity as the true one. Replicates then merge.
+        spread = variance + 1 / pseudo.precisions
+        misfit = -2 * self._log_tilted(spec) - np.log(spread * pseudo.precisions) - (values - mean) ** 2 / spread
+        misfit += pseudo.precisions * (values - means[data.site_of]) ** 2
+        constant = float(misfit.sum() + np.log(totals.precisions / (2 * np.pi)).sum())
+        transform = spec.likelihood.transform
+        log_jacobian = float(np.log(transform.jacobian(data.measured, data.resolution)).sum())
+        summary = summarise(data, transform)._replace(
+            means=means, known=1 / totals.precisions, log_jacobian=log_jacobian
+        )
+        sites = spec.likelihood.sites(data, summary, spec.amplitude or 1.0)
+        sites = sites._replace(remainder=sites.remainder._replace(log_determinant=constant))
+        return LinearSystem.of(spec, self._whole, sites)
+
+    def _cavities(self, system: LinearSystem, pseudo: Natural) -> tuple[Array, Array]:
+        spec, totals, site_of = system.spec, self._totals(pseudo), self._data.site_of
+        posterior = planner.condition(system.problem, self._solver, self._tolerance)
+        mean, variance = system.held_out(posterior, np.arange(self._data.n_sites), groups=None)
+        # The specimen's error belongs to the cavity, and so does what the site's other readings say.
+        variance = (spec.amplitude or 1.0) * (variance + system.sites.variation * spec.likelihood.specimen)
+        variance = np.maximum(variance, _STEP**4 / totals.precisions)[site_of]
+        others = Natural(totals.precisions[site_of] - pseudo.precisions, totals.shifts[site_of] - pseudo.shifts)
+        precision = 1 / variance + others.precisions
+        return (mean[site_of] / variance + others.shifts) / precision, 1 / precision

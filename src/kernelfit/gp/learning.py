@@ -1,0 +1,117 @@
+"""Learning one model's parameters."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kernelfit.arrays import Array
+from kernelfit.data.dataset import Dataset
+from kernelfit.gp.inference import Inference
+from kernelfit.gp.objective import Objective, Point, descend
+from kernelfit.gp.solution import Solution
+from kernelfit.gp.spec import ModelSpec, ParameterSpace
+from kernelfit.kernels import priors
+from kernelfit.kernels.parameters import Role
+from kernelfit.solvers import planner
+from kernelfit.solvers.interface import TOLERANCE, Problem
+from kernelfit.solvers.lapack import THREADED_ROWS
+from kernelfit.threads import single_threaded_blas
+
+MOST_STEPS = 60
+# From next to no noise to noise that rivals the signal.
+_SCANNED_NOISE = (1e-4, 0.01, 0.3)
+# Logs of length scale over the typical one: the scan starts at the first, and goes at least as far as the second.
+_LONGEST_SCANNED, _SHORT_SCANNED = 0.5, -0.7
+
+
+@dataclass(frozen=True, eq=False)
+class FittedGP:
+    """A model with parameters learned on a data set."""
+
+    space: ParameterSpace
+    data: Dataset
+    best: Point
+
+    @property
+    def proposal(self) -> ModelSpec:
+        """The model as it was before learning. Moves vary this, as its values are the centres of the priors."""
+        return self.space.start
+
+    @cached_property
+    def spec(self) -> ModelSpec:
+        return self.space.spec_at(self.best.vector)
+
+    @property
+    def score(self) -> float:
+        """The log posterior, of the readings in the user's units, so that transforms can be compared."""
+        return -self.best.value
+
+    @property
+    def evidence(self) -> float:
+        """The score, less what each free parameter gains by chance."""
+        return self.score - len(self.best.vector) / 2 if math.isfinite(self.score) else -1e300
+
+    def problem(self, data: Dataset) -> Problem:
+        """Good enough to tell what each solver would cost."""
+        return Inference(data, "dense").system(self.spec, sweeps=0).problem
+
+    def solve(
+        self, data: Dataset, solver: str = "dense", tolerance: float = TOLERANCE, rescale: bool = True
+    ) -> Solution:
+        """On any data, from which an exact solver takes the level and, with `rescale`, the amplitude."""
+        spec = self.spec
+        if solver in planner.APPROXIMATE:
+            spec = spec.with_values(mean=self.best.level)
+        if solver in planner.APPROXIMATE or not rescale:
+            spec = spec.with_values(amplitude=self.best.amplitude)
+        system = Inference(data, solver, tolerance).system(spec)
+        return Solution(system, planner.condition(system.problem, solver, tolerance))
+
+    def continued(self, data: Dataset, steps: int = MOST_STEPS) -> "FittedGP":
+        return learn(self.space, data, [self.best.vector], steps)
+
+    def starts_for(self, space: ParameterSpace) -> list[Array]:
+        """For a related model: where this one ended. For another kernel, also its own centre with either noise."""
+        inherited = space.inherit(self.space, self.best.vector, scales=True)
+        if space.start.kernel.core == self.proposal.kernel.core:
+            return [inherited]
+        return [inherited, space.inherit(self.space, self.best.vector, scales=False), space.centre]
+
+
+def space_for(spec: ModelSpec, data: Dataset) -> ParameterSpace:
+    return ParameterSpace(spec.suited_to(data))
+
+
+def learn(
+    space: ParameterSpace, data: Dataset, starts: Sequence[Array] = (), steps: int = MOST_STEPS, solver: str = "dense"
+) -> FittedGP:
+    """Climb from the best of `starts`, or of a coarse scan, for at most so many steps."""
+    objective = Objective(space, data, solver)
+    with single_threaded_blas(data.n_sites < THREADED_ROWS):
+        starts = [start.clip(space.lower, space.upper) for start in starts or scan(space, data, space.centre)]
+        if len(starts) > 1 or not steps:
+            best = min((objective(start, with_gradient=False) for start in starts), key=lambda point: point.value)
+            starts = [best.vector]
+        if steps:
+            best = descend(objective, objective(starts[0]), steps)
+    return FittedGP(space, data, best)
+
+
+def scan(space: ParameterSpace, data: Dataset, others: Array) -> list[Array]:
+    """Starts over length scale and noise. From a single one, fast wiggles are often mistaken for noise."""
+    n_varying = max(int((np.ptp(data.sites, axis=0) > 0).sum()), 1)
+    log_spacing = -math.log(data.n_sites) / n_varying
+    shortest = min(log_spacing + _LONGEST_SCANNED, _SHORT_SCANNED)
+    scales, noises, starts = space.places(Role.DISTANCE), space.places(Role.NOISE), []
+    # Heavy tails with next to no noise would let any few readings be the right ones, and inference would not settle.
+    levels = _SCANNED_NOISE if space.start.likelihood.is_conjugate else _SCANNED_NOISE[1:]
+    for shift in np.linspace(_LONGEST_SCANNED, shortest, max(round(-log_spacing), 2)) if scales else [0.0]:
+        for noise in levels if noises else levels[:1]:
+            start = others.copy()
+            start[scales] = space.centre[scales] + shift
+            start[noises] = space.centre[noises] + math.log(noise / priors.TYPICAL_NOISE)
+            starts.append(start)
+    return starts

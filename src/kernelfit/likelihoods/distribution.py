@@ -1,0 +1,87 @@
+"""One model's distribution of new readings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.likelihoods.transform import Transform
+
+_TINY = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """On the transformed scale, a normal curve plus noise that is a mixture of normals. Gaussian noise has one.
+
+    Where `noise` is false below, the question is about the curve alone.
+    """
+
+    transform: Transform
+    mean: Array
+    curve_variance: Array
+    noise_variances: Array  # By component and point, as are the weights.
+    weights: Array
+
+    @classmethod
+    def joined(cls, parts: Sequence["Distribution"], order: Indices) -> "Distribution":
+        arrays = zip(*(part._arrays for part in parts), strict=True)
+        return cls(parts[0].transform, *(np.concatenate(each, axis=-1)[..., order] for each in arrays))
+
+    def at(self, chosen: Mask | Indices) -> "Distribution":
+        return Distribution(self.transform, *(each[..., chosen] for each in self._arrays))
+
+    def calibrated(self, factor: float) -> "Distribution":
+        return replace(self, curve_variance=factor * self.curve_variance, noise_variances=factor * self.noise_variances)
+
+    @cached_property
+    def noise_variance(self) -> Array:
+        return np.asarray((self.weights * self.noise_variances).sum(axis=0))
+
+    def moments(self, noise: bool) -> tuple[Array, Array]:
+        """The mean and the variance, in the user's units."""
+        if self.transform.is_linear or not noise or len(self.weights) == 1:
+            return self.transform.moments(self.mean, self.curve_variance + (self.noise_variance if noise else 0.0))
+        means, variances = np.array([self.transform.moments(self.mean, sd**2) for sd in self._deviations]).swapaxes(
+            0, 1
+        )
+        mean = (self.weights * means).sum(axis=0)
+        return mean, (self.weights * (variances + (means - mean) ** 2)).sum(axis=0)
+
+    def quantile_bounds(self, score: float, noise: bool) -> Array:
+        """Each component's value at that normal score. The quantile lies among them."""
+        return self.transform.backward(self.mean + score * self._deviations_of(noise))
+
+    def tail(self, values: Array, side: float, noise: bool) -> Array:
+        """The chance of falling below the values if the side is 1, or above if it is -1."""
+        chances = ndtr(side * (self.transform.forward(values) - self.mean) / self._deviations_of(noise))
+        return np.asarray(chances[0] if len(chances) == 1 else (self.weights * chances).sum(axis=0))
+
+    def normal_scores(self, values: Array) -> Array:
+        """How extreme each reading is, in standard deviations of a normal that is as likely to get there."""
+        if len(self.weights) == 1:
+            return np.asarray(np.abs(self.transform.forward(values) - self.mean) / self._deviations[0])
+        return np.asarray(-ndtri(np.minimum(self.tail(values, 1, True), self.tail(values, -1, True))))
+
+    def log_density(self, transformed: Array) -> Array:
+        """On the transformed scale."""
+        logs = -np.log(self._deviations * np.sqrt(2 * np.pi)) - ((transformed - self.mean) / self._deviations) ** 2 / 2
+        if len(logs) == 1:
+            return np.asarray(logs[0])
+        # SciPy's logsumexp takes ten times as long, and expectation propagation spends most of its time here.
+        largest = logs.max(axis=0)
+        return np.asarray(largest + np.log((self.weights * np.exp(logs - largest)).sum(axis=0) + _TINY))
+
+    @property
+    def _arrays(self) -> tuple[Array, ...]:
+        return self.mean, self.curve_variance, self.noise_variances, self.weights
+
+    @cached_property
+    def _deviations(self) -> Array:
+        return np.asarray(np.sqrt(self.curve_variance + self.noise_variances + _TINY))
+
+    def _deviations_of(self, noise: bool) -> Array:
+        return self._deviations if noise else np.sqrt(self.curve_variance + _TINY)[None]

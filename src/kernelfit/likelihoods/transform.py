@@ -1,0 +1,99 @@
+"""Scales on which a target may be closer to a Gaussian process than on its own."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+from scipy.special import expit, logit
+
+from kernelfit.arrays import Array
+
+Kind = Literal["identity", "sqrt", "log", "logit", "arcsine"]
+KINDS = get_args(Kind)
+# Past this many units, which is well above the data, the logarithm goes on as a straight line. An exponential
+# tail would turn a wide error bar into a mean far above anything that was measured.
+REACH = 1.5
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
+_WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
+
+
+@dataclass(frozen=True)
+class Transform:
+    """z = g((y - origin) / unit), with y kept between `lower` and `upper` on the way back.
+
+    A negative unit measures down from an upper bound. With a `knee`, the square root turns into a logarithm
+    below that value, so that it never reaches zero.
+    """
+
+    kind: Kind = "identity"
+    origin: float = 0.0
+    unit: float = 1.0
+    knee: float = 0.0
+    lower: float | None = None
+    upper: float | None = None
+
+    @property
+    def is_linear(self) -> bool:
+        return self.kind == "identity" and self.lower is None and self.upper is None
+
+    def forward(self, values: Array) -> Array:
+        """Rises with y, and is infinite where the way back cannot reach."""
+        scaled = (values - self.origin) / self.unit
+        with np.errstate(divide="ignore"):
+            match self.kind:
+                case "sqrt":
+                    z = np.sqrt(np.maximum(scaled, 0))
+                    z = z + self.knee * np.log(-np.expm1(-z / self.knee)) if self.knee else z
+                case "log":
+                    z = np.log(scaled.clip(0, REACH)) + np.maximum(scaled / REACH - 1, 0)
+                case "logit":
+                    z = logit(np.clip(scaled, 0, 1))
+                case "arcsine":
+                    z = np.arcsin(np.sqrt(np.clip(scaled, 0, 1)))
+                case _:
+                    z = scaled
+        return np.asarray(z if self.unit > 0 else -z)
+
+    def backward(self, transformed: Array) -> Array:
+        z = transformed if self.unit > 0 else -transformed
+        match self.kind:
+            case "sqrt":
+                scaled = (self.knee * np.logaddexp(0, z / self.knee) if self.knee else np.maximum(z, 0)) ** 2
+            case "log":
+                scaled = np.exp(np.minimum(z, np.log(REACH))) * (1 + np.maximum(z - np.log(REACH), 0))
+            case "logit":
+                scaled = expit(z)
+            case "arcsine":
+                scaled = np.sin(np.clip(z, 0, np.pi / 2)) ** 2
+            case _:
+                scaled = z
+        values = self.origin + self.unit * scaled
+        return np.asarray(
+            values if self.lower is None and self.upper is None else np.clip(values, self.lower, self.upper)
+        )
+
+    def jacobian(self, values: Array, resolution: float) -> Array:
+        """dz/dy, averaged over a step, which keeps it finite for a measurement of exactly zero."""
+        if self.kind == "identity":
+            return np.full(len(values), 1 / abs(self.unit))
+        ends = (0.0, 1.0) if self.kind in ("logit", "arcsine") else (0.0, np.inf)
+        low, high = sorted(self.origin + self.unit * end for end in ends)
+        below = np.maximum(values - resolution, values - (values - low) / 2)
+        above = np.minimum(values + resolution, values + (high - values) / 2)
+        return np.asarray((self.forward(above) - self.forward(below)) / (above - below))
+
+    def variances(self, values: Array, errors: Array, resolution: float) -> Array:
+        """Standard deviations of y at these values as variances of z."""
+        return np.square(errors * self.jacobian(values, resolution))
+
+    def moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
+        """The mean and variance of y when z is normal."""
+        if self.is_linear:
+            return self.backward(mean), variance * self.unit**2
+        centre, sd = self.backward(mean), np.sqrt(variance)
+        first, second = np.zeros_like(centre), np.zeros_like(centre)
+        for node, weight in zip(_NODES, _WEIGHTS, strict=True):
+            step = self.backward(mean + node * sd) - centre
+            first += weight * step
+            second += weight * step**2
+        return centre + first, np.maximum(second - first**2, 0.0)

@@ -1,0 +1,62 @@
+"""The predictive distribution at some points: a mixture over the members of an ensemble."""
+
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit
+
+from kernelfit.arguments import shown
+from kernelfit.arrays import Array
+from kernelfit.errors import InputError
+from kernelfit.likelihoods.distribution import Distribution
+
+_BISECTIONS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class PredictiveDistribution:
+    """`freedom` is the degrees of freedom behind the amplitude: few rows widen intervals, as Student's t does."""
+
+    members: Sequence[Distribution]
+    weights: Array
+    freedom: float | None = None
+
+    @cached_property
+    def _moments(self) -> Array:
+        """Of a new measurement, by member, moment and point."""
+        return np.array([member.moments(noise=True) for member in self.members])
+
+    @cached_property
+    def mean(self) -> Array:
+        return mixed(self._moments[:, 0], self.weights)
+
+    def std(self, noise: bool) -> Array:
+        variances = self._moments[:, 1] if noise else np.array([each.moments(noise=False)[1] for each in self.members])
+        return np.asarray(np.sqrt(self.weights @ (variances + (self._moments[:, 0] - self.mean) ** 2)))
+
+    def interval(self, level: float, noise: bool = True) -> tuple[Array, Array]:
+        if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
+            raise InputError("bad_level", value=shown(level))
+        tail = (1 - level) / 2
+        score = float(-(ndtri(tail) if self.freedom is None else stdtrit(self.freedom, tail)))
+        return self.quantile(-score, noise), self.quantile(score, noise)
+
+    def quantile(self, score: float, noise: bool) -> Array:
+        """The value that is as extreme as `score` is for a standard normal."""
+        bounds = np.vstack([member.quantile_bounds(score, noise) for member in self.members])
+        low, high, side = bounds.min(axis=0), bounds.max(axis=0), 1.0 if score < 0 else -1.0
+        # Working in the near tail keeps small chances exact.
+        for _ in range(_BISECTIONS if len(bounds) > 1 else 0):
+            middle = (low + high) / 2
+            tail = self.weights @ [member.tail(middle, side, noise) for member in self.members]
+            beyond = side * (tail - ndtr(side * score)) > 0
+            low, high = np.where(beyond, low, middle), np.where(beyond, middle, high)
+        return np.asarray(low if score < 0 else high)
+
+
+def mixed(values: Array, weights: Array) -> Array:
+    """Mixing departures from the leader keeps the digits of a target far from zero."""
+    return np.asarray(values[0] if len(values) == 1 else values[0] + weights @ (values - values[0]))

@@ -1,0 +1,76 @@
+"""The baseline fits: the user's kernel or a plain Matérn, on each scale that the target allows."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from kernelfit import progress
+from kernelfit.data.dataset import Dataset
+from kernelfit.gp.learning import FittedGP, learn, space_for
+from kernelfit.gp.spec import ModelSpec
+from kernelfit.kernels import Kernel, Matern
+from kernelfit.kernels.category import with_categories
+from kernelfit.kernels.parameters import Role, each
+from kernelfit.search.periods import with_found_periods
+from kernelfit.search.request import Scope
+from kernelfit.search.transforms import transforms
+from kernelfit.threads import spread
+
+# The gain in log posterior for which a transform, a warp, varying noise or a cycle is worth having.
+WORTHWHILE = 2.0
+
+
+def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
+    """Best first. They are learned on the part, with transforms and periods that suit all the scope's rows."""
+    request = scope.request
+    kernel = scope.kit.joint(Matern(nu=2.5)).freed() if request.kernel is None else _choices(request.kernel, scope)[0]
+    # A transform would change what a stated amplitude, ridge or straight line means, and a warp more besides.
+    is_absolute, is_formula = _is_absolute(kernel), any(leaf.is_parametric for leaf in kernel.leaves())
+    scales = transforms(scope.data, request.bounds, scope.policy)
+    if is_absolute or is_formula or request.keeps_noise:
+        scales = scales[:1]
+    is_stated = request.keeps_noise or any(parameter.fixed for parameter in kernel.all_parameters())
+    is_plain = kernel is kernel.core and not (is_stated or is_formula or kernel.count(Role.PERIOD))
+    if (request.kernel is None or is_plain) and (warp := scope.kit.warp(kernel, part)) and any(each(warp.strength)):
+        kernel = warp
+    spec = ModelSpec(kernel, request.likelihood, 1.0 if is_absolute else None, request.mean)
+
+    def best_version(proposal: ModelSpec) -> FittedGP:
+        versions = with_found_periods(proposal, scope.data, scope.policy)
+        return max((learn(space_for(version, part), part) for version in versions), key=lambda fit: fit.evidence)
+
+    proposals = [spec.with_likelihood(transform=scale) for scale in scales]
+    results = spread(best_version, proposals, len(scales) > 1 and scope.policy.is_threaded(part))
+    fits = list(progress.track("pilots", results, len(scales)))
+    return sorted(fits, key=lambda fit: -fit.score - (WORTHWHILE if fit is fits[0] else 0.0))
+
+
+def try_choices(leader: FittedGP, scope: Scope) -> Iterator[list[ModelSpec]]:
+    """The move that tries the user's kernel with each other way to choose a left-out ν or degree."""
+    assert scope.request.kernel is not None
+    for kernel in _choices(scope.request.kernel, scope)[1:]:
+        proposal = leader.proposal.with_values(kernel=leader.proposal.kernel.with_core(kernel.core))
+        yield with_found_periods(proposal, scope.data, scope.policy)
+
+
+def _is_absolute(kernel: Kernel) -> bool:
+    """Whether the user stated an amplitude, which is then in their own units, so that no overall one is learned."""
+    return any(term.amplitude is not None and term.factors[0].is_stated("value") for term in kernel.core.terms)
+
+
+def _choices(stated: Kernel, scope: Scope) -> list[Kernel]:
+    """The user's kernel with typical values for what was left out: one for each way to make its choices."""
+    columns = scope.data.columns
+    kernel = with_categories(stated, columns)
+    kernel = kernel.with_amplitudes(_is_absolute(kernel))
+    open_choices = {
+        name: values for leaf in kernel.leaves() for name, values in leaf.choices.items() if getattr(leaf, name) is None
+    }
+
+    def filled(picks: dict[str, float]) -> Kernel:
+        def fill(leaf: Kernel) -> Kernel:
+            own = {name: picks[name] for name in leaf.choices if getattr(leaf, name) is None}
+            return leaf.with_values(**own).suited_to(columns)
+
+        return kernel.map_leaves(fill)
+
+    return [filled(dict(zip(open_choices, chosen, strict=True))) for chosen in product(*open_choices.values())]

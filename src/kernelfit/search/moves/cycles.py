@@ -1,0 +1,63 @@
+"""The move that looks for cycles."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kernelfit.data.columns import spans_of
+from kernelfit.gp.learning import FittedGP
+from kernelfit.gp.spec import ModelSpec
+from kernelfit.kernels import Gaussian, Kernel, Linear, Matern, Periodic, Polynomial
+from kernelfit.search.kit import KernelKit
+from kernelfit.search.periods import joint_periods, periods, series
+from kernelfit.search.request import Scope
+
+# Beside other inputs, fewer turns than this are far more often a plain curve than a cycle.
+_FEWEST_TURNS = 3.5
+
+
+def try_cycles(leader: FittedGP, scope: Scope) -> Iterator[list[ModelSpec]]:
+    """Along the two inputs that matter most. The versions of each form differ in their periods."""
+    kit, baseline = scope.kit, scope.baselines[0].spec
+    if not kit.numeric:
+        return
+    sites, means = series(scope.data, baseline.likelihood.transform, scope.policy)
+    shares = baseline.kernel.core.finest_scales(np.full(len(kit.columns), np.inf)) / spans_of(kit.columns)
+    leading = [kit.numeric[place] for place in np.argsort(shares[kit.numeric])[:2]]
+    trend = kit.joint(Matern(nu=2.5), 2.0)
+    forms: list[list[Kernel]] = []
+    lone: list[list[Kernel]] = []
+    for column in leading:
+        for guess in periods(sites[:, column], means, scope.policy):
+            if len(kit.columns) > 1 and max(guess) > kit.columns[column].span / _FEWEST_TURNS:
+                continue
+            cycles = [kit.over(Periodic(period=period), [column]) for period in guess]
+            # Departures from a cycle that last about as long as one turn of it.
+            brief = kit.over(Matern(nu=1.5, length_scale=guess[0] / 2), [column])
+            if len(cycles) == 1:
+                lone.append(_around(cycles[0], trend, brief, kit))
+            else:
+                both = trend + 1.0 * cycles[0] + 1.0 * cycles[1]
+                forms += [[both], [both + 0.1 * brief]]
+    forms += map(list, zip(*lone, strict=True))
+    if len(leading) == 2 and (pair := joint_periods(sites[:, sorted(leading)], means)):
+        forms.append([kit.over(Periodic(period=pair), sorted(leading)) + 0.1 * trend])
+    # A warp would bend the period.
+    straight = leader.proposal.with_values(kernel=leader.proposal.kernel.core)
+    for versions in forms:
+        yield [straight.with_kernel(kernel) for kernel in versions]
+
+
+def _around(cycle: Kernel, trend: Kernel, brief: Kernel, kit: KernelKit) -> list[Kernel]:
+    """The forms of kernel that hold one cycle. Their amplitudes are only starts, in the order of what is usual."""
+    drifting = cycle * kit.joint(Gaussian(), 4.0)
+    if len(kit.columns) > 1:
+        return [trend + 1.0 * cycle, trend + 0.3 * drifting + 0.03 * brief]
+    # A stationary trend falls back to the mean, so a series that keeps growing needs a polynomial under it.
+    return [
+        cycle,
+        kit.over(Linear()) + 1.0 * cycle,
+        kit.over(Linear()) + 0.3 * drifting + 0.03 * brief,
+        kit.over(Polynomial(degree=2)) + 0.03 * kit.joint(Matern(nu=2.5), 0.3) + 0.3 * drifting + 0.03 * brief,
+        trend + 0.3 * cycle * kit.joint(Matern(nu=1.5), 0.5),
+    ]

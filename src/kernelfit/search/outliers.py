@@ -1,0 +1,185 @@
+"""Finding mistyped values: readings that the rest of the data flatly contradicts."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.data.dataset import Dataset
+from kernelfit.gp.learning import FittedGP
+from kernelfit.gp.process import GaussianProcess
+from kernelfit.search.baseline import fit_baselines
+from kernelfit.search.request import Scope
+
+_ROUNDS = 6
+# More than this share of the readings are no slips of the hand, but what the data is like.
+_MOST_SHARE = 0.05
+# In robust standard deviations of the scores: from where a refit is worth its time, in a small table and in others.
+_DOUBT_IN_SMALL, _DOUBT = 3.0, 4.5
+_MEDIAN_TO_DEVIATION = 1.48
+# A round doubts the readings that are at least this share as far off as the worst.
+_NEAR_WORST = 0.7
+# An outlier is this many standard deviations off, and so rare under Student's t for the rows at hand.
+_BAR, _CHANCE = 6.0, 1e-5
+# Real errors have tails like those of a t with about this ν, so the bar rises with the rows that a baseline never saw.
+_TAIL = 8
+# Errors of the curve count less than noise does, since a real peak surprises a smooth model too.
+_CURVE_ALLOWANCE = 6.0
+# The readings around a doubted one by which the local scatter is judged, and the sites among which they are sought.
+_NEIGHBOURS, _SOUGHT = 6, 24
+# An error matters from this many steps of the target's resolution, and is gross from this many times its range.
+_MATTERS, _GROSS = 5, 3
+# A slipped sign or decimal point, which is taken as the cause if it brings a reading within so many deviations.
+_SLIPS, _MENDED = np.array([-1, 1e-3, 1e-2, 0.1, 10, 100, 1000]), 4
+
+
+class Screened(NamedTuple):
+    """The scope has the table less its outliers, and the baselines. `misses` are their errors at each reading."""
+
+    scope: Scope
+    misses: Array
+
+
+def screen(scope: Scope, part: Dataset) -> Screened:
+    """Fits the baselines on the part, which may be everything, and sets outliers aside in the whole table."""
+    data, request = scope.data, scope.request
+    is_wanted = request.likelihood.is_conjugate and not request.keeps_noise
+    is_whole = part is data and data.stream is None
+    baselines = _robust_baselines(part, scope, is_whole, is_wanted)
+    solution = baselines[0].solve(baselines[0].data)
+    if is_whole:
+        clean = baselines[0].data
+        misses = np.abs(clean.measured - solution.process.median(clean.sites)[clean.site_of])
+        return Screened(replace(scope, data=clean, baselines=baselines), misses)
+    # In the sparse part a narrow peak looks like an outlier, so every reading is judged anew among all its neighbours.
+    rough, learned = solution.process, baselines[0].data
+    unsure = float(np.median(solution.held_out(np.arange(learned.n_readings)).curve_variance))
+    judge = partial(_beyond_the_part, rough, unsure, _BAR * (data.n_sites / learned.n_sites) ** (1 / _TAIL))
+    wrong, misses = judge(data, is_wanted)
+    clean = data.keep_readings(~wrong)
+    if data.stream is not None and is_wanted:
+        clean = replace(clean, stream=data.stream.where(partial(_is_sound, judge, data.resolution)))
+    scope = replace(scope, data=clean)
+    if wrong.any() or learned is not part or part.stream is not None:
+        baselines = fit_baselines(replace(part.keep_readings(part.among(clean)), stream=None), scope)
+    return Screened(replace(scope, baselines=baselines), misses[~wrong])
+
+
+def _robust_baselines(part: Dataset, scope: Scope, is_whole: bool, is_wanted: bool) -> list[FittedGP]:
+    """A gross error bends the fit that should expose it. So the worst readings are taken out, the baselines are
+    learned again without them, and only a reading that is still far off then stays out."""
+
+    def without(data: Dataset, readings: Indices) -> list[FittedGP]:
+        rest = replace(data, stream=None) if data.stream else data
+        rest = rest.keep_readings(~np.isin(np.arange(data.n_readings), readings))
+        return fit_baselines(rest, replace(scope, data=rest) if is_whole else scope)
+
+    baselines = without(part, np.empty(0, dtype=np.int64))
+    for _ in range(_ROUNDS if is_wanted else 0):
+        data = baselines[0].data
+        allowed = max(2, int(_MOST_SHARE * part.n_readings)) - (part.n_readings - data.n_readings)
+        if not len(doubted := _doubted(baselines[0], scope, min(allowed, data.n_units - 3))):
+            break
+        refitted = without(data, doubted)
+        rest, scores = refitted[0].data, np.zeros(data.n_readings)
+        solution = refitted[0].solve(rest)
+        scores[data.among(rest)] = solution.held_out(np.arange(rest.n_readings)).normal_scores(rest.measured)
+        bar = max(_BAR, -float(stdtrit(rest.n_readings - 3, _CHANCE)))
+        if not len(outliers := _confirmed(solution.process, data, doubted, scores, bar)):
+            break
+        baselines = refitted if len(outliers) == len(doubted) else without(data, outliers)
+    return baselines
+
+
+def _doubted(fit: FittedGP, scope: Scope, most: int) -> Indices:
+    data, none = fit.data, np.empty(0, dtype=np.int64)
+    if most < 1 or data.n_readings < scope.policy.outlier_readings:
+        return none
+    expected = fit.solve(data).held_out(np.arange(data.n_readings))
+    scores = expected.normal_scores(data.measured)
+    doubt = _DOUBT if data.n_readings > scope.policy.masking_readings else _DOUBT_IN_SMALL
+    if scores.max() < doubt * _MEDIAN_TO_DEVIATION * np.median(scores):
+        return none
+    # The raw residual too: at the edge of the data a wide error bar can hide a slip from its score.
+    farthest = np.abs(expected.transform.forward(data.measured) - expected.mean).argmax()
+    worst = np.union1d(np.flatnonzero(scores > _NEAR_WORST * scores.max()), [farthest])
+    return np.asarray(worst[np.argsort(-scores[worst])][:most])
+
+
+def _beyond_the_part(
+    rough: GaussianProcess, unsure: float, bar: float, data: Dataset, is_wanted: bool
+) -> tuple[Mask, Array]:
+    """The outliers, and each reading's miss. With too many rows for a variance each, the curve gets a typical one."""
+    curve, wrong = rough.curve(data.sites)[data.site_of], np.zeros(data.n_readings, dtype=bool)
+    expected = rough.transform.backward(curve)
+    if is_wanted:
+        known = _known(rough, data, slice(None), expected)
+        typical = rough.likelihood.predictive(
+            data.points(slice(None)), curve, np.array([unsure]), rough.amplitude, known
+        )
+        scores = typical.normal_scores(data.measured)
+        doubted = np.flatnonzero(scores > bar)
+        doubted = doubted[np.argsort(-scores[doubted])][: int(_MOST_SHARE * data.n_readings)]
+        wrong[_confirmed(rough, data, doubted, scores, bar) if len(doubted) else doubted] = True
+    return wrong, np.abs(data.measured - expected)
+
+
+def _is_sound(judge: partial[tuple[Mask, Array]], resolution: float, points: Array, measured: Array) -> Mask:
+    return ~judge(Dataset.ungathered(points, measured, resolution), True)[0]
+
+
+def _known(process: GaussianProcess, data: Dataset, readings: Indices | slice, expected: Array) -> Array:
+    """Stated errors on the model's scale, taken where the curve is, as a slipped value would misplace them."""
+    return (
+        np.zeros(1)
+        if data.errors is None
+        else process.transform.variances(expected, data.errors[readings], data.resolution)
+    )
+
+
+def _confirmed(process: GaussianProcess, data: Dataset, doubted: Indices, scores: Array, bar: float) -> Indices:
+    """The one test of an outlier, by a process that the doubted readings did not bend, and the others' scores."""
+    points, values, trusted = data.points(doubted), data.measured[doubted], np.ones(data.n_readings, dtype=bool)
+    trusted[doubted] = False
+    errors = values - (median := process.median(points))
+    expected = process.predictive(points, _known(process, data, doubted, median))
+    deviations = np.sqrt(expected.noise_variance + _CURVE_ALLOWANCE * expected.curve_variance + 1e-300)
+    surprise = np.abs(process.transform.forward(values) - expected.mean) / deviations
+    is_far = (surprise > bar) & (np.abs(errors) > _MATTERS * data.resolution)
+    # Past the end of the other rows the curve may really turn, as an isotherm does at the origin. There a
+    # reading must look like a slip of the decimal point or the sign, or be far beyond all the others.
+    others = data.points(trusted)
+    is_inside = ((points >= others.min(axis=0)) & (points <= others.max(axis=0))).all(axis=1)
+    is_slip = (np.abs(process.transform.forward(values * _SLIPS[:, None]) - expected.mean) < _MENDED * deviations).any(
+        axis=0
+    )
+    is_gross = np.abs(errors) > _GROSS * np.ptp(data.measured[trusted])
+    if not (is_suspect := is_far & (is_inside | is_slip | is_gross)).any():
+        return doubted[:0]
+    scatter, is_backed = _surroundings(data, doubted, np.where(trusted, scores, np.nan), np.sign(errors) * is_far)
+    return np.asarray(doubted[is_suspect & (surprise > bar * scatter) & ~is_backed])
+
+
+def _surroundings(data: Dataset, doubted: Indices, scores: Array, sides: Array) -> tuple[Array, Mask]:
+    """For each doubted reading, the typical score around it, and whether another one backs it.
+
+    Where the neighbours scatter widely too, it is the noise that is large, or the curve that is sharp. Two readings
+    at one site or at adjacent ones that are off the same way are a feature, unless their replicates outvote them.
+    """
+    from scipy.spatial import cKDTree
+
+    scaled, sites = data.sites / (np.ptp(data.sites, axis=0) + 1e-300), data.site_of[doubted]
+    distances, near = cKDTree(scaled, balanced_tree=False).query(scaled[sites], min(_SOUGHT, data.n_sites))
+    counts, squares = (
+        np.bincount(data.site_of, each)[near] for each in (~np.isnan(scores), np.nan_to_num(scores) ** 2)
+    )
+    is_needed = np.cumsum(counts, axis=1) - counts < _NEIGHBOURS
+    scatter = np.sqrt((squares * is_needed).sum(axis=1) / np.maximum((counts * is_needed).sum(axis=1), 1))
+    is_adjacent, is_backed = distances <= distances[:, 2:3] * (1 + 1e-9), np.zeros(len(doubted), dtype=bool)
+    for side in (-1, 1):
+        votes = np.bincount(sites, sides == side, data.n_sites)
+        is_backed |= (sides == side) & ((votes * (2 * votes >= data.counts))[near].sum(axis=1, where=is_adjacent) > 1)
+    return np.maximum(scatter, 1.0), is_backed

@@ -1,0 +1,136 @@
+"""Finding cycles: periodograms of what a smooth trend leaves, by binning and the FFT."""
+
+import math
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from scipy import fft, ndimage
+
+from kernelfit.arrays import Array
+from kernelfit.data.dataset import Dataset
+from kernelfit.gp.spec import ModelSpec
+from kernelfit.kernels.parameters import Role, one_or_each
+from kernelfit.likelihoods.sites import summarise
+from kernelfit.likelihoods.transform import Transform
+from kernelfit.search.policy import Policy
+
+_OVERSAMPLING, _BINS_PER_CYCLE = 6, 16
+_MOST_CYCLES = 20_000
+_FEWEST_CYCLES = 1.8
+# A line is offered if noise alone would give one as strong this rarely.
+_FALSE_ALARM = 0.01
+# Periods to try for a user's kernel beside those that the periodogram offers, as shares of the range.
+_SLOW_PERIODS = (1.0, 0.7, 0.5)
+
+
+def series(data: Dataset, transform: Transform, policy: Policy) -> tuple[Array, Array]:
+    """The sites in which periods are sought, and their means."""
+    means = summarise(data, transform).means
+    if data.n_sites <= policy.period_sites:
+        return data.sites, means
+    chosen = np.random.default_rng(0).choice(data.n_sites, policy.period_sites, replace=False)
+    return data.sites[chosen], means[chosen]
+
+
+def with_found_periods(spec: ModelSpec, data: Dataset, policy: Policy) -> list[ModelSpec]:
+    """Versions of a user's model whose left-out periods are those that the data suggests."""
+    leaves: list[Any] = [each for each in spec.kernel.leaves() if each.count(Role.PERIOD) and hasattr(each, "period")]
+    if not (unknown := [leaf for leaf in leaves if not leaf.is_stated("period")]):
+        return [spec]
+    sites, means = series(data, spec.likelihood.transform, policy)
+    active = unknown[0].active_inputs(sites)
+    spans = [float(np.ptp(column)) or 1.0 for column in active.T]
+    found = [periods(column, means, policy) or [(2 * span,)] for column, span in zip(active.T, spans, strict=True)]
+    # Each option holds, for each periodic leaf in turn, a period for each of its inputs.
+    options: list[list[Sequence[float]]] = [[[guesses[0][0] for guesses in found]]]
+    if len(spans) == 1:
+        options = [[[period] for period in guess] for guess in found[0]]
+    if len(spans) == 2 and np.ptp(active, axis=0).all() and (pair := joint_periods(active, means)):
+        options.append([pair])
+    options += [[[share * span for span in spans]] for share in _SLOW_PERIODS]
+
+    def version(option: list[Sequence[float]]) -> ModelSpec:
+        pairs = zip(unknown, cycle(option))
+        chosen = {id(leaf): one_or_each(each) for leaf, each in pairs if leaf.inputs == unknown[0].inputs}
+        return spec.map_leaves(lambda leaf: leaf.with_values(period=chosen[id(leaf)]) if id(leaf) in chosen else leaf)
+
+    return list(map(version, options))
+
+
+def periods(x: Array, y: Array, policy: Policy) -> list[tuple[float, ...]]:
+    """Guesses, best first, each of one period or two. Only cycles that noise would not produce are offered."""
+    distinct = np.unique(x)
+    if len(distinct) < policy.cycle_sites:
+        return []
+    span = float(distinct[-1] - distinct[0])
+    t = (x - distinct[0]) / span
+    # Just past half the sampling rate: on an even grid, anything faster is an alias.
+    most = min(0.5 * span / float(np.median(np.diff(distinct))) + 0.5, 2.0 * len(distinct), _MOST_CYCLES)
+    trend = np.polynomial.legendre.legvander(2 * t - 1, 2)
+    firsts = _peaks(t, y, trend, most)
+    if not firsts:
+        return []
+    guesses: list[tuple[float, ...]] = [(cycles,) for cycles in firsts]
+    # The strongest line may be an overtone of the true cycle.
+    guesses += [(firsts[0] / multiple,) for multiple in (2, 3) if firsts[0] / multiple > _FEWEST_CYCLES]
+    overtones = [k * firsts[0] for k in range(1, min(6, len(distinct) // 10) + 1) if k * firsts[0] < most]
+    explained = np.hstack([trend, *(_wave(t, cycles) for cycles in overtones)])
+    seconds = [c for c in _peaks(t, y, explained, most) if abs(c - firsts[0] * round(c / firsts[0])) > 0.9]
+    guesses += [(firsts[0], second) for second in seconds[:1]]
+    return [tuple(span / cycles for cycles in guess) for guess in guesses]
+
+
+def joint_periods(points: Array, y: Array) -> tuple[float, float] | None:
+    """The periods along two inputs. A product of waves shows in neither input's own periodogram."""
+    spans = np.ptp(points, axis=0)
+    most = min(0.75 * math.sqrt(len(y)), 40.0, *(len(np.unique(column)) / 2 for column in points.T))
+    if most < 3:
+        return None
+    t = (points - points.min(axis=0)) / spans
+    cycles = np.arange(-most, most, 0.125)
+    cycles = cycles[(np.abs(cycles) >= _FEWEST_CYCLES) | (np.abs(cycles) < 0.07)]
+    residuals, bins = _residuals(np.column_stack([np.ones(len(y)), t]), y), int(_BINS_PER_CYCLE * most)
+    binned, edges, _ = np.histogram2d(t[:, 0], t[:, 1], bins, weights=residuals)
+    waves = np.exp(2j * np.pi * np.outer(cycles, edges[:-1]))
+    power = np.abs(waves @ binned @ waves.T) ** 2 / (residuals @ residuals or 1.0)
+    moving = np.abs(cycles) > 1
+    strongest = [power.max(axis=1) * moving, power.max(axis=0) * moving]
+    if min(line.max() for line in strongest) < math.log(most**2 / _FALSE_ALARM):
+        return None
+    first, second = (float(span / abs(cycles[line.argmax()])) for span, line in zip(spans, strongest, strict=True))
+    return first, second
+
+
+def _peaks(t: Array, y: Array, explained: Array, most: float) -> list[float]:
+    """In cycles over the whole range: the strongest line, and the one that stands highest over its neighbours."""
+    residuals = _residuals(explained, y)
+    bins = int(_BINS_PER_CYCLE * most)
+    size = fft.next_fast_len(_OVERSAMPLING * bins, real=True)
+    spectrum = fft.rfft(np.bincount(np.rint(t * bins).astype(np.int64), residuals), size)
+    cycles = np.arange(len(spectrum)) * bins / size
+    cycles, power = cycles[cycles <= most], np.abs(spectrum[cycles <= most]) ** 2
+    is_peak = (power >= np.roll(power, 1)) & (power >= np.append(power[1:], 0)) & (cycles > _FEWEST_CYCLES)
+    if not is_peak.any() or not power.any():
+        return []
+    background = ndimage.median_filter(power, 25 * _OVERSAMPLING, mode="mirror")
+    places = dict.fromkeys([(power * is_peak).argmax(), (power * is_peak / (background + 1e-9 * power.max())).argmax()])
+    found = []
+    for place in places:
+        nearby = cycles[place] + np.linspace(-0.25, 0.25, 11)
+        left = [np.square(_residuals(np.hstack([explained, _wave(t, each)]), y)).sum() for each in nearby]
+        # The chance that noise alone gives so good a fit at one of the frequencies tried.
+        freedom = max(len(y) - explained.shape[1] - 2, 1)
+        if 2 * most * (min(left) / (residuals @ residuals)) ** (freedom / 2) < _FALSE_ALARM:
+            found.append(float(nearby[np.argmin(left)]))
+    return found
+
+
+def _wave(t: Array, cycles: float) -> Array:
+    return np.column_stack([np.cos(2 * np.pi * cycles * t), np.sin(2 * np.pi * cycles * t)])
+
+
+def _residuals(basis: Array, y: Array) -> Array:
+    centred = y - y.mean()
+    return np.asarray(centred - basis @ np.linalg.lstsq(basis.T @ basis, basis.T @ centred, rcond=1e-10)[0])

@@ -1,0 +1,118 @@
+"""Weights for an ensemble, and the calibration of its variances, from held-out predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import nnls
+
+from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.data.dataset import Dataset
+from kernelfit.likelihoods.distribution import Distribution
+from kernelfit.likelihoods.transform import Transform
+from kernelfit.model.predictive import PredictiveDistribution
+from kernelfit.search.policy import Policy
+from kernelfit.search.subsets import Scored
+
+# Evidence is divided by this. No candidate is the true model, so raw evidence is far too sure of its favourite.
+_TEMPERATURE = 8.0
+# Imaginary rows that hold the least-squares weights to the evidence, and the calibration to 1.
+_WEIGHT_PRIOR_ROWS, _CALIBRATION_PRIOR_ROWS = 20.0, 5
+# A score beyond this counts as this, or a single wild reading would widen every error bar.
+_WILDEST = 5.0
+_LEAST_CALIBRATION = 0.9
+# The weight of the equation that makes the weights add up to one, and a limit that keeps the others finite.
+_SIMPLEX, _LARGEST = 1e3, 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFoldPredictions:
+    """Several members' predictions of the scored readings, none of which the member was given."""
+
+    data: Dataset
+    scored: Scored
+    members: Sequence[Distribution]
+    policy: Policy
+    keeps_amplitude: bool = False  # If the user stated it.
+
+    @cached_property
+    def measured(self) -> Array:
+        return self.data.measured[self.scored.readings]
+
+    @cached_property
+    def units(self) -> Indices:
+        return self.data.units[self.data.site_of[self.scored.readings]]
+
+    @cached_property
+    def shares(self) -> Array:
+        """A site counts once, however often it was read. A sample counts for no more than its size."""
+        shares: Array = self.scored.weights / self.data.counts[self.data.site_of[self.scored.readings]]
+        return shares * min(1.0, len(shares) / shares.sum())
+
+    @cached_property
+    def errors(self) -> Array:
+        return np.array([member.moments(noise=True)[0] for member in self.members]) - self.measured
+
+    def log_densities(self, calibration: Array) -> Array:
+        """By member and reading, in the user's units."""
+        return np.array(
+            [
+                member.calibrated(factor).log_density(member.transform.forward(self.measured))
+                + np.log(member.transform.jacobian(self.measured, self.data.resolution))
+                for member, factor in zip(self.members, calibration, strict=True)
+            ]
+        )
+
+    def calibration(self, rows: Mask | bool = True) -> Array:
+        """For each member, the factor on its variances that its errors call for. Few rows cannot narrow them much."""
+        if self.keeps_amplitude:
+            return np.ones(len(self.members))
+        shares = self.shares * rows
+        squares = np.array([np.minimum(member.normal_scores(self.measured), _WILDEST) ** 2 for member in self.members])
+        factors = (squares @ shares + _CALIBRATION_PRIOR_ROWS + 1) / (shares.sum() + _CALIBRATION_PRIOR_ROWS)
+        may_narrow = min(shares.sum(), len(np.unique(self.units))) >= self.policy.narrowing_units
+        return np.asarray(factors if may_narrow else np.maximum(factors, _LEAST_CALIBRATION))
+
+    def weights(self, evidence: Array, rows: Mask | bool = True) -> Array:
+        """By tempered evidence, moving toward the least held-out error as there are rows to judge that by."""
+        shares = self.shares * rows
+        tempered, trust = by_evidence(evidence), shares.sum() / (shares.sum() + self.policy.balance_sites)
+        weights = (1 - trust) * tempered + trust * _by_error(self.errors, shares, tempered)
+        weights[weights < min(self.policy.least_weight(self.data), weights.max())] = 0.0
+        return np.asarray(weights / weights.sum())
+
+    def stacked(self, folds: Indices, evidence: Sequence[Array], transforms: Sequence[Transform]) -> Array:
+        """The ensemble's mean and 95% interval. Each fold is weighted and calibrated by what the others call for."""
+        predicted = np.empty((3, len(self.measured)))
+        for fold in np.unique(folds):
+            inside = folds == fold
+            others = ~inside if (~inside).any() else inside
+            parts = zip(
+                self.members, transforms, self.calibration(others), self.weights(evidence[fold], others), strict=True
+            )
+            kept = {
+                replace(each.at(inside), transform=scale).calibrated(factor): weight
+                for each, scale, factor, weight in parts
+                if weight
+            }
+            mixture = PredictiveDistribution(list(kept), np.array(list(kept.values())), self.data.n_units)
+            predicted[:, inside] = mixture.mean, *mixture.interval(0.95)
+        return predicted
+
+
+def by_evidence(evidence: Array) -> Array:
+    weights = np.exp((evidence - evidence.max()) / _TEMPERATURE)
+    return np.asarray(weights / weights.sum())
+
+
+def _by_error(errors: Array, shares: Array, toward: Array) -> Array:
+    """Least squares on the simplex, drawn toward other weights as far as the data leaves it in doubt."""
+    scaled = errors * np.sqrt(shares)
+    size = float(np.linalg.norm(scaled, axis=1).min())
+    if not size:
+        return toward
+    pull, count = np.sqrt(_WEIGHT_PRIOR_ROWS / shares.sum()), len(errors)
+    system = np.vstack([np.clip(scaled.T / size, -_LARGEST, _LARGEST), pull * np.eye(count), np.full(count, _SIMPLEX)])
+    weights = nnls(system, np.concatenate([np.zeros(len(shares)), pull * toward, [_SIMPLEX]]), maxiter=50 * count)[0]
+    return np.asarray(weights / weights.sum())

@@ -1,0 +1,103 @@
+"""Predictions of rows that the members were not given, nor their parameters either wherever that would flatter."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelfit import progress
+from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.data.dataset import Dataset
+from kernelfit.gp.learning import FittedGP, learn
+from kernelfit.likelihoods.distribution import Distribution
+from kernelfit.search.leaderboard import evidence_of
+from kernelfit.search.members import Member
+from kernelfit.search.request import Scope
+from kernelfit.search.stacking import OutOfFoldPredictions
+from kernelfit.search.subsets import Scored, assign_folds, scored_readings
+from kernelfit.threads import spread
+
+_FOLDS = 5
+# Where a fold takes a solve of its own and units are many, it is one of this many, so that the rest is nearly all.
+_SMALL_FOLDS = 10
+# Steps without a fold: for a baseline from scratch, and for a finalist from there or from its own values.
+_BASELINE_STEPS, _FOLD_STEPS = 16, 9
+
+
+class HeldOut(NamedTuple):
+    """The members' evidence is that of all rows, and then that without each of the scored readings' folds."""
+
+    predictions: OutOfFoldPredictions
+    evidence: Array
+    folds: Indices
+    evidence_without: Sequence[Array]
+
+
+def by_relearning(fits: Sequence[FittedGP], scope: Scope, misses: Array) -> HeldOut:
+    """Leave-one-out with parameters that were learned on all rows has already seen the row that it leaves out.
+
+    So they are learned again without each fold. Each row of the fold is then predicted from all other rows with those
+    parameters, and the score is neither flattered nor that of a smaller table.
+    """
+    data, baseline, generator = fits[0].data, scope.baselines[0], np.random.default_rng(scope.request.seed)
+    folds, everything = assign_folds(data, _FOLDS, generator), np.ones(data.n_readings, dtype=bool)
+    scored = scored_readings(everything, everything, misses, scope.policy.scored_readings, generator)
+    fold_of = folds[data.site_of[scored.readings]]
+
+    def without(fold: int) -> tuple[Array, list[Distribution]]:
+        rest = data.keep_sites(folds != fold)
+        if baseline.data is data:
+            # A table that was searched whole can settle on a pattern in its noise, so each fold starts afresh.
+            fresh = learn(baseline.space, rest, steps=_BASELINE_STEPS)
+            again = [
+                fresh if fit.space is fresh.space else learn(fit.space, rest, fresh.starts_for(fit.space), _FOLD_STEPS)
+                for fit in fits
+            ]
+        else:
+            again = [fit.continued(rest, _FOLD_STEPS) for fit in fits]
+        readings = scored.readings[fold_of == fold]
+        return evidence_of(again), [fit.solve(data, rescale=False).held_out(readings) for fit in again]
+
+    count = int(folds.max()) + 1
+    results = spread(without, range(count), scope.policy.is_threaded(data))
+    evidence, by_fold = zip(*progress.track("validate", results, count), strict=True)
+    members = [_joined(parts, fold_of) for parts in zip(*by_fold, strict=True)]
+    return HeldOut(_gathered(fits, scope, scored, members), evidence_of(fits), fold_of, evidence)
+
+
+def by_solving(members: Sequence[Member], scope: Scope, learned: Dataset, misses: Array) -> HeldOut:
+    """With the parameters as they are, by each solver's own leave-one-out, or else by a solve without each fold."""
+    data, policy, generator = scope.data, scope.policy, np.random.default_rng(scope.request.seed)
+    is_direct = data.stream is None and (data.batches is None or all(each.solver == "dense" for each in members))
+    count = _FOLDS if is_direct or data.n_units <= _SMALL_FOLDS * policy.scored_units else _SMALL_FOLDS
+    folds = assign_folds(data, count, generator)
+    needed = count if is_direct else min(math.ceil(count * policy.scored_units / data.n_units), folds.max() + 1)
+    wanted: Mask = (folds < needed)[data.site_of]
+    flatters = policy.learning_flatters(data, max(len(each.fit.best.vector) for each in members))
+    fair = ~data.among(learned) if flatters else wanted
+    scored = scored_readings(wanted, fair, misses, policy.scored_readings, generator)
+    fold_of = folds[data.site_of[scored.readings]]
+
+    def held_out(member: Member) -> Distribution:
+        if is_direct:
+            return member.solution.held_out(scored.readings)
+        solutions = ((fold, member.solve(data.without_sites(folds == fold))) for fold in range(needed))
+        return _joined([each.predict(data, scored.readings[fold_of == fold]) for fold, each in solutions], fold_of)
+
+    distributions = list(progress.track("validate", map(held_out, members), len(members)))
+    predictions = _gathered([each.fit for each in members], scope, scored, distributions)
+    # Members were learned on different rows, so their held-out densities stand for their evidence.
+    densities = predictions.log_densities(predictions.calibration()) * predictions.shares
+    without = [densities[:, fold_of != fold].sum(axis=1) for fold in range(needed)]
+    return HeldOut(predictions, densities.sum(axis=1), fold_of, without)
+
+
+def _joined(parts: Sequence[Distribution], fold_of: Indices) -> Distribution:
+    return Distribution.joined(parts, np.argsort(np.argsort(fold_of, kind="stable")))
+
+
+def _gathered(
+    fits: Sequence[FittedGP], scope: Scope, scored: Scored, members: list[Distribution]
+) -> OutOfFoldPredictions:
+    return OutOfFoldPredictions(scope.data, scored, members, scope.policy, fits[0].spec.is_stated("amplitude"))

@@ -1,1 +1,0 @@
-"""What to fit: learning parameters, comparing kernels, and blending the best."""

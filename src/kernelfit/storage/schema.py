@@ -1,0 +1,144 @@
+"""The keys of the model file, and which field of which class each holds. A change to a key is a new version."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import cattrs
+import numpy as np
+from cattrs.cols import namedtuple_dict_structure_factory, namedtuple_dict_unstructure_factory
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+
+from kernelfit.arrays import Array
+from kernelfit.data.columns import Column
+from kernelfit.errors import unknown_name
+from kernelfit.gp.process import GaussianProcess
+from kernelfit.gp.solution import Solution
+from kernelfit.kernels import Kernel, kernel
+from kernelfit.kernels.parameters import PerInput
+from kernelfit.likelihoods.base import LIKELIHOODS, Likelihood
+from kernelfit.likelihoods.profile import NoiseProfile
+from kernelfit.likelihoods.sites import Remainder
+from kernelfit.likelihoods.transform import Transform
+from kernelfit.model.ensemble import Ensemble
+from kernelfit.model.fitted import Candidate, Findings, Fitted
+from kernelfit.model.validation import Scores, Validation
+from kernelfit.solvers.dense import DensePosterior
+from kernelfit.solvers.features import Basis, FeaturePosterior
+from kernelfit.solvers.fourier_features import FourierFeatures, Lattice
+from kernelfit.solvers.interface import Posterior, Problem
+from kernelfit.solvers.iterative import IterativePosterior
+from kernelfit.solvers.low_rank import Centres
+from kernelfit.solvers.neighbours import NeighbourPosterior
+from kernelfit.solvers.primal import Monomials
+from kernelfit.solvers.state_space import StateSpacePosterior
+from kernelfit.words import Remark
+
+
+def _keys(same: str, **renamed: str) -> dict[str, str]:
+    """Each key with its field: first those that are called alike, then key=field."""
+    return {key: key for key in same.split()} | renamed
+
+
+RECORDS: dict[type, dict[str, str]] = {
+    Fitted: _keys("inputs target named ensemble n_rows points measured findings kept_rows"),
+    Column: _keys("name kind low high levels"),
+    Findings: _keys("validation coefficients ranking suspects distant_suspects kept_positive added_warp"),
+    Validation: _keys("scores mean lower upper"),
+    Scores: _keys("rmse r2 coverage rmse_error r2_error"),
+    Candidate: _keys("kernel traits rmse rmse_error log_density log_density_error weight"),
+    Ensemble: _keys("members weights freedom"),
+    GaussianProcess: _keys(
+        "kernel likelihood posterior remainder amplitude offset level level_variance calibration notes"
+    ),
+    Remainder: _keys("n_readings quadratic log_determinant log_jacobian rounding"),
+    Likelihood: _keys("reading specimen batch known floor profile transform"),
+    NoiseProfile: _keys("columns knots are_categories logs"),
+    Transform: _keys("kind origin unit knee lower upper"),
+    Problem: _keys("kernel inputs targets noise batches batch_noise"),
+    DensePosterior: _keys("problem coefficients log_determinant rank"),
+    FeaturePosterior: _keys("kernel basis weights factor quadratic log_determinant residual kernel_error"),
+    IterativePosterior: _keys("problem basis weights quadratic log_determinant residual iterations low_rank"),
+    NeighbourPosterior: _keys("problem"),
+    StateSpacePosterior: _keys("problem kernel_tolerance"),
+    Centres: _keys("kernel centres root"),
+    Monomials: _keys("kernel n_inputs"),
+    FourierFeatures: _keys("lattice frequencies heights"),
+    Lattice: _keys("centre period half"),
+}
+# Where any of several classes may stand, the key "kind" says which.
+_KINDS: dict[str, type] = {
+    "dense": DensePosterior,
+    "features": FeaturePosterior,
+    "iterative": IterativePosterior,
+    "neighbours": NeighbourPosterior,
+    "state_space": StateSpacePosterior,
+    "low_rank": Centres,
+    "primal": Monomials,
+    "fourier": FourierFeatures,
+}
+_COEFFICIENTS = Array | Solution | None
+
+
+def writer(store: Callable[[Any], str]) -> cattrs.Converter:
+    """`store` puts an array in the archive, and gives its path."""
+    converter, kinds = cattrs.Converter(unstruct_collection_overrides={tuple: list}), {v: k for k, v in _KINDS.items()}
+
+    def record(kind: Any) -> Any:
+        if issubclass(kind, tuple):
+            return namedtuple_dict_unstructure_factory(kind, converter, False, True, **_overrides(kind))
+        return make_dict_unstructure_fn(kind, converter, **_overrides(kind))
+
+    def with_kind(value: Any) -> dict[str, Any]:
+        name = value.name if isinstance(value, Likelihood) else kinds[type(value)]
+        return {"kind": name, **record(type(value))(value)}
+
+    converter.register_unstructure_hook_factory(_is_record, lambda kind: record(kind))
+    converter.register_unstructure_hook_func(_is_array, store)
+    converter.register_unstructure_hook_func(lambda kind: kind == _COEFFICIENTS, lambda a: a if a is None else store(a))
+    converter.register_unstructure_hook_func(lambda kind: kind is Kernel, str)
+    converter.register_unstructure_hook_func(lambda kind: kind in (Posterior, Basis, Likelihood), with_kind)
+    return converter
+
+
+def reader(fetch: Callable[[str], Any]) -> cattrs.Converter:
+    converter = cattrs.Converter(detailed_validation=False)
+
+    def record(kind: Any) -> Any:
+        if issubclass(kind, tuple):
+            return namedtuple_dict_structure_factory(kind, converter, False, True, **_overrides(kind))
+        return make_dict_structure_fn(kind, converter, **_overrides(kind))
+
+    def of_kind(keys: dict[str, Any], base: type) -> Any:
+        if base is Likelihood and keys["kind"] not in LIKELIHOODS:
+            raise unknown_name(Remark("a_likelihood"), keys["kind"], LIKELIHOODS)
+        kind = (LIKELIHOODS if base is Likelihood else _KINDS)[keys["kind"]]
+        return record(kind)(keys, kind)
+
+    converter.register_structure_hook_factory(_is_record, lambda kind: record(kind))
+    converter.register_structure_hook_func(
+        lambda kind: _is_array(kind) or kind == _COEFFICIENTS, lambda path, _: path and fetch(path)
+    )
+    converter.register_structure_hook_func(lambda kind: kind is Kernel, lambda text, _: kernel(text))
+    converter.register_structure_hook_func(
+        lambda kind: kind == PerInput, lambda value, _: tuple(value) if isinstance(value, list) else value
+    )
+    converter.register_structure_hook_func(lambda kind: kind in (Posterior, Basis, Likelihood), of_kind)
+    return converter
+
+
+def _overrides(kind: Any) -> dict[str, Any]:
+    """The parameters that one kind of likelihood adds go by their own names, as those of a kernel do in its text."""
+    listed: Any = Likelihood if issubclass(kind, Likelihood) else kind
+    names = getattr(listed, "_fields", None) or [field.name for field in fields(listed)]
+    assert set(names) == set(RECORDS[listed].values()), f"The schema does not match the fields of {listed.__name__}."
+    return {field: override(rename=key) for key, field in RECORDS[listed].items()}
+
+
+def _is_record(kind: Any) -> bool:
+    return isinstance(kind, type) and kind in RECORDS
+
+
+def _is_array(annotation: Any) -> bool:
+    origin = getattr(annotation, "__origin__", annotation)
+    return origin is np.ndarray or getattr(origin, "__name__", "") == "NDArray"

@@ -1,0 +1,119 @@
+"""The marginal likelihood and its gradient, through each solver that can learn."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import multivariate_normal
+from support import dataset
+
+import kernelfit
+from kernelfit.gp.learning import learn, space_for
+from kernelfit.gp.objective import Objective
+from kernelfit.gp.spec import ModelSpec
+from kernelfit.likelihoods import GaussianNoise
+from kernelfit.likelihoods.profile import NoiseProfile
+from kernelfit.likelihoods.transform import Transform
+from kernelfit.solvers import neighbours, state_space
+
+CASES = {
+    "plain": {},
+    "sum": {"text": "matern(nu=1.5) + 0.3 * exponential + 2"},
+    "cycle": {"text": "matern(nu=2.5) + 0.5 * periodic * matern(nu=1.5)"},
+    "warp": {"text": "warp(matern(nu=2.5))", "varying": True, "transform": Transform("log")},
+    "errors": {"errors": True},
+    "ridge": {"reading": 0.3},
+    "batches": {"batches": True},
+    "errors and batches": {"errors": True, "batches": True},
+    "polynomial": {"text": "3 * gaussian + polynomial(degree=2)"},
+}
+PAIRS = [
+    (solver, case)
+    for solver in ("dense", "state_space", "neighbours")
+    for case in CASES
+    if solver != "state_space" or not ("batches" in case or case == "polynomial")
+]
+
+
+def prepare(rng, n_inputs, text="matern(nu=2.5)", errors=False, batches=False, varying=False, **noise):
+    X = rng.random((40, n_inputs))[rng.integers(0, 40, 70)]
+    stated = rng.uniform(0.05, 0.2, 70) if errors else None
+    data = dataset(X, rng.lognormal(size=70), stated, (X[:, 0] * 4).astype(int) if batches else None)
+    kernel = kernelfit.kernel(text).map_leaves(lambda leaf: leaf.suited_to(data.columns)).freed()
+    likelihood = GaussianNoise(**noise, profile=NoiseProfile.flat(data, 3) if varying else None)
+    space = space_for(ModelSpec(kernel, likelihood), data)
+    return space, data, space.centre + rng.normal(0, 0.2, len(space.centre))
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(state_space, "_STRETCH", 11)
+    monkeypatch.setattr(neighbours, "CELL_ROWS", 6)
+
+
+@pytest.mark.parametrize(("solver", "case"), PAIRS)
+def test_the_gradient_matches_finite_differences(rng, monkeypatch, small_blocks, solver, case):
+    monkeypatch.setattr(neighbours, "_LEARNING_NEIGHBOURS", 12)
+    space, data, vector = prepare(rng, 1 if solver == "state_space" else 2, **CASES[case])
+    objective = Objective(space, data, solver)
+    found = objective(vector).gradient
+    expected = [(objective(vector + h).value - objective(vector - h).value) / 2e-5 for h in 1e-5 * np.eye(len(vector))]
+    assert_allclose(found, expected, rtol=2e-4, atol=2e-4)
+
+
+@pytest.mark.parametrize(("solver", "case"), [pair for pair in PAIRS if pair[0] != "dense"])
+def test_the_objective_is_the_dense_one(rng, small_blocks, solver, case):
+    """Vecchia's is too, as here every earlier row is a neighbour."""
+    space, data, vector = prepare(rng, 1 if solver == "state_space" else 2, **CASES[case])
+    found, expected = (Objective(space, data, name)(vector) for name in (solver, "dense"))
+    assert found.value == pytest.approx(expected.value, abs=1e-5)
+    assert_allclose(found.gradient, expected.gradient, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["state_space", "neighbours"])
+def test_learning_ends_where_dense_learning_does(rng, monkeypatch, solver):
+    monkeypatch.setattr(neighbours, "_LEARNING_NEIGHBOURS", 150)
+    x = rng.random(600)
+    data = dataset(x, np.sin(20 * x) + rng.normal(0, 0.2, 600))
+    space = space_for(ModelSpec(kernelfit.kernel("matern(nu=1.5)").suited_to(data.columns), GaussianNoise()), data)
+    found, expected = (learn(space, data, solver=name).spec for name in (solver, "dense"))
+    assert found.kernel.length_scale == pytest.approx(expected.kernel.length_scale, rel=0.1)
+    assert found.likelihood.ridge == pytest.approx(expected.likelihood.ridge, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("solver", "text", "batches"),
+    [
+        ("dense", "matern(nu=2.5) + periodic", False),
+        ("dense", "matern(nu=2.5) + periodic", True),
+        ("state_space", "matern(nu=2.5)", False),
+        ("neighbours", "matern(nu=2.5)", False),
+        ("fourier", "gaussian", False),
+        ("primal", "polynomial(degree=3)", False),
+        ("low_rank", "gaussian", False),
+        ("cg", "gaussian", False),
+    ],
+)
+def test_gathered_replicates_give_the_likelihood_and_held_out_values_of_all_the_readings(
+    rng, small_blocks, solver, text, batches
+):
+    space, data, vector = prepare(rng, 1, text, batches=batches)
+    fit = learn(space, data, [vector], steps=0)
+    solution = fit.solve(data, solver, tolerance=1e-10)
+    process, sites, units = solution.process, data.site_of, data.units[data.site_of]
+    noise = process.likelihood
+    shared = noise.specimen * (sites[:, None] == sites) + noise.batch * (units[:, None] == units)
+    covariance = process.amplitude * (process.kernel(data.sites[sites]) + shared + noise.reading * np.eye(70))
+    level, normaliser = process.level, 0.0
+    if process.level_variance is not None:
+        # A very wide prior on the constant stands for the flat one.
+        covariance, level, normaliser = covariance + 1e6, 0.0, np.log(2 * np.pi * 1e6) / 2
+    expected = multivariate_normal(cov=covariance, allow_singular=False).logpdf(data.measured - level)
+    # Conjugate gradients only estimate the determinant.
+    assert process.log_likelihood == pytest.approx(expected + normaliser, abs=0.05 if solver == "cg" else 1e-3)
+    held_out = solution.held_out(np.arange(70))
+    for row in range(70):
+        rest = units != units[row]
+        weights = np.linalg.solve(covariance[np.ix_(rest, rest)], covariance[rest, row])
+        assert held_out.mean[row] == pytest.approx(level + weights @ (data.measured[rest] - level), abs=1e-3)
+        variance = covariance[row, row] - weights @ covariance[rest, row]
+        assert held_out.curve_variance[row] + held_out.noise_variance[row] == pytest.approx(variance, rel=1e-3)

@@ -1,0 +1,78 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import kernelfit
+from kernelfit import InputError
+from kernelfit.kernels import Constraint, Matern, Radial, Warp
+
+pytestmark = pytest.mark.usefixtures("own_classes")
+
+
+@pytest.mark.parametrize("constraint", [Constraint(), Constraint(0), Constraint(high=3), Constraint(-1, 2)])
+def test_constraints_map_onto_the_line_and_back(rng, constraint):
+    free = np.sort(rng.normal(0, 3, 50))
+    values = constraint.constrained(free)
+    assert (np.diff([constraint.low, *values, constraint.high]) > 0).all()
+    assert_allclose(constraint.unconstrained(values), free, atol=1e-9)
+
+
+def test_a_shape_is_learned_unless_it_is_stated(rng):
+    @dataclass(frozen=True, kw_only=True)
+    class Rational(Radial):
+        alpha: float = 1.0
+
+        def profile(self, r2):
+            return (1 + r2 / (2 * self.alpha)) ** -self.alpha
+
+    x = np.sort(rng.random(200))
+    learned = {}
+    for alpha in (0.05, 50):
+        y = rng.multivariate_normal(np.zeros(200), Rational(alpha=alpha, length_scale=0.03)(x) + 1e-4 * np.eye(200))
+        learned[alpha] = kernelfit.fit(x, y, "rational").kernel.alpha
+    assert learned[0.05] < 0.7 and learned[50] > 3
+    assert kernelfit.fit(x, y, Rational(alpha=1.0)).kernel.alpha == 1
+
+
+def test_a_learned_kernel_is_kept_when_it_is_passed_back(rng):
+    x = rng.random(40)
+    first = kernelfit.fit(x, np.sin(5 * x) + rng.normal(0, 0.1, 40), "matern")
+    assert kernelfit.fit(x, np.sin(20 * x), first.kernel).kernel == first.kernel
+
+
+def test_a_warp_is_the_inner_kernel_on_the_logarithm(rng):
+    x, span = rng.uniform(1, 100, 20), 99
+    warp = Warp(Matern(nu=1.5, length_scale=30), strength=np.log(100), low=1, span=span)
+    assert_allclose(warp(x), warp.inner(span * np.log(x) / np.log(100)), rtol=1e-10)
+    assert kernelfit.kernel(str(warp)) == warp
+
+
+def test_a_stated_warp_is_learned_and_shown(rng):
+    x = rng.uniform(1, 1000, 150)
+    model = kernelfit.fit(x, np.sin(3 * np.log(x)) + rng.normal(0, 0.02, 150), "warp(gaussian)", bounds=(None, None))
+    assert model.kernel.strength == pytest.approx(np.log(x.max() / x.min()), rel=0.3)
+    assert_allclose(model.leader.level + model.kernel(x) @ model.coefficients, model.predict(x), atol=1e-6)
+
+
+def test_a_users_class_with_one_of_our_names_changes_no_saved_model(rng, tmp_path):
+    x = rng.random(20)
+    model = kernelfit.solve(x, np.sin(5 * x), "gaussian(length_scale=0.3)", 0.01)
+    model.save(tmp_path / "ours.kfit")
+
+    class Gaussian(Radial):
+        def profile(self, r2):
+            return 1 / (1 + r2)
+
+    own = kernelfit.solve(x, np.sin(5 * x), Gaussian(length_scale=0.3), 0.01)
+    own.save(tmp_path / "own.kfit")
+    assert_array_equal(kernelfit.load(tmp_path / "ours.kfit").predict(x), model.predict(x))
+    assert_array_equal(kernelfit.load(tmp_path / "own.kfit").predict(x), own.predict(x))
+
+    class Gaussian(Radial):
+        def profile(self, r2):
+            return np.exp(-r2)
+
+    with pytest.raises(InputError, match="your own Gaussian"):
+        kernelfit.load(tmp_path / "own.kfit")
