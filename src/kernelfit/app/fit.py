@@ -182,9 +182,9 @@ class FitTab(Tab):
                 answer.text = error.say(words)
                 return
             ends = {key: show(getattr(found, key)[0], 4) for key in ("mean", "lower", "upper")}
-            answer.text = words(
-                "app_prediction", name=model.target.name, **ends
-            ) + f" ({words('flag_outside')})" * bool(found.beyond_range[0])
+            answer.text = words("app_prediction", name=model.target.name, **ends)
+            if found.beyond_range[0]:
+                answer.text += f" ({words('flag_outside')})"
 
         widgets.heading(words("sheet_predict"))
         boxes: dict[str, Any] = {}

@@ -7,6 +7,8 @@ from kernelfit.kernels import Family
 
 # From this many features a matrix product beats taking differences.
 WIDE = 24
+# With more close pairs than this, as among neighbours, redoing whole rows is quicker than gathering the pairs.
+_PAIRS_PER_ROW = 8
 
 
 def metric(family: Family, left: Array, right: Array) -> Array:
@@ -18,19 +20,27 @@ def squared_distances(left: Array, right: Array) -> Array:
         differences = left - right.T
         return np.square(differences, out=differences)
     if left.shape[1] < WIDE:
-        from scipy.spatial.distance import cdist
-
-        return np.asarray(cdist(left, right, "sqeuclidean"))
+        return _by_differences(left, right)
     left_norms, right_norms = np.einsum("ij,ij->i", left, left), np.einsum("ij,ij->i", right, right)
     r2: Array = (-2 * left) @ right.T
     r2 += left_norms[:, None]
     r2 += right_norms
     # ‖a‖² + ‖b‖² - 2ab cancels for close pairs, so those are taken again as differences.
     limits = 1e-3 * left_norms
-    for row in np.flatnonzero(r2.min(axis=1) < limits):
-        close = np.flatnonzero(r2[row] < limits[row])
-        r2[row, close] = np.square(right[close] - left[row]).sum(axis=1)
+    rows = np.flatnonzero(r2.min(axis=1) < limits)
+    is_close = r2[rows] < limits[rows, None]
+    if np.count_nonzero(is_close) > _PAIRS_PER_ROW * max(r2.shape):
+        r2[rows] = _by_differences(left[rows], right)
+    else:
+        places, columns = np.nonzero(is_close)
+        r2[rows[places], columns] = np.square(left[rows[places]] - right[columns]).sum(axis=1)
     return r2
+
+
+def _by_differences(left: Array, right: Array) -> Array:
+    from scipy.spatial.distance import cdist
+
+    return np.asarray(cdist(left, right, "sqeuclidean"))
 
 
 def pull_back_metric(family: Family, left: Array, right: Array, weights: Array) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 import numbers
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -107,16 +108,16 @@ def plan(campaign: Campaign, where: Frame | Space | None, settings: Settings) ->
     inputs = _columns(campaign.inputs, where)
     points, results = columns.encode(inputs, campaign.inputs, by_name=True), campaign.table
     done = np.isfinite(results).any(axis=1)
-    notes += [Remark("next_pending", count=int((~done).sum()))] * (not done.all())
+    if not done.all():
+        notes.append(Remark("next_pending", count=int((~done).sum())))
     with single_threaded_blas(len(points) < 500):
         ensembles = _models(campaign, inputs, points, settings, notes)
         surrogates = [
             Surrogate(ensemble, goal) for ensemble, goal in zip(ensembles, campaign.goals.values(), strict=False)
         ]
-        notes += [] if surrogates else [Remark("next_design")]
-        scorer = (
-            (lambda waiting: Acquisition(surrogates, points[done], waiting, settings.method)) if surrogates else None
-        )
+        scorer = partial(Acquisition, surrogates, points[done], method=settings.method) if surrogates else None
+        if scorer is None:
+            notes.append(Remark("next_design"))
         chooser = Chooser(inputs, scorer, points[done], points[~done], settings.replicates)
         recipes, index = _choose(chooser, campaign, where, settings)
         chosen = columns.encode(inputs, recipes, by_name=True)
@@ -134,14 +135,13 @@ def _completed(campaign: Campaign, space: Space | None, settings: Settings, note
     stated = (*(space.constraints if space else ()), *settings.constraints)
     names = list(campaign.inputs)
     look = settings.mixture and not any(each.equal for text in stated for each in constraints.parse(text, names))
+    found = mixtures(campaign.inputs) if look else {}
     if space is None:
-        space, found = Space.drafted(campaign.inputs, look), mixtures(campaign.inputs) if look else {}
+        space = Space.drafted(campaign.inputs, look)
         notes.append(Remark("next_drafted"))
-    else:
-        found = mixtures(campaign.inputs) if look else {}
     by_name = {factor.name: factor for factor in space.factors}
-    for name in (name for name in (*names, *by_name) if name not in by_name or name not in names):
-        raise InputError("space_mismatch", name=name)
+    if unmatched := [name for name in (*names, *by_name) if name not in by_name or name not in names]:
+        raise InputError("space_mismatch", name=unmatched[0])
     notes += [Remark("next_mixture", constraint=text) for text in found.values()]
     return Space(tuple(by_name[name] for name in names), (*stated, *found.values()))
 

@@ -131,7 +131,8 @@ class Walk:
         for row in self._rows:
             for a, b in combinations(units[units @ row != 0], 2):
                 options.append(round(1000 * float(row @ b)) * a - round(1000 * float(row @ a)) * b)
-        options += [a - b for a, b in combinations(self._corners, 2)] * (len(equalities) > 1)
+        if len(equalities) > 1:
+            options += [a - b for a, b in combinations(self._corners, 2)]
         moves = np.array(options, dtype=np.int64).reshape(-1, len(self._top))
         moves //= np.maximum(np.gcd.reduce(moves, axis=1, keepdims=True), 1)
         usable = (

@@ -56,7 +56,8 @@ def reading(table: Table, words: Words) -> list[str]:
     """What was read, and what was made of it."""
     lines = [words("read_summary", rows=len(table), source=where(table), area=table.sheet.area)]
     lines.append(words("read_inputs", names=words.join(list(table.inputs))))
-    lines += [words("read_targets", names=words.join(list(table.targets)))] * bool(table.targets)
+    if table.targets:
+        lines.append(words("read_targets", names=words.join(list(table.targets))))
     return lines + [note.say(words) for note in table.notes]
 
 
@@ -69,11 +70,11 @@ def column_table(table: Table, words: Words) -> tuple[list[str], list[list[str]]
         kind = shown = "-"
         if len(values) and field.objection is None:
             column = Column.of(field.name, values)
-            levels = words.join([level[:20] for level in column.levels[:4]] + ["…"] * (len(column.levels) > 4))
-            kind, shown = (
-                words(f"kind_{column.kind}"),
-                levels or f"{column.show(column.low)} … {column.show(column.high)}",
-            )
+            levels = [level[:20] for level in column.levels[:4]]
+            if len(column.levels) > len(levels):
+                levels.append("…")
+            kind = words(f"kind_{column.kind}")
+            shown = words.join(levels) or f"{column.show(column.low)} … {column.show(column.high)}"
         rows.append([str(position), field.name, words(f"role_{role}"), kind, shown])
     return ["", *map(words, ("column", "role", "kind", "range"))], rows
 
@@ -91,7 +92,9 @@ def preview(table: Table, words: Words, most: int) -> tuple[list[str], list[list
 
 def skipped_rows(table: Table, words: Words, most: int) -> list[str]:
     lines = [words("skip_row", row=skip.row, reason=skip.reason.say(words)) for skip in table.skipped[:most]]
-    return lines + [words("skip_more", count=len(table.skipped) - most)] * (len(table.skipped) > most)
+    if len(table.skipped) > most:
+        lines.append(words("skip_more", count=len(table.skipped) - most))
+    return lines
 
 
 @cache

@@ -24,7 +24,7 @@ def workbook_bytes(results: Results) -> bytes:
     words = results.words
     with new_book(content := io.BytesIO()) as book:
         for number, model in enumerate(results.models, start=1):
-            suffix = f" {number}" * (len(results.models) > 1)
+            suffix = f" {number}" if len(results.models) > 1 else ""
             _add_model(book, results, model, lambda key, suffix=suffix: words(f"sheet_{key}") + suffix)  # type: ignore[misc]
         if skipped := results.table.skipped[:MOST_ROWS]:
             rows = ((skip.row, skip.reason.say(words)) for skip in skipped)
@@ -34,14 +34,13 @@ def workbook_bytes(results: Results) -> bytes:
 
 def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str], str]) -> None:
     words, held_out, name = results.words, model.validation, model.target.name
-    rows = np.unique(
-        np.r_[np.linspace(0, len(model.points) - 1, min(len(model.points), MOST_ROWS)), model.suspect_places].astype(
-            int
-        )
-    )
+    evenly_spaced = np.linspace(0, len(model.points) - 1, min(len(model.points), MOST_ROWS))
+    rows = np.union1d(evenly_spaced.astype(int), np.array(model.suspect_places, dtype=int))
     lines = results.sentences(model) + [note.say(words) for note in results.table.notes]
-    lines += [words("shown_rows", shown=len(rows), rows=model.n_rows)] * (len(rows) < model.n_rows)
-    lines += [words("sheet_predict_absent")] * (not formulas.can_express(model))
+    if len(rows) < model.n_rows:
+        lines.append(words("shown_rows", shown=len(rows), rows=model.n_rows))
+    if not formulas.can_express(model):
+        lines.append(words("sheet_predict_absent"))
     facts = [
         *((words("verdict"), line) for line in lines[:1]),
         *(("", line) for line in lines[1:]),

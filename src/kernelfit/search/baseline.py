@@ -40,7 +40,7 @@ def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
 
     proposals = [spec.with_likelihood(transform=scale) for scale in scales]
     results = spread(best_version, proposals, len(scales) > 1 and scope.policy.is_threaded(part))
-    fits = list(progress.track("pilots", results, len(scales)))
+    fits = list(progress.track("baselines", results, len(scales)))
     return sorted(fits, key=lambda fit: -fit.score - (WORTHWHILE if fit is fits[0] else 0.0))
 
 

@@ -19,6 +19,7 @@ from kernelfit.search.policy import Policy
 _OVERSAMPLING, _BINS_PER_CYCLE = 6, 16
 _MOST_CYCLES = 20_000
 _FEWEST_CYCLES = 1.8
+_STRAY_SHARE, _FEWEST_BULK_CYCLES = 0.02, 1.5
 # A line is offered if noise alone would give one as strong this rarely.
 _FALSE_ALARM = 0.01
 # Periods to try for a user's kernel beside those that the periodogram offers, as shares of the range.
@@ -100,7 +101,9 @@ def joint_periods(points: Array, y: Array) -> tuple[float, float] | None:
     if min(line.max() for line in strongest) < math.log(most**2 / _FALSE_ALARM):
         return None
     first, second = (float(span / abs(cycles[line.argmax()])) for span, line in zip(spans, strongest, strict=True))
-    return first, second
+    # A few stray rows can stretch a range until a plain bend in the rest counts as several turns.
+    bulk = np.ptp(np.quantile(points, [_STRAY_SHARE, 1 - _STRAY_SHARE], axis=0), axis=0)
+    return (first, second) if (bulk / [first, second]).min() > _FEWEST_BULK_CYCLES else None
 
 
 def _peaks(t: Array, y: Array, explained: Array, most: float) -> list[float]:

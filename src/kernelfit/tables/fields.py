@@ -131,8 +131,10 @@ class FieldReader:
             cells, units = zip(*filter(None, map(quantity, self._texts(column, with_unit))), strict=True)
             kinds[with_unit], values[with_unit] = zip(*cells, strict=True)
             heading, scale = self._unit_scale(heading, column, values, with_unit, np.array(units))
-            notes += [Remark("read_percent", name=heading.name)] if (scale == 100).any() else []
-            notes += [Remark("read_plus_minus", name=heading.name)] * ("±" in units)
+            if (scale == 100).any():
+                notes.append(Remark("read_percent", name=heading.name))
+            if "±" in units:
+                notes.append(Remark("read_plus_minus", name=heading.name))
             counts = _tally(kinds)
         for doubtful, mark in ((Kind.POINT_OR_THOUSANDS, "."), (Kind.COMMA_OR_THOUSANDS, ",")):
             if counts[doubtful] and self._decimal_mark(column, counts, mark, kinds == doubtful) != mark:

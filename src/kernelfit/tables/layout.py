@@ -154,7 +154,7 @@ class Layout:
         if self.worded[first] or self._has_only_units(first):
             return [first], first + 1
         named = first == 1 and self.present[0] == len(self.core) and not self._is_metadata(0, first)
-        return [0] * bool(named), first
+        return [0] if named else [], first
 
     def _opening_header(self, first: int) -> int | None:
         """A header that opens an unbroken run of rows is theirs, however many of them have a word for a number."""
