@@ -10,6 +10,7 @@ from kernelfit import cli, read_table
 from kernelfit.cli import classic
 from kernelfit.kernels.named import NAMES
 from kernelfit.likelihoods.base import LIKELIHOODS
+from kernelfit.search import moves
 
 
 @pytest.fixture(autouse=True)
@@ -76,8 +77,9 @@ def read(tmp_path):
 
 
 @pytest.fixture
-def own_classes():
-    """Kernels and likelihoods that a test defines are forgotten after it."""
+def own_classes(monkeypatch):
+    """Kernels, likelihoods and moves that a test defines are forgotten after it."""
+    monkeypatch.setattr(moves, "RIVALS", moves.RIVALS.copy())
     before = [(registry, dict(registry)) for registry in (NAMES, LIKELIHOODS)]
     yield
     for registry, entries in before:

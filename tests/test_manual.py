@@ -22,7 +22,7 @@ def blocks(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page) and ".ja" not in page.name], ids=lambda page: page.name
 )
-def test_examples_run(page, run, folder):
+def test_examples_run(page, run, folder, own_classes):
     for name in ("src/kernelfit/examples", "scripts"):
         shutil.copytree(ROOT / name, folder / name)
     for name in ("ridge_kernel_gaussian.py", "random-poly-Gauss.xlsx"):

@@ -12,6 +12,7 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+ALL = slice(None)
 EPSILON = float(np.finfo(np.float64).eps)
 
 

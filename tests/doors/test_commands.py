@@ -43,6 +43,17 @@ def test_fit_then_predict(run, folder, curve):
     assert run("predict", "curve-fit/model.kfit", "kelvin.csv").status == 2
 
 
+def test_heavy_tails_by_name_and_the_keys_of_the_ranking(run, folder):
+    x = np.arange(20.0)
+    write_columns("a.csv", x=x, y=np.where(x == 7, 30, x + 0.1 * (-1) ** x))
+    result = run("fit", "a.csv", "--kernel", "linear", "--likelihood", "student_t", "--json").json
+    assert result["suspects"] == [] and kernelfit.load("a-fit/model.kfit").predict([7]) == pytest.approx(7, abs=0.1)
+    line = result["ranking"][0]
+    assert (line["transform"], line["warped"], line["varying_noise"]) == ("identity", False, False)
+    assert line["traits"] == ["student_t"]
+    assert "student_t" in run("fit", "a.csv", "--likelihood", "student").err
+
+
 def test_plain_is_the_textbook(run):
     write_columns("a.csv", x=[1, 2, 3], y=[2.1, 3.9, 5.8])
     assert run("fit", "a.csv", "--plain", "--kernel", "gaussian(width=1)", "--ridge", 0.1, "--out", "a").status == 0

@@ -1,3 +1,5 @@
+import dataclasses
+import inspect
 import json
 import zipfile
 from pathlib import Path
@@ -9,6 +11,10 @@ from support import assert_close
 
 import kernelfit
 from kernelfit import InputError
+from kernelfit.model.validation import Scores
+from kernelfit.solvers.features import Basis
+from kernelfit.solvers.interface import Posterior
+from kernelfit.storage import schema
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +38,28 @@ def test_a_model_opens_whole(saved):
     assert_array_equal(loaded.coefficients, model.coefficients)
     for name in ("kernel", "ridge", "cv", "ranking", "inputs", "diagnostics", "log_likelihood"):
         assert getattr(loaded, name) == getattr(model, name)
+
+
+def test_the_schema_lists_every_field_of_every_posterior_and_basis():
+    def concrete(base):
+        for kind in base.__subclasses__():
+            yield from concrete(kind)
+            if not inspect.isabstract(kind):
+                yield kind
+
+    assert {*concrete(Posterior), *concrete(Basis)} <= set(schema.RECORDS)
+    for kind, keys in schema.RECORDS.items():
+        names = getattr(kind, "_fields", None) or [field.name for field in dataclasses.fields(kind)]
+        assert set(keys.values()) == set(names)
+
+
+def test_the_schema_and_not_the_class_names_the_keys(saved, tmp_path, monkeypatch):
+    keys = {"typical_error" if key == "rmse" else key: field for key, field in schema.RECORDS[Scores].items()}
+    monkeypatch.setitem(schema.RECORDS, Scores, keys)
+    saved[1].save(tmp_path / "a.kfit")
+    document = json.loads(zipfile.ZipFile(tmp_path / "a.kfit").read("model.json"))
+    assert document["models"][0]["findings"]["validation"]["scores"]["typical_error"] == saved[1].cv.rmse
+    assert kernelfit.load(tmp_path / "a.kfit").cv == saved[1].cv
 
 
 def test_a_singular_plain_model_opens(tmp_path):

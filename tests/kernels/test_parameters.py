@@ -1,12 +1,14 @@
+import ast
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support import ROOT
 
 import kernelfit
-from kernelfit import InputError
-from kernelfit.kernels import Constraint, Matern, Radial, Warp
+from kernelfit import InputError, kernels
+from kernelfit.kernels import Constraint, Kernel, Matern, Radial, Warp
 
 pytestmark = pytest.mark.usefixtures("own_classes")
 
@@ -76,3 +78,17 @@ def test_a_users_class_with_one_of_our_names_changes_no_saved_model(rng, tmp_pat
 
     with pytest.raises(InputError, match="your own Gaussian"):
         kernelfit.load(tmp_path / "own.kfit")
+
+
+def test_no_other_layer_asks_for_a_kernels_class():
+    classes = {name for name, kind in vars(kernels).items() if isinstance(kind, type) and issubclass(kind, Kernel)}
+    classes = classes - {"Kernel"} | {"Sum", "Product"}
+    asked = []
+    for path in (ROOT / "src/kernelfit").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.MatchClass):
+                asked.append((path.parent.name, ast.unparse(node.cls)))
+            elif isinstance(node, ast.Call) and ast.unparse(node.func) in ("isinstance", "issubclass"):
+                asked += [(path.parent.name, name) for name in ast.unparse(node.args[1]).split(" | ")]
+    assert {package for package, name in asked if name in classes} <= {"kernels"}
+    assert ("kernels", "Kernel") in asked

@@ -5,6 +5,7 @@ import datetime
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support import assert_close, rmse
@@ -45,7 +46,7 @@ def test_results_depend_on_neither_units_nor_order(rng):
     assert_allclose(np.array(found) / 1e9, expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_frames_with_categories_are_matched_by_name(rng, frame):
     shifts = {"water": 0.0, "ethanol": 1.0, "アセトン": -0.5}
     solvent, heat = rng.choice(list(shifts), 60).tolist(), rng.random(60)

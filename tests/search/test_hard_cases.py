@@ -8,6 +8,7 @@ from support import rmse
 
 import kernelfit
 from kernelfit.kernels import Periodic
+from kernelfit.search.periods import joint_periods
 
 GRID = np.linspace(0.03, 0.97, 200)
 
@@ -122,6 +123,12 @@ def test_periodic_in_two_inputs(rng, combine, kernel):
     X, beyond = rng.uniform(0, 10, (140, 2)), rng.uniform(10, 13, (100, 2))
     model = kernelfit.fit(X, truth(X) + rng.normal(0, 0.05, 140), kernel)
     assert rmse(model.predict(beyond), truth(beyond)) < 0.1
+
+
+def test_stray_rows_do_not_make_a_bend_a_cycle(rng):
+    X = np.vstack([rng.random((600, 2)), [[-3, 0.5], [5, 0.5], [0.5, -4], [0.5, 6]]])
+    y = np.prod(np.sin(np.pi * X.clip(0, 1)), axis=1) + rng.normal(0, 0.02, 604)
+    assert joint_periods(X, y) is None
 
 
 @pytest.mark.parametrize("nu", [3.7, 200])

@@ -86,10 +86,8 @@ class NextTab(Tab):
     async def _suggest(self, table: Table) -> None:
         wanted = [(column.value, way.value, value.value) for column, way, value in self._goals if column.value]
         rows = [{"name": name, **{key: box.value for key, box in boxes.items()}} for name, boxes in self._ranges]
-        rules, count = (
-            [line for line in (self._rules.value or "").splitlines() if line.strip()],
-            int(self._count.value or 1),
-        )
+        rules = [line for line in (self._rules.value or "").splitlines() if line.strip()]
+        count = int(self._count.value or 1)
 
         def work() -> tuple[Plan, str]:
             goals = [

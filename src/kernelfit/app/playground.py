@@ -80,10 +80,8 @@ class Playground:
 
     def view(self, values: Mapping[str, float], points: Array) -> View:
         kernel = self._kernel.map_leaves(lambda leaf: turned(leaf, values) if leaf is self._family else leaf)
-        data, system = (
-            self._data,
-            LinearSystem.of(ModelSpec(kernel, GaussianNoise(reading=values["ridge"])), self._data),
-        )
+        data = self._data
+        system = LinearSystem.of(ModelSpec(kernel, GaussianNoise(reading=values["ridge"])), data)
         solution, places = Solution(system, planner.condition(system.problem)), np.arange(len(self.rows))
         held_out = solution.held_out(places).mean[np.argsort(data.rows)]
         curve = PredictiveDistribution([solution.process.predictive(points)], np.ones(1))

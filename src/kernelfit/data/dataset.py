@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelfit.arrays import Array, Indices, Mask, number_rows
+from kernelfit.arrays import ALL, Array, Indices, Mask, number_rows
 from kernelfit.data.columns import Column
 from kernelfit.data.stream import Stream
 
@@ -113,7 +113,7 @@ class Dataset:
         """For what many models would each work out from these rows."""
         return {}
 
-    def points(self, readings: Indices | Mask | slice) -> Array:
+    def points(self, readings: Indices | Mask | slice = ALL) -> Array:
         return self.sites[self.site_of[readings]]
 
     def among(self, other: "Dataset") -> Mask:

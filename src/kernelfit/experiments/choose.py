@@ -43,10 +43,8 @@ class Chooser:
 
     def within(self, walk: Walk, known: Indices, count: int) -> Indices:
         """`known` holds recipes from which a local search is worth starting."""
-        pool, chosen = (
-            np.vstack([walk.spread(_POOL), walk.wander(np.repeat(known, 10, axis=0), 0.1, len(self.inputs))]),
-            known[:0],
-        )
+        pool = np.vstack([walk.spread(_POOL), walk.wander(np.repeat(known, 10, axis=0), 0.1, len(self.inputs))])
+        chosen = known[:0]
 
         def encoded(recipes: Indices) -> Array:
             return columns.encode(self.inputs, walk.frame(recipes), by_name=True)

@@ -28,10 +28,8 @@ class Constraint:
     strict: bool = False
 
     def holds(self, points: Array) -> Mask:
-        excess, slack = (
-            points @ self.weights - self.bound,
-            1e-10 * (np.abs(points) @ np.abs(self.weights) + abs(self.bound)),
-        )
+        excess = points @ self.weights - self.bound
+        slack = 1e-10 * (np.abs(points) @ np.abs(self.weights) + abs(self.bound))
         return np.asarray(
             np.abs(excess) <= slack if self.equal else excess < -slack if self.strict else excess <= slack
         )

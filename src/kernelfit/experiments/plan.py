@@ -24,6 +24,7 @@ from kernelfit.experiments.walk import Walk
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.search import pipeline
 from kernelfit.search.request import Request
+from kernelfit.solvers.lapack import THREADED_ROWS
 from kernelfit.threads import single_threaded_blas
 from kernelfit.words import Joined, Remark
 
@@ -110,7 +111,7 @@ def plan(campaign: Campaign, where: Frame | Space | None, settings: Settings) ->
     done = np.isfinite(results).any(axis=1)
     if not done.all():
         notes.append(Remark("next_pending", count=int((~done).sum())))
-    with single_threaded_blas(len(points) < 500):
+    with single_threaded_blas(len(points) < THREADED_ROWS):
         ensembles = _models(campaign, inputs, points, settings, notes)
         surrogates = [
             Surrogate(ensemble, goal) for ensemble, goal in zip(ensembles, campaign.goals.values(), strict=False)

@@ -29,10 +29,9 @@ class Walk:
         self._lows, self._steps = np.array([(factor.low, factor.step) for factor in space.factors]).T
         self._unordered = np.array([factor.is_text for factor in space.factors])
         for each in self._constraints:
-            for factor in (
-                factor for factor, weight in zip(space.factors, each.weights, strict=True) if weight and factor.choices
-            ):
-                raise InputError("constraint_choices", text=each.text, name=factor.name)
+            for factor, weight in zip(space.factors, each.weights, strict=True):
+                if weight and factor.choices:
+                    raise InputError("constraint_choices", text=each.text, name=factor.name)
         self._rows, self._limits = self._in_steps(self._constraints)
         self._equal = np.array([each.equal for each in self._constraints], dtype=bool)
         self._corners = self._find_corners()

@@ -15,7 +15,7 @@ from kernelfit.data.dataset import Dataset
 from kernelfit.errors import InputError
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.gp.system import LinearSystem
-from kernelfit.likelihoods.sites import summarise
+from kernelfit.likelihoods.sites import stated_variances, summarise
 from kernelfit.solvers import planner
 from kernelfit.solvers.interface import TOLERANCE
 from kernelfit.threads import checkpoint
@@ -84,17 +84,13 @@ class Inference:
     def _log_tilted(self, spec: ModelSpec, shift: Array | float = 0.0) -> Array:
         """The log density of each reading under its cavity."""
         data, (mean, variance), transform = self._data, self._cavity, spec.likelihood.transform
-        known = 0.0 if data.errors is None else transform.variances(data.measured, data.errors, data.resolution)
-        expected = spec.likelihood.about(data.points(slice(None)), mean + shift, variance, spec.amplitude or 1.0, known)
+        known = stated_variances(data, transform)
+        expected = spec.likelihood.about(data.points(), mean + shift, variance, spec.amplitude or 1.0, known)
         return expected.log_density(transform.forward(data.measured))
 
     def _matched(self, spec: ModelSpec) -> Natural:
         mean, variance = self._cavity
-        own = (
-            (spec.amplitude or 1.0)
-            * spec.likelihood.reading
-            * spec.likelihood.variation(self._data.points(slice(None)))
-        )
+        own = (spec.amplitude or 1.0) * spec.likelihood.reading * spec.likelihood.variation(self._data.points())
         step = _STEP * np.sqrt(variance + own)
         below, middle, above = (self._log_tilted(spec, side * step) for side in (-1, 0, 1))
         slope, curvature = (above - below) / (2 * step), (2 * middle - above - below) / step**2

@@ -20,7 +20,8 @@ from kernelfit.solvers.interface import TOLERANCE, Problem
 from kernelfit.solvers.lapack import THREADED_ROWS
 from kernelfit.threads import single_threaded_blas
 
-MOST_STEPS = 60
+# For a new model, and for one that was learned already on other rows.
+MOST_STEPS, FURTHER_STEPS = 60, 15
 # From next to no noise to noise that rivals the signal.
 _SCANNED_NOISE = (1e-4, 0.01, 0.3)
 # Logs of length scale over the typical one: the scan starts at the first, and goes at least as far as the second.
@@ -72,6 +73,9 @@ class FittedGP:
 
     def continued(self, data: Dataset, steps: int = MOST_STEPS) -> "FittedGP":
         return learn(self.space, data, [self.best.vector], steps)
+
+    def moved(self, data: Dataset) -> "FittedGP":
+        return self if self.data is data else self.continued(data, FURTHER_STEPS)
 
     def starts_for(self, space: ParameterSpace) -> list[Array]:
         """For a related model: where this one ended. For another kernel, also its own centre with either noise."""

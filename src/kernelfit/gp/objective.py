@@ -54,13 +54,8 @@ class Objective:
             assert terms.gradient is not None
             by_all = system.gradient(estimate, terms.gradient(estimate.mixing))
             gradient -= (by_all + self._inference.gradient(spec, len(by_all)))[space.free_places]
-        return Point(
-            vector,
-            math.inf if math.isnan(value) else value,
-            gradient,
-            estimate.amplitude,
-            system.offset + estimate.level,
-        )
+        level = system.offset + estimate.level
+        return Point(vector, math.inf if math.isnan(value) else value, gradient, estimate.amplitude, level)
 
 
 def descend(objective: Objective, first: Point, most_steps: int) -> Point:

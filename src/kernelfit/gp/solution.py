@@ -10,7 +10,7 @@ from kernelfit.data.dataset import Dataset
 from kernelfit.gp.process import GaussianProcess
 from kernelfit.gp.system import LinearSystem
 from kernelfit.likelihoods.distribution import Distribution
-from kernelfit.likelihoods.sites import Remainder, summarise
+from kernelfit.likelihoods.sites import Remainder, stated_variances, summarise
 from kernelfit.likelihoods.transform import Transform
 from kernelfit.solvers.interface import Posterior
 
@@ -41,12 +41,12 @@ class Solution:
         sites, places = np.unique(data.site_of[readings], return_inverse=True)
         mean, variance = self.system.held_out(self.posterior, sites, data.batches)
         variance = process.amplitude * np.maximum(variance - process.likelihood.batch, 0.0)
-        curve = data.points(readings), mean[places], variance[places]
-        return process.likelihood.predictive(*curve, process.amplitude, self._known(data, readings))
+        points, known = data.points(readings), stated_variances(data, process.transform, readings)
+        return process.likelihood.predictive(points, mean[places], variance[places], process.amplitude, known)
 
     def predict(self, data: Dataset, readings: Indices) -> Distribution:
         """Readings that it was not given."""
-        return self.process.predictive(data.points(readings), self._known(data, readings))
+        return self.process.predictive(data.points(readings), stated_variances(data, self.process.transform, readings))
 
     def __getitem__(self, rows: Indices) -> Array:
         """The coefficients of these rows of the table, zero for one that it was not given."""
@@ -70,12 +70,6 @@ class Solution:
         """The mean over the sites of a single reading's stated variance."""
         data = self.system.data
         return float((summarise(data, self.system.spec.likelihood.transform).known * data.counts).mean())
-
-    def _known(self, data: Dataset, readings: Indices | slice) -> Array:
-        if data.errors is None:
-            return np.zeros(1)
-        transform = self.system.spec.likelihood.transform
-        return transform.variances(data.measured[readings], data.errors[readings], data.resolution)
 
 
 def _log_jacobian(transform: Transform, resolution: float, points: Array, measured: Array) -> float:

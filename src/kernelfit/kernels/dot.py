@@ -56,10 +56,8 @@ class Dot(Family, abstract=True):
         return super().typical(active, stretch) | {"center": one_or_each(middles)}
 
     def dot_formula(self, new: Sequence[str], old: Sequence[str]) -> str:
-        scales, centres = (
-            self.for_each_input(self.length_scale, len(new)),
-            self.for_each_input(self.center, len(new), 0),
-        )
+        scales = self.for_each_input(self.length_scale, len(new))
+        centres = self.for_each_input(self.center, len(new), 0)
         return "+".join(f"({new[j]}-({c!r}))*({old[j]}-({c!r}))/{scales[j]!r}^2" for j, c in centres.items())
 
 

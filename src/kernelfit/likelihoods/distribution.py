@@ -45,9 +45,7 @@ class Distribution:
         """The mean and the variance, in the user's units."""
         if self.transform.is_linear or not noise or len(self.weights) == 1:
             return self.transform.moments(self.mean, self.curve_variance + (self.noise_variance if noise else 0.0))
-        means, variances = np.array([self.transform.moments(self.mean, sd**2) for sd in self._deviations]).swapaxes(
-            0, 1
-        )
+        means, variances = np.stack([self.transform.moments(self.mean, sd**2) for sd in self._deviations], axis=1)
         mean = (self.weights * means).sum(axis=0)
         return mean, (self.weights * (variances + (means - mean) ** 2)).sum(axis=0)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelfit.arrays import Array
+from kernelfit.arrays import ALL, Array, Indices
 from kernelfit.data.dataset import Dataset
 from kernelfit.likelihoods.transform import Transform
 
@@ -38,6 +38,16 @@ class GaussianSites(NamedTuple):
     variances: Array  # As multiples of the amplitude: one for each site, or a single one for all.
     variation: Array  # The factor by which the noise's profile has entered them.
     remainder: Remainder
+
+
+def stated_variances(
+    data: Dataset, transform: Transform, readings: Indices | slice = ALL, at: Array | None = None
+) -> Array:
+    """The user's errors on the transformed scale, with its slope taken at the readings or at other values."""
+    if data.errors is None:
+        return np.zeros(1)
+    values = data.measured[readings] if at is None else at
+    return np.square(data.errors[readings] * transform.jacobian(values, data.resolution))
 
 
 def summarise(data: Dataset, transform: Transform) -> Summary:

@@ -82,10 +82,6 @@ class Transform:
         above = np.minimum(values + resolution, values + (high - values) / 2)
         return np.asarray((self.forward(above) - self.forward(below)) / (above - below))
 
-    def variances(self, values: Array, errors: Array, resolution: float) -> Array:
-        """Standard deviations of y at these values as variances of z."""
-        return np.square(errors * self.jacobian(values, resolution))
-
     def moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
         """The mean and variance of y when z is normal."""
         if self.is_linear:

@@ -40,10 +40,8 @@ class Book:
         heading = {"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"}
         # Indented, so that text does not run on from the number to its left.
         self._text = add({"indent": 1})
-        self.heading, self.number_heading = (
-            add({**heading, "align": "left", "indent": 1}),
-            add({**heading, "align": "right"}),
-        )
+        self.heading = add({**heading, "align": "left", "indent": 1})
+        self.number_heading = add({**heading, "align": "right"})
         self.wrapped = add({"text_wrap": True, "valign": "top", "align": "left"})
         self._dates = add({"num_format": FORMATS["date"]}), add({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self._time = add({"num_format": FORMATS["time"]})

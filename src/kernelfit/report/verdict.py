@@ -12,6 +12,8 @@ from kernelfit.words import Words, catalogue
 from kernelfit.words.numbers import r_squared, significant
 
 _LISTED_ROWS = 10
+# The R² from which each verdict is given.
+_GRADES = {"good": 0.9, "fair": 0.5, "weak": 0.0}
 
 
 def sentences(model: Fitted, words: Words, row_numbers: Indices | None = None) -> list[str]:
@@ -23,9 +25,9 @@ def trust(model: Fitted, words: Words) -> list[str]:
     scores, name = model.cv, model.target.name
     if not model.target.span:
         return [words("verdict_constant", name=name)]
-    grade = (
-        "none" if not scores.beats_the_mean else "good" if scores.r2 >= 0.9 else "fair" if scores.r2 >= 0.5 else "weak"
-    )
+    grade = "none"
+    if scores.beats_the_mean:
+        grade = next(name for name, least in _GRADES.items() if scores.r2 >= least)
     return [
         words(f"verdict_{grade}", name=name),
         words(

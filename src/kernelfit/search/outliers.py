@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -11,8 +10,10 @@ from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FittedGP
 from kernelfit.gp.process import GaussianProcess
+from kernelfit.likelihoods.sites import stated_variances
 from kernelfit.search.baseline import fit_baselines
 from kernelfit.search.request import Scope
+from kernelfit.search.subsets import representative
 
 _ROUNDS = 6
 # More than this share of the readings are no slips of the hand, but what the data is like.
@@ -36,36 +37,33 @@ _MATTERS, _GROSS = 5, 3
 _SLIPS, _MENDED = np.array([-1, 1e-3, 1e-2, 0.1, 10, 100, 1000]), 4
 
 
-class Screened(NamedTuple):
-    """The scope has the table less its outliers, and the baselines. `misses` are their errors at each reading."""
-
-    scope: Scope
-    misses: Array
-
-
-def screen(scope: Scope, part: Dataset) -> Screened:
-    """Fits the baselines on the part, which may be everything, and sets outliers aside in the whole table."""
-    data, request = scope.data, scope.request
+def screen(scope: Scope, generator: np.random.Generator) -> Scope:
+    """With the baselines, which may be learned on a part, and without the outliers of the whole table."""
+    table, request, policy = scope.data, scope.request, scope.policy
+    # Each subset lies within the one before, so the rows outside the first took no part in any learning.
+    learning = representative(table, policy.n_learning_sites(table), generator)
+    part = representative(learning, policy.n_baseline_sites(table), generator)
     is_wanted = request.likelihood.is_conjugate and not request.keeps_noise
-    is_whole = part is data and data.stream is None
+    is_whole = part is table and table.stream is None
     baselines = _robust_baselines(part, scope, is_whole, is_wanted)
-    solution = baselines[0].solve(baselines[0].data)
+    learned = baselines[0].data
+    solution = baselines[0].solve(learned)
     if is_whole:
-        clean = baselines[0].data
-        misses = np.abs(clean.measured - solution.process.median(clean.sites)[clean.site_of])
-        return Screened(replace(scope, data=clean, baselines=baselines), misses)
+        misses = np.abs(learned.measured - solution.process.median(learned.sites)[learned.site_of])
+        return replace(scope, data=learned, baselines=baselines, misses=misses)
+
     # In the sparse part a narrow peak looks like an outlier, so every reading is judged anew among all its neighbours.
-    rough, learned = solution.process, baselines[0].data
     unsure = float(np.median(solution.held_out(np.arange(learned.n_readings)).curve_variance))
-    judge = partial(_beyond_the_part, rough, unsure, _BAR * (data.n_sites / learned.n_sites) ** (1 / _TAIL))
-    wrong, misses = judge(data, is_wanted)
-    clean = data.keep_readings(~wrong)
-    if data.stream is not None and is_wanted:
-        clean = replace(clean, stream=data.stream.where(partial(_is_sound, judge, data.resolution)))
-    scope = replace(scope, data=clean)
+    judge = partial(_beyond_the_part, solution.process, unsure, _BAR * (table.n_sites / learned.n_sites) ** (1 / _TAIL))
+    wrong, misses = judge(table, is_wanted)
+    clean = table.keep_readings(~wrong)
+    if table.stream is not None and is_wanted:
+        clean = replace(clean, stream=table.stream.where(partial(_is_sound, judge, table.resolution)))
+    scope = replace(scope, data=clean, misses=misses[~wrong])
     if wrong.any() or learned is not part or part.stream is not None:
         baselines = fit_baselines(replace(part.keep_readings(part.among(clean)), stream=None), scope)
-    return Screened(replace(scope, baselines=baselines), misses[~wrong])
+    learning = baselines[0].data if policy.is_nested(table) else learning.keep_readings(learning.among(clean))
+    return replace(scope, baselines=baselines, learning=learning)
 
 
 def _robust_baselines(part: Dataset, scope: Scope, is_whole: bool, is_wanted: bool) -> list[FittedGP]:
@@ -116,10 +114,8 @@ def _beyond_the_part(
     curve, wrong = rough.curve(data.sites)[data.site_of], np.zeros(data.n_readings, dtype=bool)
     expected = rough.transform.backward(curve)
     if is_wanted:
-        known = _known(rough, data, slice(None), expected)
-        typical = rough.likelihood.predictive(
-            data.points(slice(None)), curve, np.array([unsure]), rough.amplitude, known
-        )
+        known = stated_variances(data, rough.transform, at=expected)
+        typical = rough.likelihood.predictive(data.points(), curve, np.array([unsure]), rough.amplitude, known)
         scores = typical.normal_scores(data.measured)
         doubted = np.flatnonzero(scores > bar)
         doubted = doubted[np.argsort(-scores[doubted])][: int(_MOST_SHARE * data.n_readings)]
@@ -131,21 +127,13 @@ def _is_sound(judge: partial[tuple[Mask, Array]], resolution: float, points: Arr
     return ~judge(Dataset.ungathered(points, measured, resolution), True)[0]
 
 
-def _known(process: GaussianProcess, data: Dataset, readings: Indices | slice, expected: Array) -> Array:
-    """Stated errors on the model's scale, taken where the curve is, as a slipped value would misplace them."""
-    return (
-        np.zeros(1)
-        if data.errors is None
-        else process.transform.variances(expected, data.errors[readings], data.resolution)
-    )
-
-
 def _confirmed(process: GaussianProcess, data: Dataset, doubted: Indices, scores: Array, bar: float) -> Indices:
     """The one test of an outlier, by a process that the doubted readings did not bend, and the others' scores."""
     points, values, trusted = data.points(doubted), data.measured[doubted], np.ones(data.n_readings, dtype=bool)
     trusted[doubted] = False
     errors = values - (median := process.median(points))
-    expected = process.predictive(points, _known(process, data, doubted, median))
+    # A stated error is taken where the curve is, as a slipped value would misplace it on the model's scale.
+    expected = process.predictive(points, stated_variances(data, process.transform, doubted, at=median))
     deviations = np.sqrt(expected.noise_variance + _CURVE_ALLOWANCE * expected.curve_variance + 1e-300)
     surprise = np.abs(process.transform.forward(values) - expected.mean) / deviations
     is_far = (surprise > bar) & (np.abs(errors) > _MATTERS * data.resolution)
@@ -153,9 +141,8 @@ def _confirmed(process: GaussianProcess, data: Dataset, doubted: Indices, scores
     # reading must look like a slip of the decimal point or the sign, or be far beyond all the others.
     others = data.points(trusted)
     is_inside = ((points >= others.min(axis=0)) & (points <= others.max(axis=0))).all(axis=1)
-    is_slip = (np.abs(process.transform.forward(values * _SLIPS[:, None]) - expected.mean) < _MENDED * deviations).any(
-        axis=0
-    )
+    mended = process.transform.forward(values * _SLIPS[:, None])
+    is_slip = (np.abs(mended - expected.mean) < _MENDED * deviations).any(axis=0)
     is_gross = np.abs(errors) > _GROSS * np.ptp(data.measured[trusted])
     if not (is_suspect := is_far & (is_inside | is_slip | is_gross)).any():
         return doubted[:0]
@@ -173,13 +160,13 @@ def _surroundings(data: Dataset, doubted: Indices, scores: Array, sides: Array) 
 
     scaled, sites = data.sites / (np.ptp(data.sites, axis=0) + 1e-300), data.site_of[doubted]
     distances, near = cKDTree(scaled, balanced_tree=False).query(scaled[sites], min(_SOUGHT, data.n_sites))
-    counts, squares = (
-        np.bincount(data.site_of, each)[near] for each in (~np.isnan(scores), np.nan_to_num(scores) ** 2)
-    )
+    counts = np.bincount(data.site_of, ~np.isnan(scores))[near]
+    squares = np.bincount(data.site_of, np.nan_to_num(scores) ** 2)[near]
     is_needed = np.cumsum(counts, axis=1) - counts < _NEIGHBOURS
     scatter = np.sqrt((squares * is_needed).sum(axis=1) / np.maximum((counts * is_needed).sum(axis=1), 1))
     is_adjacent, is_backed = distances <= distances[:, 2:3] * (1 + 1e-9), np.zeros(len(doubted), dtype=bool)
     for side in (-1, 1):
         votes = np.bincount(sites, sides == side, data.n_sites)
-        is_backed |= (sides == side) & ((votes * (2 * votes >= data.counts))[near].sum(axis=1, where=is_adjacent) > 1)
+        votes[2 * votes < data.counts] = 0
+        is_backed |= (sides == side) & (votes[near].sum(axis=1, where=is_adjacent) > 1)
     return np.maximum(scatter, 1.0), is_backed

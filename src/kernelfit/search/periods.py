@@ -19,6 +19,7 @@ from kernelfit.search.policy import Policy
 _OVERSAMPLING, _BINS_PER_CYCLE = 6, 16
 _MOST_CYCLES = 20_000
 _FEWEST_CYCLES = 1.8
+# Turns within the range that is left without this share of the rows at either end.
 _STRAY_SHARE, _FEWEST_BULK_CYCLES = 0.02, 1.5
 # A line is offered if noise alone would give one as strong this rarely.
 _FALSE_ALARM = 0.01

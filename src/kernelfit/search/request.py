@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
+from kernelfit.arrays import Array
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FittedGP
 from kernelfit.kernels import Kernel
@@ -36,12 +39,18 @@ class Request:
 
 @dataclass(frozen=True, eq=False)
 class Scope:
-    """`data` is the whole table less its outliers, of which models may be learned on only a part."""
+    """`data` is the whole table less its outliers. The fields after it are what screening for those found."""
 
     request: Request
     policy: Policy
     data: Dataset
     baselines: Sequence[FittedGP] = ()  # One for each transform of the target, best first.
+    misses: Array = field(default_factory=lambda: np.empty(0))  # The best one's error at each reading.
+    learning: Dataset | None = None  # The part that finalists are learned on, if not all.
+
+    @property
+    def baseline(self) -> FittedGP:
+        return self.baselines[0]
 
     @cached_property
     def kit(self) -> KernelKit:

@@ -1,9 +1,11 @@
 """Playing the rounds of moves."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from kernelfit import progress
+from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import MOST_STEPS, FittedGP, learn, space_for
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels.parameters import Role
@@ -23,29 +25,40 @@ _HEAT_STEPS, _HEAT_MARGIN = 8, 12.0
 class Search:
     """`tried` holds every model that was learned, and `leader` is the one that moves start from."""
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope, self._data = scope, scope.baselines[0].data
-        self.baselines, self.leader = scope.baselines, scope.baselines[0]
+    def __init__(self, scope: Scope, part: Dataset) -> None:
+        self.baselines = [each.moved(part) for each in scope.baselines]
+        self._scope, self._data, self.leader = replace(scope, baselines=self.baselines), part, self.baselines[0]
         # Without scores to compare them by, models on other scales are no candidates.
         is_open = scope.request.kernel is None and scope.policy.tries_every_move
-        self.tried = list(scope.baselines if is_open else scope.baselines[:1])
+        self.tried = self.baselines.copy() if is_open else self.baselines[:1]
 
-    def run(self) -> list[FittedGP]:
-        """Every model that the user's solver can take, best first."""
+    def run(self) -> None:
         for round_ in rounds_for(self._scope):
             self._play(round_)
-        ranked = sorted(list(filter(self.is_solvable, self.tried)) or self.tried, key=lambda fit: -fit.evidence)
+
+    def ranked(self) -> list[FittedGP]:
+        """Every model that the user's solver can take, best first."""
+        ranked = sorted(self._solvable(self.tried), key=lambda fit: -fit.evidence)
         if self._scope.request.kernel is not None:
             ranked.sort(key=lambda fit: fit is not self.leader)
         return ranked
 
-    def is_solvable(self, fit: FittedGP) -> bool:
+    @property
+    def may_miss_detail(self) -> bool:
+        """Whether its part may be too sparse to show fine structure that the baseline's kernel finds in more rows."""
+        is_partial = self._data.n_sites < self._scope.data.n_sites
+        return is_partial and self._scope.request.kernel is None and self._is_solvable(self.baselines[0])
+
+    def _solvable(self, fits: list[FittedGP]) -> list[FittedGP]:
+        """Or all, if none is, so that the solver itself says why not."""
+        return list(filter(self._is_solvable, fits)) or fits
+
+    def _is_solvable(self, fit: FittedGP) -> bool:
         request = self._scope.request
         if request.solver == "auto":
             return True
-        return isinstance(
-            planner.assess(request.solver, fit.problem(fit.data), planner.budget_for(request.tolerance)), Cost
-        )
+        verdict = planner.assess(request.solver, fit.problem(fit.data), planner.budget_for(request.tolerance))
+        return isinstance(verdict, Cost)
 
     def _play(self, round_: Round) -> None:
         parent, bar = self.leader, self.leader.score + round_.price
@@ -59,8 +72,7 @@ class Search:
         modest = [fit for fit in fits if fit.spec.kernel.count(Role.PERIOD) <= n_cycles]
         fits = [fit for fit in fits if fit in modest or fit.evidence > _best([parent, *modest]).evidence + WORTHWHILE]
         self.tried += fits
-        contenders = [parent, *(fit for fit in fits if fit.score > bar)]
-        self.leader = _best(list(filter(self.is_solvable, contenders)) or contenders)
+        self.leader = _best(self._solvable([parent, *(fit for fit in fits if fit.score > bar)]))
 
     def _learn(self, round_: Round, moves: Sequence[Move], parent: FittedGP) -> tuple[list[Move], list[FittedGP]]:
         proposals: dict[tuple[ModelSpec, ...], Move] = {}

@@ -88,15 +88,12 @@ class OutOfFoldPredictions:
         for fold in np.unique(folds):
             inside = folds == fold
             others = ~inside if (~inside).any() else inside
-            parts = zip(
-                self.members, transforms, self.calibration(others), self.weights(evidence[fold], others), strict=True
-            )
-            kept = {
-                replace(each.at(inside), transform=scale).calibrated(factor): weight
-                for each, scale, factor, weight in parts
-                if weight
-            }
-            mixture = PredictiveDistribution(list(kept), np.array(list(kept.values())), self.data.n_units)
+            weights, factors = self.weights(evidence[fold], others), self.calibration(others)
+            kept = [
+                replace(self.members[place].at(inside), transform=transforms[place]).calibrated(factors[place])
+                for place in np.flatnonzero(weights).tolist()
+            ]
+            mixture = PredictiveDistribution(kept, weights[weights > 0], self.data.n_units)
             predicted[:, inside] = mixture.mean, *mixture.interval(0.95)
         return predicted
 

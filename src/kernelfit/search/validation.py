@@ -8,7 +8,6 @@ import numpy as np
 
 from kernelfit import progress
 from kernelfit.arrays import Array, Indices, Mask
-from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FittedGP, learn
 from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.search.leaderboard import evidence_of
@@ -34,15 +33,16 @@ class HeldOut(NamedTuple):
     evidence_without: Sequence[Array]
 
 
-def by_relearning(fits: Sequence[FittedGP], scope: Scope, misses: Array) -> HeldOut:
+def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -> HeldOut:
     """Leave-one-out with parameters that were learned on all rows has already seen the row that it leaves out.
 
     So they are learned again without each fold. Each row of the fold is then predicted from all other rows with those
     parameters, and the score is neither flattered nor that of a smaller table.
     """
-    data, baseline, generator = fits[0].data, scope.baselines[0], np.random.default_rng(scope.request.seed)
+    fits, generator = [member.fit for member in members], np.random.default_rng(scope.request.seed)
+    data = fits[0].data
     folds, everything = assign_folds(data, _FOLDS, generator), np.ones(data.n_readings, dtype=bool)
-    scored = scored_readings(everything, everything, misses, scope.policy.scored_readings, generator)
+    scored = scored_readings(everything, everything, scope.misses, scope.policy.scored_readings, generator)
     fold_of = folds[data.site_of[scored.readings]]
 
     def without(fold: int) -> tuple[Array, list[Distribution]]:
@@ -62,11 +62,11 @@ def by_relearning(fits: Sequence[FittedGP], scope: Scope, misses: Array) -> Held
     count = int(folds.max()) + 1
     results = spread(without, range(count), scope.policy.is_threaded(data))
     evidence, by_fold = zip(*progress.track("validate", results, count), strict=True)
-    members = [_joined(parts, fold_of) for parts in zip(*by_fold, strict=True)]
-    return HeldOut(_gathered(fits, scope, scored, members), evidence_of(fits), fold_of, evidence)
+    distributions = [_joined(parts, fold_of) for parts in zip(*by_fold, strict=True)]
+    return HeldOut(_gathered(fits, scope, scored, distributions), evidence_of(fits), fold_of, evidence)
 
 
-def by_solving(members: Sequence[Member], scope: Scope, learned: Dataset, misses: Array) -> HeldOut:
+def by_solving(members: Sequence[Member], scope: Scope) -> HeldOut:
     """With the parameters as they are, by each solver's own leave-one-out, or else by a solve without each fold."""
     data, policy, generator = scope.data, scope.policy, np.random.default_rng(scope.request.seed)
     is_direct = data.stream is None and (data.batches is None or all(each.solver == "dense" for each in members))
@@ -75,8 +75,8 @@ def by_solving(members: Sequence[Member], scope: Scope, learned: Dataset, misses
     needed = count if is_direct else min(math.ceil(count * policy.scored_units / data.n_units), folds.max() + 1)
     wanted: Mask = (folds < needed)[data.site_of]
     flatters = policy.learning_flatters(data, max(len(each.fit.best.vector) for each in members))
-    fair = ~data.among(learned) if flatters else wanted
-    scored = scored_readings(wanted, fair, misses, policy.scored_readings, generator)
+    fair = ~data.among(scope.learning or data) if flatters else wanted
+    scored = scored_readings(wanted, fair, scope.misses, policy.scored_readings, generator)
     fold_of = folds[data.site_of[scored.readings]]
 
     def held_out(member: Member) -> Distribution:

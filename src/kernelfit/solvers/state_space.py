@@ -252,11 +252,9 @@ class StateSpacePosterior(Posterior):
     def _merged(self, rows: slice, queries: Array, now: float | None = None) -> tuple[Array, Array, Array, Indices]:
         """Steps, targets and noise of some rows with sorted queries among them, and the queries' places."""
         part = self.problem.part(rows)
-        times, targets, noise = (
-            part.inputs[:, 0],
-            np.ascontiguousarray(part.targets),
-            part.noise + np.zeros(part.n_rows),
-        )
+        times = part.inputs[:, 0]
+        targets = np.ascontiguousarray(part.targets)
+        noise = part.noise + np.zeros(part.n_rows)
         places = np.searchsorted(times, queries, side="right")
         if len(queries):
             times, noise = np.insert(times, places, queries), np.insert(noise, places, np.inf)
@@ -273,10 +271,8 @@ class StateSpacePosterior(Posterior):
             stretch, chosen = stretch_of[group[0]], order[group]
             steps, targets, noise, places = self._merged(self._stretches[stretch], points[chosen, 0])
             record = chain.forward(steps, targets, noise, self._filtered[0][stretch].copy())
-            before[chosen], after[chosen] = (
-                record[places],
-                chain.backward(steps, record, self._smoothed[0][stretch].copy())[places],
-            )
+            before[chosen] = record[places]
+            after[chosen] = chain.backward(steps, record, self._smoothed[0][stretch].copy())[places]
         # A query's target is zero, so its innovation is minus the filter's mean.
         variance = np.maximum(before[:, chain.observed].sum(axis=1) - after[:, -1], 0.0)
         return (

@@ -145,7 +145,7 @@ def _summaries(grid: Grid, first: int, last: int, core: Indices) -> list[int]:
             if row not in found and not (once and _STATISTIC.fullmatch(label) and row > last - _FOOT_ROWS):
                 break
             found.append(int(row))
-    return found + [last] * _sums_the_rest(grid, first, last, core)
+    return [*found, last] if _sums_the_rest(grid, first, last, core) else found
 
 
 def names_summary(label: str) -> bool:

@@ -55,11 +55,9 @@ class FieldReader:
         self._counts = {j: _tally(grid.kinds[j, self._picked]) for j in columns.tolist()}
 
     def read(self, heading: Heading, column: int) -> Field:
-        kinds, values, counts = (
-            self._grid.kinds[column, self._picked],
-            self._grid.values[column, self._picked],
-            self._counts[column],
-        )
+        kinds = self._grid.kinds[column, self._picked]
+        values = self._grid.values[column, self._picked]
+        counts = self._counts[column]
         numbers = counts[Kind.NUMBER : Kind.QUANTITY + 1].sum()
         moments, times = counts[Kind.DATE] + counts[Kind.LOOSE_DATE], counts[Kind.TIME]
         most = max(numbers, moments, times)

@@ -18,7 +18,7 @@ _FEWEST_TURNS = 3.5
 
 def try_cycles(leader: FittedGP, scope: Scope) -> Iterator[list[ModelSpec]]:
     """Along the two inputs that matter most. The versions of each form differ in their periods."""
-    kit, baseline = scope.kit, scope.baselines[0].spec
+    kit, baseline = scope.kit, scope.baseline.spec
     if not kit.numeric:
         return
     sites, means = series(scope.data, baseline.likelihood.transform, scope.policy)

@@ -62,4 +62,4 @@ def try_two_scales(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
 def try_the_mean_alone(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
     """A constant has no variance of its own for a stated ridge to be a share of."""
     if not scope.request.keeps_noise:
-        yield scope.baselines[0].proposal.with_values(kernel=Constant(1.0))
+        yield scope.baseline.proposal.with_values(kernel=Constant(1.0))

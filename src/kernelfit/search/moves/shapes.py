@@ -24,6 +24,6 @@ def try_varying_noise(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
 
 def try_other_transforms(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
     """A transform that lost with the baseline's kernel may win with the leader's."""
-    if leader.proposal.kernel.core != scope.baselines[0].proposal.kernel.core:
+    if leader.proposal.kernel.core != scope.baseline.proposal.kernel.core:
         for baseline in scope.baselines[1:]:
             yield leader.proposal.with_likelihood(transform=baseline.spec.likelihood.transform)
