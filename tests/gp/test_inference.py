@@ -14,6 +14,7 @@ from kernelfit.gp.objective import Objective
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Matern
 from kernelfit.likelihoods import GaussianNoise, Likelihood, StudentT
+from kernelfit.search import moves
 
 
 class NormalByIteration(Likelihood):
@@ -102,6 +103,14 @@ def test_a_stated_freedom_is_kept_and_bad_ones_are_refused(rng):
     model = kernelfit.fit(x, x + rng.normal(0, 0.1, 30), "linear", ridge=0.02, likelihood=StudentT(freedom=7))
     assert (model.leader.likelihood.freedom, model.ridge) == (7, 0.02)
     with pytest.raises(InputError, match="between 2 and 50"):
-        StudentT(freedom=1)
+        kernelfit.fit(x, x, likelihood=StudentT(freedom=1))
     with pytest.raises(InputError, match="student_t"):
         kernelfit.fit(x, x, likelihood="student")
+
+
+def test_a_move_may_offer_another_likelihood_and_the_bounds_still_hold(rng, own_classes):
+    moves.RIVALS.append(lambda leader, scope: [leader.proposal.with_likelihood(StudentT())])
+    x = rng.random(60)
+    model = kernelfit.fit(x, np.abs(np.sin(4 * x) + 1 + 0.05 * rng.standard_t(2, 60)), bounds=(0, None))
+    assert any("student_t" in line.traits for line in model.ranking)
+    assert {member.transform.lower for member in model.ensemble.members} == {0}

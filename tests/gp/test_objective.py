@@ -12,14 +12,14 @@ from kernelfit.gp.objective import Objective
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.likelihoods import GaussianNoise
 from kernelfit.likelihoods.profile import NoiseProfile
-from kernelfit.likelihoods.transform import Transform
+from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.solvers import neighbours, state_space
 
 CASES = {
     "plain": {},
     "sum": {"text": "matern(nu=1.5) + 0.3 * exponential + 2"},
     "cycle": {"text": "matern(nu=2.5) + 0.5 * periodic * matern(nu=1.5)"},
-    "warp": {"text": "warp(matern(nu=2.5))", "varying": True, "transform": Transform("log")},
+    "warp": {"text": "warp(matern(nu=2.5))", "varying": True, "transform": TargetTransform("log")},
     "errors": {"errors": True},
     "ridge": {"reading": 0.3},
     "batches": {"batches": True},
@@ -38,7 +38,7 @@ def prepare(rng, n_inputs, text="matern(nu=2.5)", errors=False, batches=False, v
     X = rng.random((40, n_inputs))[rng.integers(0, 40, 70)]
     stated = rng.uniform(0.05, 0.2, 70) if errors else None
     data = dataset(X, rng.lognormal(size=70), stated, (X[:, 0] * 4).astype(int) if batches else None)
-    kernel = kernelfit.kernel(text).map_leaves(lambda leaf: leaf.suited_to(data.columns)).freed()
+    kernel = kernelfit.kernel(text).suited_to(data.columns).freed()
     likelihood = GaussianNoise(**noise, profile=NoiseProfile.flat(data, 3) if varying else None)
     space = space_for(ModelSpec(kernel, likelihood), data)
     return space, data, space.centre + rng.normal(0, 0.2, len(space.centre))

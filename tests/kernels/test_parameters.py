@@ -4,11 +4,17 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import ROOT
+from scipy.optimize import approx_fprime
+from support import ROOT, dataset
 
 import kernelfit
 from kernelfit import InputError, kernels
-from kernelfit.kernels import Constraint, Kernel, Matern, Radial, Warp
+from kernelfit.gp.learning import space_for
+from kernelfit.gp.objective import Objective
+from kernelfit.gp.spec import ModelSpec
+from kernelfit.kernels import Constraint, Kernel, Matern, Radial, Transformed, Warp, learnable
+from kernelfit.kernels.named import NAMES
+from kernelfit.likelihoods import GaussianNoise
 
 pytestmark = pytest.mark.usefixtures("own_classes")
 
@@ -92,3 +98,61 @@ def test_no_other_layer_asks_for_a_kernels_class():
                 asked += [(path.parent.name, name) for name in ast.unparse(node.args[1]).split(" | ")]
     assert {package for package, name in asked if name in classes} <= {"kernels"}
     assert ("kernels", "Kernel") in asked
+
+
+def test_a_rough_profile_without_a_slope_is_learned_as_the_built_in_one_is(rng):
+    class Rough(Radial):
+        def profile(self, r2):
+            return np.exp(-np.sqrt(r2))
+
+    X = rng.random((80, 2))
+    y = np.sin(6 * X[:, 0]) + rng.normal(0, 0.1, 80)
+    own, ours = (kernelfit.fit(X, y, kernel).kernel.length_scale for kernel in (Rough(), "exponential"))
+    assert_allclose(own, ours, rtol=1e-3)
+
+
+@pytest.fixture
+def power():
+    @dataclass(frozen=True, kw_only=True)
+    class Power(Transformed):
+        exponent: float = learnable(constraint=Constraint(0, 1))
+
+        def transform(self, active):
+            return active**self.exponent
+
+    return Power
+
+
+@pytest.mark.parametrize("text", ["power(gaussian, inputs=1)", "warp(power(matern)) + linear", "power(power(matern))"])
+def test_a_transform_without_derivatives_has_the_gradient_of_finite_differences(rng, power, text):
+    X = rng.uniform(1, 100, (30, 2))
+    data = dataset(X, np.sin(np.sqrt(X[:, 0])) + rng.normal(0, 0.1, 30))
+    kernel = kernelfit.kernel(text).map_leaves(lambda leaf: leaf.with_values(**dict.fromkeys(leaf.choices, 1.5)))
+    space = space_for(ModelSpec(kernel.suited_to(data.columns), GaussianNoise()), data)
+    objective, start = Objective(space, data), space.centre + 0.1
+    assert_allclose(objective(start).gradient, approx_fprime(start, lambda at: objective(at).value, 1e-6), atol=2e-3)
+
+
+def test_a_transform_may_change_the_range_and_leaves_other_inputs_alone(rng, power):
+    X = np.column_stack([10 ** rng.uniform(0, 6, 100), rng.uniform(-1, 1, 100)])
+    y = np.sin(X[:, 0] ** 0.2) + X[:, 1] + rng.normal(0, 0.02, 100)
+    assert kernelfit.fit(X, y, "power(gaussian, exponent=0.2, inputs=1)").cv.r2 > 0.99
+
+
+def test_a_value_outside_its_constraint_is_refused(power):
+    with pytest.raises(InputError, match="exponent must be a number between 0 and 1, not 2"):
+        kernelfit.fit([1, 2, 3, 4], [1, 2, 3, 5], "power(gaussian, exponent=2)")
+
+
+def test_a_field_may_not_hide_a_method():
+    with pytest.raises(InputError, match="cannot have a field called slope"):
+
+        class Tilted(Radial):
+            slope: float = 1.0
+
+
+def test_a_file_whose_class_is_missing_says_so(power, tmp_path):
+    kernelfit.solve([1, 2], [1, 2], "power(gaussian, exponent=0.5)", 0.1).save(tmp_path / "a.kfit")
+    del NAMES["power"]
+    with pytest.raises(InputError, match=r"a\.kfit uses power.*Import the class"):
+        kernelfit.load(tmp_path / "a.kfit")

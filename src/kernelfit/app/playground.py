@@ -86,4 +86,4 @@ class Playground:
         held_out = solution.held_out(places).mean[np.argsort(data.rows)]
         curve = PredictiveDistribution([solution.process.predictive(points)], np.ones(1))
         rmse = rmse_with_error(held_out[data.rows] - data.measured)[0]
-        return View(kernel, curve, solution[places], held_out, rmse)
+        return View(kernel, curve, solution.coefficients(places), held_out, rmse)

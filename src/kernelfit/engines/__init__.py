@@ -41,7 +41,7 @@ def engine_for(kernel: Kernel, pairs: float) -> Engine:
     The choice depends on the job alone, not on what is already loaded, so that results repeat to the last bit.
     """
     keep_freed_blocks()
-    costs = [1 if leaf.decay() else _TABULATED_COST for leaf in kernel.leaves() if leaf.is_radial]
+    costs = [1 if leaf.closed_form() else _TABULATED_COST for leaf in kernel.leaves() if leaf.is_radial]
     return compiled_engine() if pairs * max(costs, default=0) >= _COMPILED_PAIRS else NUMPY
 
 

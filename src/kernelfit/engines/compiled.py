@@ -19,14 +19,14 @@ _NO_TABLE = np.zeros((1, TERMS))
 
 @lru_cache(maxsize=32)
 def _profile(shape: Family) -> tuple[Array, Array]:
-    if (decay := shape.decay()) is None:
+    if (decay := shape.closed_form()) is None:
         return _TABLE_FORM, tabulate(shape.profile)
     return np.array([1.0 + decay.of_distance, decay.rate, *decay.polynomial]), _NO_TABLE
 
 
 @lru_cache(maxsize=32)
 def _slope(shape: Family) -> tuple[Array, Array]:
-    if (decay := shape.decay()) is not None:
+    if (decay := shape.closed_form()) is not None:
         a, b, c = decay.polynomial
         if not decay.of_distance:
             return np.array([1.0, decay.rate, -decay.rate * a, 0.0, 0.0]), _NO_TABLE
@@ -42,7 +42,7 @@ class CompiledEvaluator(Evaluator):
 
     def __init__(self, family: Family, left: Array, right: Array) -> None:
         super().__init__(family, np.ascontiguousarray(left), right)
-        self._shape = family.shape() if family.is_radial else None
+        self._shape = family.at_unit_scale() if family.is_radial else None
         self._narrow = left.shape[1] < WIDE
 
     @cached_property

@@ -172,9 +172,9 @@ class TransformedNode(SumNode):
         self.kernel, self.inputs = kernel, inputs
 
     def pull_back(self, totals: Iterator[Array], by_inputs: Array) -> list[Array]:
-        by_transformed = np.zeros(self.kernel.transform(self.inputs).shape)
+        by_transformed = np.zeros(self.inputs.shape)
         by_inner = super().pull_back(totals, by_transformed)
-        by_own, by_original = self.kernel.pull_back(self.inputs, by_transformed)
+        by_own, by_original = self.kernel.pull_back_all(self.inputs, by_transformed)
         by_inputs += by_original
         return [*by_inner, by_own]
 
@@ -201,8 +201,8 @@ class _Binder:
         return ProductNode([first, *rest])
 
     def transformed(self, kernel: Transformed) -> Node:
-        right = kernel.transform(self.right)
-        left = right if self.left is self.right else kernel.transform(self.left)
+        right = kernel.transform_all(self.right)
+        left = right if self.left is self.right else kernel.transform_all(self.left)
         return TransformedNode(kernel, self.right, bind(kernel.inner, left, right, self.evaluator))
 
 

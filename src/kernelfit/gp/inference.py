@@ -29,7 +29,10 @@ _SETTLED = 0.01
 # A reading far out in a heavy tail asks for a negative precision, which no solver takes. It gets this share of the
 # precision of an ordinary reading, and still its due pull on the mean.
 _LEAST_PRECISION = 1e-4
+# Of a central difference.
 _STEP = 1e-3
+# Against rounding: the least share of its variance that a reading leaves a cavity, and a cavity has of a reading's.
+_LEAST_SHRINKAGE, _LEAST_VARIANCE = 1e-6, 1e-12
 
 
 class Natural(NamedTuple):
@@ -45,13 +48,17 @@ class Inference:
     def __init__(self, data: Dataset, solver: str, tolerance: float = TOLERANCE) -> None:
         self._whole, self._solver, self._tolerance = data, solver, tolerance
         self._pseudo: Natural | None = None
+        self._cavity = np.empty(0), np.empty(0)  # The mean and the variance, for each reading.
+
+    @property
+    def _data(self) -> Dataset:
+        return self._whole.without_copies
 
     def system(self, spec: ModelSpec, sweeps: int = _MOST_SWEEPS) -> LinearSystem:
         if spec.likelihood.is_conjugate:
             return LinearSystem.of(spec, self._whole)
         if self._whole.stream is not None:
             raise InputError("dask_likelihood", name=spec.likelihood.name)
-        self._data = self._whole.without_copies
         damping, last, unsettled = np.ones(self._data.n_readings), np.zeros(1), 0.0
         if self._pseudo is None:
             summary, ones = summarise(self._data, spec.likelihood.transform), np.ones(self._data.n_readings)
@@ -94,7 +101,7 @@ class Inference:
         step = _STEP * np.sqrt(variance + own)
         below, middle, above = (self._log_tilted(spec, side * step) for side in (-1, 0, 1))
         slope, curvature = (above - below) / (2 * step), (2 * middle - above - below) / step**2
-        shrinkage = np.maximum(1 - variance * curvature, _STEP**2)
+        shrinkage = np.maximum(1 - variance * curvature, _LEAST_SHRINKAGE)
         precisions = np.maximum(curvature / shrinkage, _LEAST_PRECISION / (variance + own))
         return Natural(precisions, precisions * mean + slope * (1 + variance * precisions))
 
@@ -124,7 +131,7 @@ class Inference:
         mean, variance = system.held_out(posterior, np.arange(self._data.n_sites), groups=None)
         # The specimen's error belongs to the cavity, and so does what the site's other readings say.
         variance = (spec.amplitude or 1.0) * (variance + system.sites.variation * spec.likelihood.specimen)
-        variance = np.maximum(variance, _STEP**4 / totals.precisions)[site_of]
+        variance = np.maximum(variance, _LEAST_VARIANCE / totals.precisions)[site_of]
         others = Natural(totals.precisions[site_of] - pseudo.precisions, totals.shifts[site_of] - pseudo.shifts)
         precision = 1 / variance + others.precisions
         return (mean[site_of] / variance + others.shifts) / precision, 1 / precision

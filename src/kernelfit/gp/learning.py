@@ -46,14 +46,14 @@ class FittedGP:
         return self.space.spec_at(self.best.vector)
 
     @property
-    def score(self) -> float:
+    def log_posterior(self) -> float:
         """The log posterior, of the readings in the user's units, so that transforms can be compared."""
         return -self.best.value
 
     @property
     def evidence(self) -> float:
         """The score, less what each free parameter gains by chance."""
-        return self.score - len(self.best.vector) / 2 if math.isfinite(self.score) else -1e300
+        return self.log_posterior - len(self.best.vector) / 2 if math.isfinite(self.log_posterior) else -1e300
 
     def problem(self, data: Dataset) -> Problem:
         """Good enough to tell what each solver would cost."""
@@ -74,7 +74,7 @@ class FittedGP:
     def continued(self, data: Dataset, steps: int = MOST_STEPS) -> "FittedGP":
         return learn(self.space, data, [self.best.vector], steps)
 
-    def moved(self, data: Dataset) -> "FittedGP":
+    def relearned_on(self, data: Dataset) -> "FittedGP":
         return self if self.data is data else self.continued(data, FURTHER_STEPS)
 
     def starts_for(self, space: ParameterSpace) -> list[Array]:

@@ -12,7 +12,7 @@ from kernelfit.kernels import Kernel
 from kernelfit.likelihoods import Likelihood
 from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.likelihoods.sites import Remainder
-from kernelfit.likelihoods.transform import Transform
+from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.solvers.interface import Posterior, Problem
 
 
@@ -36,7 +36,7 @@ class GaussianProcess:
     notes: tuple[str, ...] = ()  # How inference approximated the likelihood, if it did.
 
     @property
-    def transform(self) -> Transform:
+    def transform(self) -> TargetTransform:
         return self.likelihood.transform
 
     def mean(self, points: Array) -> Array:
@@ -86,7 +86,7 @@ class GaussianProcess:
         estimate = Estimate.of(terms.quadratic, self.remainder, self.amplitude / self.calibration)
         return estimate.log_likelihood(terms.log_determinant)
 
-    def finished(self, calibration: float, transform: Transform) -> Self:
+    def finished(self, calibration: float, transform: TargetTransform) -> Self:
         """The same curve with every variance times the factor, within the transform's bounds."""
         likelihood = self.likelihood.with_values(transform=transform)
         return replace(self, amplitude=self.amplitude * calibration, calibration=calibration, likelihood=likelihood)

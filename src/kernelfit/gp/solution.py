@@ -11,7 +11,7 @@ from kernelfit.gp.process import GaussianProcess
 from kernelfit.gp.system import LinearSystem
 from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.likelihoods.sites import Remainder, stated_variances, summarise
-from kernelfit.likelihoods.transform import Transform
+from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.solvers.interface import Posterior
 
 
@@ -48,8 +48,8 @@ class Solution:
         """Readings that it was not given."""
         return self.process.predictive(data.points(readings), stated_variances(data, self.process.transform, readings))
 
-    def __getitem__(self, rows: Indices) -> Array:
-        """The coefficients of these rows of the table, zero for one that it was not given."""
+    def coefficients(self, rows: Indices) -> Array:
+        """Of these rows of the table, and zero for one that it was not given."""
         data, sites, likelihood = self.system.data, self.system.sites, self.system.spec.likelihood
         reading_of = np.full(max(data.rows.max(), rows.max(initial=0)) + 1, -1)
         reading_of[data.rows] = np.arange(data.n_readings)
@@ -72,5 +72,5 @@ class Solution:
         return float((summarise(data, self.system.spec.likelihood.transform).known * data.counts).mean())
 
 
-def _log_jacobian(transform: Transform, resolution: float, points: Array, measured: Array) -> float:
+def _log_jacobian(transform: TargetTransform, resolution: float, points: Array, measured: Array) -> float:
     return float(np.log(transform.jacobian(measured, resolution)).sum())

@@ -45,8 +45,10 @@ class ModelSpec(Component):
         """With another kernel inside the same transforms of the inputs. Its values are only where learning starts."""
         return self.with_values(kernel=self.kernel.with_core(kernel.freed()))
 
-    def with_likelihood(self, **values: Any) -> Self:
-        return self.with_values(likelihood=self.likelihood.with_values(**values))
+    def with_likelihood(self, other: Likelihood | None = None, **values: Any) -> Self:
+        """With new values for its likelihood, or with another kind that keeps this one's transform and errors."""
+        likelihood = self.likelihood if other is None else other.in_place_of(self.likelihood)
+        return self.with_values(likelihood=likelihood.with_values(**values))
 
     def suited_to(self, data: Dataset) -> Self:
         """With a start for the noise, and for the amplitude unless it has a closed form."""
@@ -80,6 +82,7 @@ class ParameterSpace:
         self.slots: list[Slot] = []
         occurrences: Counter[type] = Counter()
         for number, leaf in enumerate(start.leaves()):
+            leaf.check_constraints()
             occurrences[type(leaf)] += 1
             for name, parameter in leaf.parameters().items():
                 if not parameter.fixed:

@@ -56,11 +56,11 @@ class LinearSystem:
             parts.append(np.array([(estimate.quadratic / amplitude - estimate.freedom) / 2 - by_known]))
         return np.concatenate(parts)
 
-    def held_out(self, posterior: Posterior, sites: Indices, groups: Indices | None) -> tuple[Array, Array]:
-        """Those sites' means as predicted without them or their groups, and the variance less their own noise."""
-        residuals, variances = posterior.held_out(self.problem, sites, self.spec.mean is None, groups)
-        noise = np.broadcast_to(self.problem.noise, self.data.n_sites)[sites]
-        return self.sites.summary.means[sites] - residuals, np.maximum(variances - noise, 0.0)
+    def held_out(self, posterior: Posterior, chosen: Indices, groups: Indices | None) -> tuple[Array, Array]:
+        """The chosen sites' means as predicted without them or their groups, and the variance less their own noise."""
+        residuals, variances = posterior.held_out(self.problem, chosen, self.spec.mean is None, groups)
+        noise = np.broadcast_to(self.problem.noise, self.data.n_sites)[chosen]
+        return self.sites.summary.means[chosen] - residuals, np.maximum(variances - noise, 0.0)
 
 
 def _exact_sites(spec: ModelSpec, data: Dataset) -> GaussianSites:

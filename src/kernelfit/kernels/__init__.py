@@ -8,7 +8,7 @@ from kernelfit.kernels.family import Family, Radial
 from kernelfit.kernels.gaussian import Gaussian
 from kernelfit.kernels.grammar import kernel
 from kernelfit.kernels.matern import Exponential, Matern
-from kernelfit.kernels.parameters import Constraint, learnable
+from kernelfit.kernels.parameters import Constraint, Role, learnable
 from kernelfit.kernels.periodic import Periodic
 from kernelfit.kernels.priors import Prior
 from kernelfit.kernels.transformed import Transformed
@@ -30,6 +30,7 @@ __all__ = [
     "Prior",
     "Product",
     "Radial",
+    "Role",
     "Sum",
     "Transformed",
     "Warp",

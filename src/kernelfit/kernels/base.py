@@ -144,7 +144,7 @@ class Kernel(Component, ABC):
         return (self,)
 
     @property
-    def amplitude(self) -> float | None:
+    def leading_constant(self) -> float | None:
         """The number that it starts with, as `2 * gaussian` does."""
         return None
 
@@ -152,8 +152,9 @@ class Kernel(Component, ABC):
     def is_constant(self) -> bool:
         return all(leaf.reads == "nothing" for leaf in self.leaves())
 
-    def count(self, role: Role) -> int:
-        return sum(parameter.role is role for parameter in self.all_parameters())
+    @property
+    def n_periods(self) -> int:
+        return sum(parameter.role is Role.PERIOD for parameter in self.all_parameters())
 
     @property
     def core(self) -> Kernel:
@@ -173,7 +174,7 @@ class Kernel(Component, ABC):
     # Getting ready to be learned.
 
     def suited_to(self, columns: Sequence[Column], stretch: float = 1.0) -> Self:
-        """A leaf with what was left out set to suit the range of the data, and its length scales times `stretch`."""
+        """With what was left out set to suit the range of the data, and its length scales times `stretch`."""
         return self
 
     def restricted_to(self, inputs: tuple[int, ...]) -> Self:
@@ -186,7 +187,7 @@ class Kernel(Component, ABC):
 
     # Forms that engines and solvers exploit. Each is None for a kernel that has no such form.
 
-    def decay(self) -> Decay | None:
+    def closed_form(self) -> Decay | None:
         """Of a radial leaf: its profile in closed form."""
         return None
 

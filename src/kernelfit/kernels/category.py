@@ -58,8 +58,8 @@ class Category(GaussianBase):
         if len(each(self.length_scale)) not in (1, self.levels):
             raise InputError("category_scales", kernel=str(self), levels=self.levels)
 
-    def shape(self) -> Self:
-        return replace(super().shape(), levels=None)
+    def at_unit_scale(self) -> Self:
+        return replace(super().at_unit_scale(), levels=None)
 
     def features(self, active: Array, origin: Array) -> Array:
         levels = self.levels or 1

@@ -12,7 +12,7 @@ from kernelfit.data.columns import Column, spans_of
 from kernelfit.errors import InputError
 from kernelfit.kernels import priors
 from kernelfit.kernels.base import Kernel, Lister, Mode, Part, Result, SpectralTerm, Visitor
-from kernelfit.kernels.parameters import Role, learnable
+from kernelfit.kernels.parameters import learnable
 from kernelfit.words import Words
 
 # Beside a line or a polynomial, a term that changes within this share of an input's range is no trend.
@@ -48,7 +48,7 @@ class Constant(Kernel):
         return visitor.constant(self.value)
 
     @property
-    def amplitude(self) -> float:
+    def leading_constant(self) -> float:
         return self.value
 
     def modes(self, tolerance: float) -> list[Mode]:
@@ -83,6 +83,9 @@ class Combination(Kernel):
 
     def map_leaves(self, change: Callable[[Any], Any]) -> Self:
         return type(self)(tuple(part.map_leaves(change) for part in self.parts))
+
+    def suited_to(self, columns: Sequence[Column], stretch: float = 1.0) -> Self:
+        return type(self)(tuple(part.suited_to(columns, stretch) for part in self.parts))
 
     def finest_scales(self, longest: Array) -> Array:
         return np.asarray(np.min([part.finest_scales(longest) for part in self.parts], axis=0))
@@ -120,11 +123,11 @@ class Sum(Combination):
 
     def with_amplitudes(self, absolute: bool) -> Kernel:
         terms = [term.with_amplitudes(absolute=False) for term in self.parts]
-        given = [term.amplitude for term in terms if term.amplitude is not None]
+        given = [term.leading_constant for term in terms if term.leading_constant is not None]
         amplitude = Constant(max(given, default=1.0)).freed()
         for place, term in enumerate(terms):
             sets_the_scale = place == 0 and not absolute and not given
-            if term.amplitude is None and not sets_the_scale:
+            if term.leading_constant is None and not sets_the_scale:
                 terms[place] = Product((amplitude, *term.factors))
         return Sum(tuple(terms))
 
@@ -151,10 +154,10 @@ class Sum(Combination):
         """The term that changes most slowly is the trend, wherever it stands."""
         unlimited = np.full(len(columns), np.inf)
         shares = {term: min(term.finest_scales(unlimited) / spans_of(columns)) for term in self._varying}
-        acyclic = [share for term, share in shares.items() if not term.count(Role.PERIOD)]
+        acyclic = [share for term, share in shares.items() if not term.n_periods]
         slowest = max((_LOCAL_SHARE if share == math.inf else share for share in acyclic), default=0.0)
-        is_local = {term: shares[term] < slowest and not term.count(Role.PERIOD) for term in shares}
-        ordered = sorted(shares, key=lambda term: (is_local[term], term.count(Role.PERIOD), -shares[term]))
+        is_local = {term: shares[term] < slowest and not term.n_periods for term in shares}
+        ordered = sorted(shares, key=lambda term: (is_local[term], term.n_periods, -shares[term]))
         phrases = [term.describe(columns, words, "local" if is_local[term] else "trend") for term in ordered]
         return words("shape_plus").join(dict.fromkeys(phrases)) or words("shape_flat")
 
@@ -192,8 +195,8 @@ class Product(Combination):
         return self.parts
 
     @property
-    def amplitude(self) -> float | None:
-        return self.parts[0].amplitude
+    def leading_constant(self) -> float | None:
+        return self.parts[0].leading_constant
 
     def with_amplitudes(self, absolute: bool) -> Kernel:
         return Product(tuple(factor.with_amplitudes(absolute=False) for factor in self.parts))
@@ -212,9 +215,13 @@ class Product(Combination):
         return found
 
     def spectral_terms(self, n_inputs: int) -> list[SpectralTerm] | None:
-        if self.amplitude is None or len(self.parts) != 2 or not (terms := self.parts[1].spectral_terms(n_inputs)):
+        if (
+            self.leading_constant is None
+            or len(self.parts) != 2
+            or not (terms := self.parts[1].spectral_terms(n_inputs))
+        ):
             return None
-        return [term._replace(amplitude=self.amplitude * term.amplitude) for term in terms]
+        return [term._replace(amplitude=self.leading_constant * term.amplitude) for term in terms]
 
     def n_monomials(self, n_inputs: int) -> int | None:
         return math.prod(factor.n_monomials(n_inputs) or 0 for factor in self.parts) or None
@@ -241,9 +248,9 @@ class Product(Combination):
         numeric = [factor for factor in self._varying if factor.reads != "categories"]
         if not numeric:
             return (self._varying or self.parts)[0].describe(columns, words, part)
-        main = max(numeric, key=lambda factor: factor.count(Role.PERIOD))
+        main = max(numeric, key=lambda factor: factor.n_periods)
         phrase = main.describe(columns, words, part)
-        if len(numeric) > 1 and main.count(Role.PERIOD):
+        if len(numeric) > 1 and main.n_periods:
             phrase = words("shape_drifting", shape=phrase)
         return words("shape_per_category", shape=phrase) if len(numeric) < len(self._varying) else phrase
 

@@ -81,15 +81,9 @@ class Family(Named, abstract=True):
     def accept(self, visitor: Visitor[Result]) -> Result:
         return visitor.family(self)
 
-    def shape(self) -> Self:
+    def at_unit_scale(self) -> Self:
         """This kernel less all that only makes features, so that equal profiles compare equal."""
         return replace(self, length_scale=None, inputs=None)
-
-    def suited_to(self, columns: Sequence[Column], stretch: float = 1.0) -> Self:
-        self.check(len(columns))
-        unstated = {name: one_or_each(parameter.value) for name, parameter in self.parameters().items()}
-        typical = unstated | self.typical([columns[j] for j in self.columns(len(columns))], stretch)
-        return self.with_values(**{name: value for name, value in typical.items() if getattr(self, name) is None})
 
     def typical(self, active: Sequence[Column], stretch: float) -> dict[str, Any]:
         # Distances grow with the number of inputs that vary, and length scales must keep up.
@@ -138,7 +132,9 @@ class Radial(Family, abstract=True):
 
     def slope(self, r2: Array, /) -> Array:
         step = 1e-5 * r2 + 1e-30
-        return (self.profile(r2 + step) - self.profile(np.maximum(r2 - step, 0))) / (2 * step)
+        slope = (self.profile(r2 + step) - self.profile(np.maximum(r2 - step, 0))) / (2 * step)
+        # Equal points add nothing to a gradient, and a rough profile's infinite slope there would drown the rest.
+        return np.where(r2 > 0, slope, 0.0)
 
     def spectrum(self, omega2: Array, n_inputs: int) -> Array | None:
         """The Fourier transform at unit length scale, against the squared angular frequency, if it is known."""
@@ -169,7 +165,7 @@ class Radial(Family, abstract=True):
         return np.array(each(self.length_scale))
 
     def formula(self, new: Sequence[str], old: Sequence[str], listed: Lister) -> str | None:
-        decay = self.decay()
+        decay = self.closed_form()
         return decay and decay.formula(self.distance_formula(new, old))
 
     def distance_formula(self, new: Sequence[str], old: Sequence[str]) -> str:

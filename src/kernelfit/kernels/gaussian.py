@@ -25,7 +25,7 @@ class GaussianBase(Radial, abstract=True):
         values = self.profile(r2)
         return values, values * -0.5
 
-    def decay(self) -> Decay:
+    def closed_form(self) -> Decay:
         return Decay(0.5, of_distance=False)
 
 

@@ -31,9 +31,9 @@ class MaternBase(Radial, abstract=True):
     @abstractmethod
     def order(self) -> float: ...
 
-    def decay(self) -> Decay | None:
+    def closed_form(self) -> Decay | None:
         if self.order == math.inf:
-            return Gaussian().decay()
+            return Gaussian().closed_form()
         polynomial = _HALF_INTEGERS.get(self.order)
         return polynomial and Decay(math.sqrt(2 * self.order), True, polynomial)
 

@@ -1,16 +1,17 @@
 """What families and input transforms share: a name in the text grammar, a choice of inputs, and checks."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from kernelfit.arrays import Array, as_numbers
+from kernelfit.data.columns import Column
 from kernelfit.errors import InputError
 from kernelfit.kernels.base import Kernel
-from kernelfit.kernels.parameters import PerInput, each, register
+from kernelfit.kernels.parameters import PerInput, each, one_or_each, register
 
 NAMES: dict[str, type["Named"]] = {}
 SYNONYMS = {"rbf": "gaussian", "matérn": "matern"}
@@ -77,6 +78,16 @@ class Named(Kernel):
 
     def active_inputs(self, inputs: Array) -> Array:
         return inputs if self.inputs is None else inputs[..., self.columns(inputs.shape[-1])]
+
+    def suited_to(self, columns: Sequence[Column], stretch: float = 1.0) -> Self:
+        self.check(len(columns))
+        unstated = {name: one_or_each(parameter.value) for name, parameter in self.parameters().items()}
+        typical = unstated | self.typical([columns[j] for j in self.columns(len(columns))], stretch)
+        return self.with_values(**{name: value for name, value in typical.items() if getattr(self, name) is None})
+
+    def typical(self, active: Sequence[Column], stretch: float) -> dict[str, Any]:
+        """Values for fields that are left out, where they should follow the range of the active inputs."""
+        return {}
 
     def restricted_to(self, inputs: tuple[int, ...]) -> Self:
         return self.with_values(inputs=inputs) if self.inputs is None else self

@@ -1,16 +1,20 @@
 """Typed parameters, and the components that have them: kernels, input transforms and likelihoods."""
 
 import math
+import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields, replace
 from enum import Enum, auto
 from functools import cache
 from itertools import count
+from types import FunctionType
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from kernelfit.arguments import shown
 from kernelfit.arrays import Array
+from kernelfit.errors import InputError
 from kernelfit.kernels import priors
 from kernelfit.kernels.priors import Prior
 
@@ -57,7 +61,16 @@ REAL, POSITIVE = Constraint(), Constraint(low=0.0)
 
 
 class Role(Enum):
-    """What a parameter means, as far as a search needs to know."""
+    """What a parameter means, as far as a search needs to know.
+
+    Learning scans a `DISTANCE` before it climbs. A `PERIOD` moves in small steps and, if its field is called
+    `period`, starts from the periodogram's peaks.
+
+    Examples
+    --------
+    >>> kernelfit.kernel("periodic").parameters()["period"].role
+    <Role.PERIOD: 2>
+    """
 
     DISTANCE = auto()  # In the inputs' units: how far apart points still are alike.
     PERIOD = auto()
@@ -86,7 +99,7 @@ def learnable(
     Parameters
     ----------
     default : float, optional
-        Where learning starts. None counts as 1, or as 0 for a parameter that may be negative.
+        Where learning starts. None counts as 1 for a positive parameter, 0 for any real, or the middle of two limits.
     constraint : Constraint
         The values that it may take.
     prior : Prior
@@ -110,7 +123,7 @@ def learnable(
     >>> Stable().parameters()["power"].fixed, Stable(power=1.5).parameters()["power"].fixed
     (False, True)
     """
-    unstated = (0.0,) if constraint == REAL else (1.0,)
+    unstated = tuple(constraint.constrained(np.zeros(1)).tolist())
     return field(default=default, metadata={Parameter: Parameter(unstated, constraint, prior, role)})
 
 
@@ -162,6 +175,15 @@ class Component:
     def n_values(self) -> int:
         """How many numbers its own parameters hold."""
         return sum(len(each(getattr(self, name))) for name in _declared(self))
+
+    def check_constraints(self) -> None:
+        """Those that `learnable` declared. A value that is kept may lie on a limit, where learning could not start."""
+        declared = {each.name for each in fields(self) if Parameter in each.metadata}
+        for name, (values, limits, *_, is_kept) in self.parameters().items():
+            for value in values if name in declared else ():
+                is_inside = isinstance(value, numbers.Real) and limits.low < float(value) < limits.high
+                if not is_inside and not (is_kept and value in (limits.low, limits.high)):
+                    raise InputError("bad_parameter", name=name, low=limits.low, high=limits.high, value=shown(value))
 
     def is_stated(self, name: str) -> bool:
         return name in self._stated
@@ -230,9 +252,8 @@ class Component:
         return tuple(dict.fromkeys(trait for leaf in self.leaves() for trait in leaf.own_traits()))
 
 
-def _declared(component: Component) -> dict[str, Parameter]:
-    kind: Any = type(component)
-    return _declared_by(kind)
+def _declared(component: Any) -> dict[str, Parameter]:
+    return _declared_by(component.__class__)
 
 
 @cache
@@ -257,6 +278,9 @@ def register(kind: type, name: str, registry: dict[str, Any], reserved: Sequence
 
     Ours keep their names whatever a user's class is called, or a saved model would change its meaning.
     """
+    for own in kind.__annotations__:
+        if any(isinstance(getattr(base, own, None), FunctionType | property) for base in kind.__bases__):
+            raise InputError("field_taken", kind=kind.__name__, name=own)
     if not is_ours(kind) and (name in reserved or (name in registry and is_ours(registry[name]))):
         name = f"own_{name}"
     registry[name] = kind

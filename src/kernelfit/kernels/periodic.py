@@ -44,8 +44,8 @@ class Periodic(GaussianBase):
         super().__post_init__()
         self._set("period", positive("period", self.period))
 
-    def shape(self) -> Self:
-        return replace(super().shape(), period=None)
+    def at_unit_scale(self) -> Self:
+        return replace(super().at_unit_scale(), period=None)
 
     def modes(self, tolerance: float) -> list[Mode] | None:
         """exp(a cos θ) expands in harmonics whose weights are modified Bessel functions of a."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any
 
 import numpy as np
 
@@ -60,17 +60,13 @@ class Warp(Transformed):
         strength = super().parameters()["strength"]
         return {"strength": strength._replace(prior=priors.warp_strength(strength.value))}
 
-    def transform(self, inputs: Array) -> Array:
-        self.check(inputs.shape[1])
+    def transform(self, active: Array) -> Array:
         low, span, strength = self._arrays
-        warped = inputs.copy()
-        bent = low + span * _bend((self.active_inputs(inputs) - low) / span, strength)[0]
-        warped[:, self.columns(inputs.shape[1])] = np.where(strength == 0, self.active_inputs(inputs), bent)
-        return warped
+        return np.where(strength == 0, active, low + span * _bend((active - low) / span, strength)[0])
 
-    def pull_back(self, inputs: Array, gradient: Array) -> tuple[Array, Array]:
+    def pull_back(self, active: Array, gradient: Array) -> tuple[Array, Array]:
         low, span, strength = self._arrays
-        position, active = (self.active_inputs(inputs) - low) / span, self.columns(inputs.shape[1])
+        position = (active - low) / span
         t = position.clip(0, 1)
         bent, jacobian = _bend(t, strength)
         weak = np.abs(strength) < _WEAKEST
@@ -78,16 +74,12 @@ class Warp(Transformed):
         high_share = t * np.exp(s) / (1 - t + np.exp(s) * t)
         by_bent = np.where(weak, t * (1 - t) / 2, (high_share - bent) / s)
         by_jacobian = jacobian * np.where(weak, 0.5 - t, -1 / np.expm1(-s) - 1 / s - high_share)
-        by_strength = (gradient[:, active] * span * (by_bent + by_jacobian * (position - t))).sum(axis=0)
-        by_inputs = gradient.copy()
-        by_inputs[:, active] *= jacobian
-        return fold(by_strength, self.strength), by_inputs
+        by_strength = (gradient * span * (by_bent + by_jacobian * (position - t))).sum(axis=0)
+        return fold(by_strength, self.strength), gradient * jacobian
 
-    def suited_to(self, columns: Sequence[Column], stretch: float = 1.0) -> Self:
-        active = [columns[j] for j in self.columns(len(columns))]
+    def typical(self, active: Sequence[Column], stretch: float) -> dict[str, Any]:
         typical = {"strength": np.zeros(len(active)), "low": [each.low for each in active], "span": spans_of(active)}
-        left_out = [name for name in typical if getattr(self, name) is None]
-        return self.with_values(**{name: one_or_each(np.asarray(typical[name])) for name in left_out})
+        return {name: one_or_each(np.asarray(values)) for name, values in typical.items()}
 
     def finest_scales(self, longest: Array) -> Array:
         scales = super().finest_scales(longest)

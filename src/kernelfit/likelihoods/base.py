@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from kernelfit.kernels.parameters import Component, Parameter, Role, learnable, 
 from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.likelihoods.profile import NoiseProfile
 from kernelfit.likelihoods.sites import GaussianSites, Remainder, Summary
-from kernelfit.likelihoods.transform import Transform
+from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.solvers.interface import Sensitivity
 from kernelfit.words import Remark
 
@@ -53,7 +53,7 @@ class Likelihood(Component, ABC):
     specimen: float = learnable(0.0, prior=priors.NOISE, role=Role.NOISE)
     batch: float = learnable(0.0, prior=priors.NOISE)
     profile: NoiseProfile | None = None
-    transform: Transform = field(default_factory=Transform)
+    transform: TargetTransform = field(default_factory=TargetTransform)
     known: float = setting(0.0)  # The mean of the errors that the user stated, which a new reading is given.
     floor: float = setting(0.0)  # Added to keep the system solvable, where the rest is next to nothing.
 
@@ -93,6 +93,10 @@ class Likelihood(Component, ABC):
         scale = () if self.transform.kind == "identity" else (self.transform.kind,)
         return scale if self.is_conjugate else (*scale, self.name)
 
+    def in_place_of(self, other: "Likelihood") -> Self:
+        shared = {each.name: getattr(other, each.name) for each in fields(Likelihood)}
+        return self.with_values(**shared).stating(**{name: shared[name] for name in filter(other.is_stated, shared)})
+
     def suited_to(self, data: Dataset, scale: float, has_curve: bool) -> Self:
         """With a start for each error that the table can show. Without a curve, a specimen is just its category."""
         if self.is_stated("reading"):
@@ -116,6 +120,7 @@ class Likelihood(Component, ABC):
         """Of the marginal likelihood, as far as it depends on the parameters through `sites`."""
         by_specimen = by.noise * sites.variation * self.specimen
         by_reading = self.by_reading(data, sites, amplitude, by.noise)
+        # In the order of the fields. A subclass's parameters come after these three, and are left to inference.
         own = np.zeros(self.n_values)
         own[:3] = by_reading.sum(), by_specimen.sum(), by.batch_noise * self.batch
         return own if self.profile is None else np.append(self.profile.gradient(data, by_specimen + by_reading), own)
@@ -135,7 +140,8 @@ class Likelihood(Component, ABC):
         self, points: Array, mean: Array, variance: Array, amplitude: float, added: Array | float
     ) -> Distribution:
         """With each reading's own error, and a further normal one of the added variance."""
-        weights, multiples = self.mixture()
+        weights, multiples = np.array(self.mixture(), dtype=np.float64)
+        weights /= weights.sum()
         own, shape = amplitude * self.reading * self.variation(points), (len(weights), len(points))
         variances = np.broadcast_to(multiples[:, None] * own + added, shape)
         return Distribution(self.transform, mean, variance, variances, np.broadcast_to(weights[:, None], shape))

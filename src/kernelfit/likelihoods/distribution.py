@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from kernelfit.arrays import Array, Indices, Mask
-from kernelfit.likelihoods.transform import Transform
+from kernelfit.likelihoods.transform import TargetTransform
 
 _TINY = 1e-300
 
@@ -20,7 +20,7 @@ class Distribution:
     Where `noise` is false below, the question is about the curve alone.
     """
 
-    transform: Transform
+    transform: TargetTransform
     mean: Array
     curve_variance: Array
     noise_variances: Array  # By component and point, as are the weights.

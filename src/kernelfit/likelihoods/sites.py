@@ -6,7 +6,7 @@ import numpy as np
 
 from kernelfit.arrays import ALL, Array, Indices
 from kernelfit.data.dataset import Dataset
-from kernelfit.likelihoods.transform import Transform
+from kernelfit.likelihoods.transform import TargetTransform
 
 # A stated error of zero counts as this share of the target's resolution.
 _LEAST_ERROR = 1e-9
@@ -41,7 +41,7 @@ class GaussianSites(NamedTuple):
 
 
 def stated_variances(
-    data: Dataset, transform: Transform, readings: Indices | slice = ALL, at: Array | None = None
+    data: Dataset, transform: TargetTransform, readings: Indices | slice = ALL, at: Array | None = None
 ) -> Array:
     """The user's errors on the transformed scale, with its slope taken at the readings or at other values."""
     if data.errors is None:
@@ -50,7 +50,7 @@ def stated_variances(
     return np.square(data.errors[readings] * transform.jacobian(values, data.resolution))
 
 
-def summarise(data: Dataset, transform: Transform) -> Summary:
+def summarise(data: Dataset, transform: TargetTransform) -> Summary:
     if transform not in data.memo:
         means, jacobian = transform.forward(data.measured), transform.jacobian(data.measured, data.resolution)
         known: Array | float = 0.0

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelfit.arguments import shown
 from kernelfit.arrays import Array
-from kernelfit.errors import InputError
 from kernelfit.kernels.parameters import Constraint, learnable
 from kernelfit.likelihoods.base import Likelihood
 
@@ -39,11 +37,6 @@ class StudentT(Likelihood, name="student_t"):
 
     freedom: float = learnable(4.0, _FREEDOM)
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.freedom, int | float) or not _FREEDOM.low <= self.freedom <= _FREEDOM.high:
-            raise InputError("bad_freedom", low=_FREEDOM.low, high=_FREEDOM.high, value=shown(self.freedom))
-
     def mixture(self) -> tuple[Array, Array]:
         log_density = self.freedom / 2 * (_LOG_PRECISIONS - np.expm1(_LOG_PRECISIONS))
-        weights = np.exp(log_density) * np.cosh(_STEPS)
-        return weights / weights.sum(), np.exp(-_LOG_PRECISIONS)
+        return np.exp(log_density) * np.cosh(_STEPS), np.exp(-_LOG_PRECISIONS)

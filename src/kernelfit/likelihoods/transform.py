@@ -18,7 +18,7 @@ _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
 
 
 @dataclass(frozen=True)
-class Transform:
+class TargetTransform:
     """z = g((y - origin) / unit), with y kept between `lower` and `upper` on the way back.
 
     A negative unit measures down from an upper bound. With a `knee`, the square root turns into a logarithm

@@ -26,7 +26,7 @@ _LISTED_SUSPECTS = 20
 
 @dataclass(frozen=True)
 class Candidate:
-    """One line of the ranking. `rmse` is by leave-one-out with the parameters as learned from all rows."""
+    """One line of the ranking. Its scores are by leave-one-out on the rows that its parameters were learned from."""
 
     kernel: Kernel
     traits: tuple[str, ...]
@@ -47,7 +47,7 @@ class Findings:
     suspects: tuple[int, ...] = ()  # Places among the model's points.
     distant_suspects: int = 0  # How many were set aside among rows that stayed on a cluster.
     kept_positive: bool = False
-    added_warp: bool = False  # Whether any transform of the leader's inputs is the search's, and not the user's.
+    hides_warp: bool = False  # Whether a transform of the leader's inputs, if it has one, is the search's own.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -234,11 +234,11 @@ class Fitted:
     @cached_property
     def kernel(self) -> Kernel:
         """The leader's, within any warp that the search added. `leader.kernel` has that too."""
-        return (self.leader.kernel.core if self.findings.added_warp else self.leader.kernel).fixed()
+        return (self.leader.kernel.core if self.findings.hides_warp else self.leader.kernel).fixed()
 
     @property
     def ridge(self) -> float:
-        """The leader's noise variance over its kernel's variance."""
+        """The leader's noise variance over its kernel's variance. With heavy tails it is their squared scale."""
         return self.leader.likelihood.ridge
 
     @cached_property
@@ -247,8 +247,8 @@ class Fitted:
         return self.coefficients_at(np.arange(len(self.points)))
 
     def coefficients_at(self, rows: Indices) -> Array:
-        if self.findings.coefficients is not None:
-            return self.findings.coefficients[rows]
+        if (source := self.findings.coefficients) is not None:
+            return source.coefficients(rows) if isinstance(source, Solution) else source[rows]
         coefficients = self.leader.coefficients(self.leader.problem(self.points, self.measured), rows)
         return np.where(np.isin(rows, self.findings.suspects), 0.0, coefficients)
 

@@ -52,8 +52,7 @@ def cross_validate(
         solver = posterior.solver if posterior.solver in planner.APPROXIMATE else "auto"
         again = replace(process, posterior=planner.condition(_problem(process.kernel, ridge, rest), solver))
         rows, expected = np.flatnonzero(held), again.predictive(points[held])
-    predictive = PredictiveDistribution([expected], np.ones(1))
-    predicted = np.array([predictive.mean, *predictive.interval(0.95)])
+    predicted = PredictiveDistribution([expected], np.ones(1)).with_interval()
     return Validation.of(len(points), rows, predicted, score(measured[rows], predicted))
 
 

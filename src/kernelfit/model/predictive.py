@@ -44,6 +44,10 @@ class PredictiveDistribution:
         score = float(-(ndtri(tail) if self.freedom is None else stdtrit(self.freedom, tail)))
         return self.quantile(-score, noise), self.quantile(score, noise)
 
+    def with_interval(self) -> Array:
+        """The mean and the ends of the 95% interval, in a row each, as they are scored."""
+        return np.array([self.mean, *self.interval(0.95)])
+
     def quantile(self, score: float, noise: bool) -> Array:
         """The value that is as extreme as `score` is for a standard normal."""
         bounds = np.vstack([member.quantile_bounds(score, noise) for member in self.members])

@@ -9,7 +9,7 @@ from xlsxwriter.utility import xl_range, xl_range_abs, xl_rowcol_to_cell
 from kernelfit.arrays import Array
 from kernelfit.data.columns import Column
 from kernelfit.kernels import Kernel
-from kernelfit.likelihoods.transform import REACH, Transform
+from kernelfit.likelihoods.transform import REACH, TargetTransform
 from kernelfit.model.fitted import Fitted
 from kernelfit.report.spreadsheet import FORMATS, Book
 from kernelfit.words import Words
@@ -138,7 +138,7 @@ def _operand(cells: Mapping[Kernel, str], leaf: Kernel) -> str:
     return cells.get(leaf) or str(leaf)
 
 
-def _backward(transform: Transform, cell: str) -> str:
+def _backward(transform: TargetTransform, cell: str) -> str:
     z, knee = cell if transform.unit > 0 else f"(-{cell})", transform.knee
     scaled = {
         "identity": z,

@@ -9,7 +9,7 @@ from kernelfit.gp.learning import FittedGP, learn, space_for
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Kernel, Matern
 from kernelfit.kernels.category import with_categories
-from kernelfit.kernels.parameters import Role, each
+from kernelfit.kernels.parameters import each
 from kernelfit.search.periods import with_found_periods
 from kernelfit.search.request import Scope
 from kernelfit.search.transforms import transforms
@@ -29,7 +29,7 @@ def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
     if is_absolute or is_formula or request.keeps_noise:
         scales = scales[:1]
     is_stated = request.keeps_noise or any(parameter.fixed for parameter in kernel.all_parameters())
-    is_plain = kernel is kernel.core and not (is_stated or is_formula or kernel.count(Role.PERIOD))
+    is_plain = kernel is kernel.core and not (is_stated or is_formula or kernel.n_periods)
     if (request.kernel is None or is_plain) and (warp := scope.kit.warp(kernel, part)) and any(each(warp.strength)):
         kernel = warp
     spec = ModelSpec(kernel, request.likelihood, 1.0 if is_absolute else None, request.mean)
@@ -41,7 +41,7 @@ def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
     proposals = [spec.with_likelihood(transform=scale) for scale in scales]
     results = spread(best_version, proposals, len(scales) > 1 and scope.policy.is_threaded(part))
     fits = list(progress.track("baselines", results, len(scales)))
-    return sorted(fits, key=lambda fit: -fit.score - (WORTHWHILE if fit is fits[0] else 0.0))
+    return sorted(fits, key=lambda fit: -fit.log_posterior - (WORTHWHILE if fit is fits[0] else 0.0))
 
 
 def try_choices(leader: FittedGP, scope: Scope) -> Iterator[list[ModelSpec]]:
@@ -54,7 +54,7 @@ def try_choices(leader: FittedGP, scope: Scope) -> Iterator[list[ModelSpec]]:
 
 def _is_absolute(kernel: Kernel) -> bool:
     """Whether the user stated an amplitude, which is then in their own units, so that no overall one is learned."""
-    return any(term.amplitude is not None and term.factors[0].is_stated("value") for term in kernel.core.terms)
+    return any(term.leading_constant is not None and term.factors[0].is_stated("value") for term in kernel.core.terms)
 
 
 def _choices(stated: Kernel, scope: Scope) -> list[Kernel]:
@@ -69,8 +69,8 @@ def _choices(stated: Kernel, scope: Scope) -> list[Kernel]:
     def filled(picks: dict[str, float]) -> Kernel:
         def fill(leaf: Kernel) -> Kernel:
             own = {name: picks[name] for name in leaf.choices if getattr(leaf, name) is None}
-            return leaf.with_values(**own).suited_to(columns)
+            return leaf.with_values(**own)
 
-        return kernel.map_leaves(fill)
+        return kernel.map_leaves(fill).suited_to(columns)
 
     return [filled(dict(zip(open_choices, chosen, strict=True))) for chosen in product(*open_choices.values())]

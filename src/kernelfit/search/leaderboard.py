@@ -6,7 +6,6 @@ import numpy as np
 
 from kernelfit.arrays import Array
 from kernelfit.gp.learning import FittedGP
-from kernelfit.kernels.parameters import Role
 from kernelfit.model.fitted import Candidate
 from kernelfit.model.validation import rmse_with_error
 from kernelfit.search.policy import Policy
@@ -35,7 +34,11 @@ class Leaderboard:
         weights = self._held.weights(evidence_of(fits)) * shares_structure(fits)
         places = np.argsort(-weights, kind="stable")[: self._policy.n_finalists(fits[0].data)]
         chosen = [fits[place] for place in places if weights[place]] or fits[:1]
-        flat = (fit for fit in fits if fit.spec.kernel.is_constant and fit.score > fits[0].score - _MEAN_MARGIN)
+        flat = (
+            fit
+            for fit in fits
+            if fit.spec.kernel.is_constant and fit.log_posterior > fits[0].log_posterior - _MEAN_MARGIN
+        )
         return list(dict.fromkeys([*chosen, *flat]))
 
     def ranking(self, members: Sequence[FittedGP], weights: Array) -> tuple[Candidate, ...]:
@@ -64,4 +67,4 @@ def shares_structure(fits: Sequence[FittedGP]) -> list[bool]:
         readings = expected.transform.forward(data.measured)
         if np.var(readings - expected.mean) < _LAW_RESIDUAL * readings.var():
             return [any(leaf.is_parametric for leaf in fit.spec.kernel.leaves()) for fit in fits]
-    return [fit.spec.kernel.count(Role.PERIOD) >= leader.spec.kernel.count(Role.PERIOD) for fit in fits]
+    return [fit.spec.kernel.n_periods >= leader.spec.kernel.n_periods for fit in fits]

@@ -80,7 +80,7 @@ def _finalists(search: Search, board: Leaderboard | None, scope: Scope) -> list[
 def _refined(finalists: Sequence[FittedGP], scope: Scope, prune: bool) -> list[FittedGP]:
     """Learned on more rows, best first. With `prune`, less those that would spoil the best one's forecasts."""
     data = scope.learning or scope.data
-    results = spread(lambda fit: fit.moved(data), finalists, sum(fit.data is not data for fit in finalists) > 1)
+    results = spread(lambda fit: fit.relearned_on(data), finalists, sum(fit.data is not data for fit in finalists) > 1)
     fits = sorted(progress.track("finish", results, len(finalists)), key=lambda fit: -fit.evidence)
     return list(compress(fits, shares_structure(fits))) if prune else fits
 
@@ -106,4 +106,4 @@ def _through(fit: FittedGP, solver: str, scope: Scope) -> FittedGP:
     data = representative(scope.data, int(size), np.random.default_rng(scope.request.seed))
     starts = [fit.best.vector, *(scan(fit.space, data, fit.best.vector) if _is_lone(fit) else [])]
     further = learn(fit.space, data, starts, FURTHER_STEPS, solver)
-    return further if np.isfinite(further.score) else fit
+    return further if np.isfinite(further.log_posterior) else fit

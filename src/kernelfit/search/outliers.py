@@ -38,9 +38,12 @@ _SLIPS, _MENDED = np.array([-1, 1e-3, 1e-2, 0.1, 10, 100, 1000]), 4
 
 
 def screen(scope: Scope, generator: np.random.Generator) -> Scope:
-    """With the baselines, which may be learned on a part, and without the outliers of the whole table."""
+    """With the baselines, which may be learned on a part, and without the outliers of the whole table.
+
+    The table holds `learning`, for the finalists. That holds `part`, for the baselines, which set some of it aside
+    and leave `learned`. In a small table the first three are the same.
+    """
     table, request, policy = scope.data, scope.request, scope.policy
-    # Each subset lies within the one before, so the rows outside the first took no part in any learning.
     learning = representative(table, policy.n_learning_sites(table), generator)
     part = representative(learning, policy.n_baseline_sites(table), generator)
     is_wanted = request.likelihood.is_conjugate and not request.keeps_noise

@@ -11,9 +11,9 @@ from scipy import fft, ndimage
 from kernelfit.arrays import Array
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.spec import ModelSpec
-from kernelfit.kernels.parameters import Role, one_or_each
+from kernelfit.kernels.parameters import one_or_each
 from kernelfit.likelihoods.sites import summarise
-from kernelfit.likelihoods.transform import Transform
+from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.search.policy import Policy
 
 _OVERSAMPLING, _BINS_PER_CYCLE = 6, 16
@@ -27,7 +27,7 @@ _FALSE_ALARM = 0.01
 _SLOW_PERIODS = (1.0, 0.7, 0.5)
 
 
-def series(data: Dataset, transform: Transform, policy: Policy) -> tuple[Array, Array]:
+def series(data: Dataset, transform: TargetTransform, policy: Policy) -> tuple[Array, Array]:
     """The sites in which periods are sought, and their means."""
     means = summarise(data, transform).means
     if data.n_sites <= policy.period_sites:
@@ -38,7 +38,7 @@ def series(data: Dataset, transform: Transform, policy: Policy) -> tuple[Array, 
 
 def with_found_periods(spec: ModelSpec, data: Dataset, policy: Policy) -> list[ModelSpec]:
     """Versions of a user's model whose left-out periods are those that the data suggests."""
-    leaves: list[Any] = [each for each in spec.kernel.leaves() if each.count(Role.PERIOD) and hasattr(each, "period")]
+    leaves: list[Any] = [each for each in spec.kernel.leaves() if each.n_periods and hasattr(each, "period")]
     if not (unknown := [leaf for leaf in leaves if not leaf.is_stated("period")]):
         return [spec]
     sites, means = series(data, spec.likelihood.transform, policy)

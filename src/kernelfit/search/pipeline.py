@@ -79,7 +79,7 @@ def _stack(
     findings = Findings(
         coefficients=members[order[0]].solution if table.stream is None else None,
         suspects=tuple(np.sort(table.rows[outliers]).tolist()),
-        added_warp=request.kernel is None or request.kernel is request.kernel.core,
+        hides_warp=request.kernel is None or request.kernel is request.kernel.core,
         kept_positive=request.bounds is None and scales[0].lower is not None,
         distant_suspects=table.stream.n_rows - data.stream.n_rows if table.stream and data.stream else 0,
     )
@@ -98,6 +98,5 @@ def _in_table_order(
     batches = None if data.batches is None else held.predictions.units
     scores = score(data.measured[readings], predicted, weights, batches)
     if len(outliers):
-        expected = ensemble.predictive(table.points(outliers))
-        predicted = np.hstack([predicted, [expected.mean, *expected.interval(0.95)]])
+        predicted = np.hstack([predicted, ensemble.predictive(table.points(outliers)).with_interval()])
     return Validation.of(table.n_readings, np.append(data.rows[readings], table.rows[outliers]), predicted, scores)

@@ -8,7 +8,6 @@ from kernelfit import progress
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import MOST_STEPS, FittedGP, learn, space_for
 from kernelfit.gp.spec import ModelSpec
-from kernelfit.kernels.parameters import Role
 from kernelfit.search.baseline import WORTHWHILE
 from kernelfit.search.moves import Move, Round, rounds_for
 from kernelfit.search.request import Scope
@@ -26,7 +25,7 @@ class Search:
     """`tried` holds every model that was learned, and `leader` is the one that moves start from."""
 
     def __init__(self, scope: Scope, part: Dataset) -> None:
-        self.baselines = [each.moved(part) for each in scope.baselines]
+        self.baselines = [each.relearned_on(part) for each in scope.baselines]
         self._scope, self._data, self.leader = replace(scope, baselines=self.baselines), part, self.baselines[0]
         # Without scores to compare them by, models on other scales are no candidates.
         is_open = scope.request.kernel is None and scope.policy.tries_every_move
@@ -61,18 +60,18 @@ class Search:
         return isinstance(verdict, Cost)
 
     def _play(self, round_: Round) -> None:
-        parent, bar = self.leader, self.leader.score + round_.price
+        parent, bar = self.leader, self.leader.log_posterior + round_.price
         origins, fits = self._learn(round_, round_.moves, parent)
-        gainers = {move: fit for move, fit in zip(origins, fits, strict=True) if fit.score > bar}
+        gainers = {move: fit for move, fit in zip(origins, fits, strict=True) if fit.log_posterior > bar}
         if round_.price > 0 and len(gainers) > 1:
             first, *others = gainers
             fits += self._learn(round_, others, gainers[first])[1]
         # A cycle is a strong claim, so it must clearly beat every model that has none more than its parent.
-        n_cycles = parent.spec.kernel.count(Role.PERIOD)
-        modest = [fit for fit in fits if fit.spec.kernel.count(Role.PERIOD) <= n_cycles]
+        n_cycles = parent.spec.kernel.n_periods
+        modest = [fit for fit in fits if fit.spec.kernel.n_periods <= n_cycles]
         fits = [fit for fit in fits if fit in modest or fit.evidence > _best([parent, *modest]).evidence + WORTHWHILE]
         self.tried += fits
-        self.leader = _best(self._solvable([parent, *(fit for fit in fits if fit.score > bar)]))
+        self.leader = _best(self._solvable([parent, *(fit for fit in fits if fit.log_posterior > bar)]))
 
     def _learn(self, round_: Round, moves: Sequence[Move], parent: FittedGP) -> tuple[list[Move], list[FittedGP]]:
         proposals: dict[tuple[ModelSpec, ...], Move] = {}
@@ -94,8 +93,8 @@ class Search:
         if round_.is_race:
             # Scores differ in proportion to the number of rows, and so must the margin.
             margin = _HEAT_MARGIN * max(1.0, self._data.n_readings / self._scope.policy.balance_sites)
-            bar = _best([parent, *fits]).score - margin
-            fits = self._each("finals", lambda fit: fit.continued(self._data) if fit.score > bar else fit, fits)
+            bar = _best([parent, *fits]).log_posterior - margin
+            fits = self._each("finals", lambda fit: fit.continued(self._data) if fit.log_posterior > bar else fit, fits)
         return list(proposals.values()), fits
 
     def _each(self, stage: str, work: Callable[[Item], FittedGP], items: Sequence[Item]) -> list[FittedGP]:

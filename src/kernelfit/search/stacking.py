@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.data.dataset import Dataset
 from kernelfit.likelihoods.distribution import Distribution
-from kernelfit.likelihoods.transform import Transform
+from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.model.predictive import PredictiveDistribution
 from kernelfit.search.policy import Policy
 from kernelfit.search.subsets import Scored
@@ -82,7 +82,7 @@ class OutOfFoldPredictions:
         weights[weights < min(self.policy.least_weight(self.data), weights.max())] = 0.0
         return np.asarray(weights / weights.sum())
 
-    def stacked(self, folds: Indices, evidence: Sequence[Array], transforms: Sequence[Transform]) -> Array:
+    def stacked(self, folds: Indices, evidence: Sequence[Array], transforms: Sequence[TargetTransform]) -> Array:
         """The ensemble's mean and 95% interval. Each fold is weighted and calibrated by what the others call for."""
         predicted = np.empty((3, len(self.measured)))
         for fold in np.unique(folds):
@@ -93,8 +93,7 @@ class OutOfFoldPredictions:
                 replace(self.members[place].at(inside), transform=transforms[place]).calibrated(factors[place])
                 for place in np.flatnonzero(weights).tolist()
             ]
-            mixture = PredictiveDistribution(kept, weights[weights > 0], self.data.n_units)
-            predicted[:, inside] = mixture.mean, *mixture.interval(0.95)
+            predicted[:, inside] = PredictiveDistribution(kept, weights[weights > 0], self.data.n_units).with_interval()
         return predicted
 
 

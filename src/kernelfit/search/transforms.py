@@ -10,7 +10,7 @@ from kernelfit.arguments import limits, shown
 from kernelfit.arrays import Array
 from kernelfit.data.dataset import Dataset
 from kernelfit.errors import InputError
-from kernelfit.likelihoods.transform import Transform
+from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.search.policy import Policy
 
 # Over a smaller ratio of distances from the edge, every power is a straight line.
@@ -49,20 +49,20 @@ def skewness(values: Array) -> float:
     return float(np.square(scores) @ scores / len(scores))
 
 
-def transforms(data: Dataset, stated: Bounds | None, policy: Policy) -> list[Transform]:
+def transforms(data: Dataset, stated: Bounds | None, policy: Policy) -> list[TargetTransform]:
     """The identity comes first."""
     measured, bounds = data.measured, stated or Bounds()
     if data.stream is not None:
         measured = np.append(measured, [data.stream.survey.low, data.stream.survey.high])
-    found = [Transform()]
+    found = [TargetTransform()]
     low, high, skew = float(measured.min()), float(measured.max()), skewness(measured)
     if low < high and len(measured) >= policy.transform_readings:
         if bounds.lower is not None and bounds.upper is not None:
             width = bounds.upper - bounds.lower
             margin = min(data.resolution, _MARGIN * width) if low == bounds.lower or high == bounds.upper else 0.0
             found += [
-                Transform("arcsine", bounds.lower, width),
-                Transform("logit", bounds.lower - margin, width + 2 * margin),
+                TargetTransform("arcsine", bounds.lower, width),
+                TargetTransform("logit", bounds.lower - margin, width + 2 * margin),
             ]
         elif bounds.lower is not None or bounds.upper is not None:
             edge, side = (bounds.upper, -1.0) if bounds.lower is None else (bounds.lower, 1.0)
@@ -74,26 +74,26 @@ def transforms(data: Dataset, stated: Bounds | None, policy: Policy) -> list[Tra
     return [replace(transform, lower=bounds.lower, upper=bounds.upper) for transform in found]
 
 
-def _from_edge(measured: Array, edge: float, side: float) -> list[Transform]:
+def _from_edge(measured: Array, edge: float, side: float) -> list[TargetTransform]:
     distances = side * (measured - edge)
     nearest, farthest = float(distances.min()), float(distances.max())
     if farthest < _LEAST_RATIO * nearest:
         return []
-    root = Transform("sqrt", edge, side * farthest, knee=math.sqrt(nearest / farthest) / 3)
+    root = TargetTransform("sqrt", edge, side * farthest, knee=math.sqrt(nearest / farthest) / 3)
     shift = 0.0 if nearest else float(np.quantile(distances[distances > 0], 0.25))
-    return [root, Transform("log", edge - side * shift, side * farthest)]
+    return [root, TargetTransform("log", edge - side * shift, side * farthest)]
 
 
-def _against_skew(measured: Array, skew: float) -> list[Transform]:
+def _against_skew(measured: Array, skew: float) -> list[TargetTransform]:
     """A logarithm from an edge well beyond the short tail."""
     if abs(skew) < _SKEWED:
         return []
     side = math.copysign(1.0, skew)
     edge = float(side * (side * measured).min() - side * measured.std())
-    return [Transform("log", edge, side * float(np.ptp(measured)))]
+    return [TargetTransform("log", edge, side * float(np.ptp(measured)))]
 
 
-def with_floor(scales: Sequence[Transform], measured: Array, favourite: Transform) -> list[Transform]:
+def with_floor(scales: Sequence[TargetTransform], measured: Array, favourite: TargetTransform) -> list[TargetTransform]:
     """The transforms, kept from going below zero if the target is evidently a quantity that cannot."""
     low = float(measured.min())
     is_piled = np.count_nonzero(measured == 0) >= max(_LEAST_ZEROS, _SHARE_OF_ZEROS * len(measured))

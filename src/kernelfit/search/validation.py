@@ -75,7 +75,8 @@ def by_solving(members: Sequence[Member], scope: Scope) -> HeldOut:
     needed = count if is_direct else min(math.ceil(count * policy.scored_units / data.n_units), folds.max() + 1)
     wanted: Mask = (folds < needed)[data.site_of]
     flatters = policy.learning_flatters(data, max(len(each.fit.best.vector) for each in members))
-    fair = ~data.among(scope.learning or data) if flatters else wanted
+    learned = [scope.learning or data, *(each.fit.data for each in members)]
+    fair = ~np.any([data.among(part) for part in learned], axis=0) if flatters else wanted
     scored = scored_readings(wanted, fair, scope.misses, policy.scored_readings, generator)
     fold_of = folds[data.site_of[scored.readings]]
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from kernelfit import engines, progress
 from kernelfit.arrays import Array, Indices, members_of
-from kernelfit.kernels.parameters import Role
 from kernelfit.solvers import lapack, vecchia
 from kernelfit.solvers.dense import system
 from kernelfit.solvers.interface import (
@@ -115,7 +114,7 @@ class NeighbourPosterior(Posterior):
     def _embed(self, points: Array) -> Array:
         """Coordinates in which distance is in length scales. A cycle counts only if nothing else does."""
         radial = [leaf for leaf in self.problem.kernel.leaves() if leaf.is_radial]
-        acyclic = [leaf for leaf in radial if not leaf.count(Role.PERIOD)]
+        acyclic = [leaf for leaf in radial if not leaf.n_periods]
         return np.hstack([leaf.coordinates(points, self.problem.inputs[0]) for leaf in acyclic or radial])
 
     @cached_property

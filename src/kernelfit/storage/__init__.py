@@ -69,7 +69,9 @@ def read(path: Path) -> list[Fitted]:
             if document["version"] > VERSION:
                 raise InputError("model_newer", path=path, version=document["version"], known=VERSION)
             return _models(archive, document)
-    except InputError:
+    except InputError as error:
+        if error.remark.key == "unknown_name":
+            raise InputError("model_needs_class", path=path, name=error.remark.values["name"]) from None
         raise
     except OSError as error:
         raise InputError("cannot_read", path=path, reason=system_reason(error)) from None

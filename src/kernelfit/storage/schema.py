@@ -19,7 +19,7 @@ from kernelfit.kernels.parameters import PerInput
 from kernelfit.likelihoods.base import LIKELIHOODS, Likelihood
 from kernelfit.likelihoods.profile import NoiseProfile
 from kernelfit.likelihoods.sites import Remainder
-from kernelfit.likelihoods.transform import Transform
+from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.fitted import Candidate, Findings, Fitted
 from kernelfit.model.validation import Scores, Validation
@@ -43,7 +43,7 @@ def _keys(same: str, **renamed: str) -> dict[str, str]:
 RECORDS: dict[type, dict[str, str]] = {
     Fitted: _keys("inputs target named ensemble n_rows points measured findings kept_rows"),
     Column: _keys("name kind low high levels"),
-    Findings: _keys("validation coefficients ranking suspects distant_suspects kept_positive added_warp"),
+    Findings: _keys("validation coefficients ranking suspects distant_suspects kept_positive hides_warp"),
     Validation: _keys("scores mean lower upper"),
     Scores: _keys("rmse r2 coverage rmse_error r2_error"),
     Candidate: _keys("kernel traits rmse rmse_error log_density log_density_error weight"),
@@ -54,7 +54,7 @@ RECORDS: dict[type, dict[str, str]] = {
     Remainder: _keys("n_readings quadratic log_determinant log_jacobian rounding"),
     Likelihood: _keys("reading specimen batch known floor profile transform"),
     NoiseProfile: _keys("columns knots are_categories logs"),
-    Transform: _keys("kind origin unit knee lower upper"),
+    TargetTransform: _keys("kind origin unit knee lower upper"),
     Problem: _keys("kernel inputs targets noise batches batch_noise"),
     DensePosterior: _keys("problem coefficients log_determinant rank"),
     FeaturePosterior: _keys("kernel basis weights factor quadratic log_determinant residual kernel_error"),

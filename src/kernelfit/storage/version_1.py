@@ -20,7 +20,7 @@ def upgraded(model: Keys, fetch: Fetch) -> Keys:
     """One model's keys as version 2 has them."""
     members = [_member(member, model, fetch) for member in model["blend"]["members"]]
     learned = model["learned"] or {"ranking": []}
-    findings = learned | {"ranking": list(map(_candidate, learned["ranking"])), "added_warp": True}
+    findings = learned | {"ranking": list(map(_candidate, learned["ranking"])), "hides_warp": True}
     return model | {"ensemble": model["blend"] | {"members": members}, "findings": findings}
 
 

@@ -28,7 +28,7 @@ REFINEMENTS: list[Move] = [shapes.try_other_transforms, families.try_the_mean_al
 
 
 class Round(NamedTuple):
-    """A model takes the lead if it has the most evidence, and its score beats the leader's by the `price`.
+    """A model takes the lead if it has the most evidence, and its log posterior beats the leader's by the `price`.
 
     In a race every model gets a few steps, and only those near the best go on. Otherwise all are learned in full,
     and moves that each pay their price are also tried together.
