@@ -14,6 +14,8 @@ from kernelfit.gp.objective import Objective
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Matern
 from kernelfit.likelihoods import GaussianNoise, Likelihood, StudentT
+from kernelfit.likelihoods.transform import TargetTransform
+from kernelfit.model.predictive import PredictiveDistribution
 from kernelfit.search import moves
 
 
@@ -102,7 +104,7 @@ def test_a_stated_freedom_is_kept_and_bad_ones_are_refused(rng):
     x = rng.random(30)
     model = kernelfit.fit(x, x + rng.normal(0, 0.1, 30), "linear", ridge=0.02, likelihood=StudentT(freedom=7))
     assert (model.leader.likelihood.freedom, model.ridge) == (7, 0.02)
-    with pytest.raises(InputError, match="between 2 and 50"):
+    with pytest.raises(InputError, match="between 3 and 50"):
         kernelfit.fit(x, x, likelihood=StudentT(freedom=1))
     with pytest.raises(InputError, match="student_t"):
         kernelfit.fit(x, x, likelihood="student")
@@ -114,3 +116,21 @@ def test_a_move_may_offer_another_likelihood_and_the_bounds_still_hold(rng, own_
     model = kernelfit.fit(x, np.abs(np.sin(4 * x) + 1 + 0.05 * rng.standard_t(2, 60)), bounds=(0, None))
     assert any("student_t" in line.traits for line in model.ranking)
     assert {member.transform.lower for member in model.ensemble.members} == {0}
+
+
+def test_sweeps_that_stay_adrift_give_no_score(rng, monkeypatch):
+    x = rng.random(40)
+    data = dataset(x, np.sin(5 * x) + 0.01 * rng.standard_t(3, 40))
+    space = space_for(ModelSpec(Matern(nu=1.5).suited_to(data.columns), StudentT()), data)
+    assert np.isfinite(Objective(space, data)(space.centre).value)
+    monkeypatch.setattr(inference, "_DAMPING", 1e-9)
+    monkeypatch.setattr(inference, "_ADRIFT", 0.05)
+    assert Objective(space, data)(space.centre).value == np.inf
+
+
+@pytest.mark.parametrize("kind", ["identity", "sqrt", "log"])
+def test_intervals_are_students_on_any_scale(kind):
+    transform, centre = TargetTransform(kind), np.linspace(0.5, 1, 9)
+    noise = StudentT(freedom=3, reading=0.05**2, transform=transform).about(np.zeros((9, 1)), centre, 0 * centre, 1, 0)
+    ends = PredictiveDistribution([noise], np.ones(1)).interval(0.95)
+    assert_allclose(transform.forward(np.array(ends)), stats.t.interval(0.95, 3, centre, 0.05), atol=2e-4)

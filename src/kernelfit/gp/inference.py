@@ -26,11 +26,13 @@ _DAMPING = 0.7
 _MOST_SWEEPS = 60
 # Sweeps stop when no cavity's mean would move by more than this many of its standard deviations.
 _SETTLED = 0.01
+# If they end with one still moving by this many, the marginal likelihood means nothing, and may be far too high.
+_ADRIFT = 1.0
 # A reading far out in a heavy tail asks for a negative precision, which no solver takes. It gets this share of the
 # precision of an ordinary reading, and still its due pull on the mean.
 _LEAST_PRECISION = 1e-4
-# Of a central difference.
-_STEP = 1e-3
+# Of a second difference in the mean, and of a first in a parameter.
+_STEP, _NUDGE = 1e-3, 1e-6
 # Against rounding: the least share of its variance that a reading leaves a cavity, and a cavity has of a reading's.
 _LEAST_SHRINKAGE, _LEAST_VARIANCE = 1e-6, 1e-12
 
@@ -49,6 +51,7 @@ class Inference:
         self._whole, self._solver, self._tolerance = data, solver, tolerance
         self._pseudo: Natural | None = None
         self._cavity = np.empty(0), np.empty(0)  # The mean and the variance, for each reading.
+        self.is_adrift = False
 
     @property
     def _data(self) -> Dataset:
@@ -60,7 +63,7 @@ class Inference:
         if self._whole.stream is not None:
             raise InputError("dask_likelihood", name=spec.likelihood.name)
         damping, last, unsettled = np.ones(self._data.n_readings), np.zeros(1), 0.0
-        if self._pseudo is None:
+        if self._pseudo is None or self.is_adrift:
             summary, ones = summarise(self._data, spec.likelihood.transform), np.ones(self._data.n_readings)
             self._cavity = summary.centre * ones, (spec.amplitude or 1.0) * ones
             self._pseudo = self._matched(spec)
@@ -75,17 +78,20 @@ class Inference:
             damping[(pull * last < 0) & (np.abs(pull) > np.abs(last) / 2)] *= _DAMPING
             self._pseudo = Natural(*(a + _DAMPING * damping * (b - a) for a, b in zip(old, new, strict=True)))
             last = pull
+        self.is_adrift = not unsettled < _ADRIFT
         note = f"Expectation propagation; its last sweep moved the curve by {unsettled:.1g} standard deviations."
-        return replace(self._system(spec, self._pseudo), notes=(note,))
+        system = self._system(spec, self._pseudo)
+        remainder = system.sites.remainder._replace(log_determinant=self._normaliser(spec, self._pseudo))
+        return replace(system, sites=system.sites._replace(remainder=remainder), notes=(note,))
 
     def gradient(self, spec: ModelSpec, size: int) -> Array:
         """What the system's own gradient lacks. Once the sweeps have settled, the cavities can be held still."""
         gradient = np.zeros(size)
         if not spec.likelihood.is_conjugate:
             n_kernel = sum(leaf.n_values for leaf in spec.kernel.leaves())
+            here = self._log_tilted(spec)
             for place in (place for place in spec.free_places() if place >= n_kernel):
-                above, below = (self._log_tilted(spec.nudged(place, step)).sum() for step in (_STEP, -_STEP))
-                gradient[place] = (above - below) / (2 * _STEP)
+                gradient[place] = (self._log_tilted(spec.nudged(place, _NUDGE)) - here).sum() / _NUDGE
         return gradient
 
     def _log_tilted(self, spec: ModelSpec, shift: Array | float = 0.0) -> Array:
@@ -109,21 +115,22 @@ class Inference:
         return Natural(*(np.bincount(self._data.site_of, part).astype(np.float64) for part in pseudo))
 
     def _system(self, spec: ModelSpec, pseudo: Natural) -> LinearSystem:
-        data, totals, (mean, variance) = self._data, self._totals(pseudo), self._cavity
+        data, totals, transform = self._data, self._totals(pseudo), spec.likelihood.transform
+        summary = summarise(data, transform)._replace(
+            means=totals.shifts / totals.precisions,
+            known=1 / totals.precisions,
+            log_jacobian=float(np.log(transform.jacobian(data.measured, data.resolution)).sum()),
+        )
+        return LinearSystem.of(spec, self._whole, spec.likelihood.sites(data, summary, spec.amplitude or 1.0))
+
+    def _normaliser(self, spec: ModelSpec, pseudo: Natural) -> float:
+        """Scales each pseudo-reading to be as likely under its cavity as the true one, and merges replicates."""
+        totals, (mean, variance) = self._totals(pseudo), self._cavity
         values, means = pseudo.shifts / pseudo.precisions, totals.shifts / totals.precisions
-        # Each pseudo-reading is scaled to be as likely under its cavity as the true one. Replicates then merge.
         spread = variance + 1 / pseudo.precisions
         misfit = -2 * self._log_tilted(spec) - np.log(spread * pseudo.precisions) - (values - mean) ** 2 / spread
-        misfit += pseudo.precisions * (values - means[data.site_of]) ** 2
-        constant = float(misfit.sum() + np.log(totals.precisions / (2 * np.pi)).sum())
-        transform = spec.likelihood.transform
-        log_jacobian = float(np.log(transform.jacobian(data.measured, data.resolution)).sum())
-        summary = summarise(data, transform)._replace(
-            means=means, known=1 / totals.precisions, log_jacobian=log_jacobian
-        )
-        sites = spec.likelihood.sites(data, summary, spec.amplitude or 1.0)
-        sites = sites._replace(remainder=sites.remainder._replace(log_determinant=constant))
-        return LinearSystem.of(spec, self._whole, sites)
+        misfit += pseudo.precisions * (values - means[self._data.site_of]) ** 2
+        return float(misfit.sum() + np.log(totals.precisions / (2 * np.pi)).sum())
 
     def _cavities(self, system: LinearSystem, pseudo: Natural) -> tuple[Array, Array]:
         spec, totals, site_of = system.spec, self._totals(pseudo), self._data.site_of

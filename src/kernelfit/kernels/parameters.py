@@ -75,6 +75,7 @@ class Role(Enum):
     DISTANCE = auto()  # In the inputs' units: how far apart points still are alike.
     PERIOD = auto()
     NOISE = auto()
+    SHAPE = auto()  # A plain float field, whose valid range nobody has stated.
     OTHER = auto()
 
 
@@ -265,7 +266,7 @@ def _declared_by(kind: Any) -> dict[str, Parameter]:
             found[name] = declaration.metadata[Parameter]
         elif name not in kind.choices and ("float" in str(declaration.type) or isinstance(default, float)):
             is_signed = isinstance(default, int | float) and default <= 0
-            found[name] = Parameter((1.0,), REAL if is_signed else POSITIVE, priors.SHAPE)
+            found[name] = Parameter((1.0,), REAL if is_signed else POSITIVE, priors.SHAPE, Role.SHAPE)
     return {name: parameter for name, parameter in found.items() if parameter is not None}
 
 

@@ -50,8 +50,13 @@ class Distribution:
         return mean, (self.weights * (variances + (means - mean) ** 2)).sum(axis=0)
 
     def quantile_bounds(self, score: float, noise: bool) -> Array:
-        """Each component's value at that normal score. The quantile lies among them."""
-        return self.transform.backward(self.mean + score * self._deviations_of(noise))
+        """Values between which the quantile at that normal score lies: those of the narrowest and widest component."""
+        deviations = self._deviations_of(noise)
+        if len(deviations) > 1:
+            # The widest may be a million times too wide, where Chebyshev's inequality is not.
+            farthest = np.sqrt((self.curve_variance + self.noise_variance) / ndtr(-abs(score))) / abs(score)
+            deviations = np.array([deviations.min(axis=0), np.minimum(deviations.max(axis=0), farthest)])
+        return self.transform.backward(self.mean + score * deviations)
 
     def tail(self, values: Array, side: float, noise: bool) -> Array:
         """The chance of falling below the values if the side is 1, or above if it is -1."""
@@ -66,12 +71,24 @@ class Distribution:
 
     def log_density(self, transformed: Array) -> Array:
         """On the transformed scale."""
-        logs = -np.log(self._deviations * np.sqrt(2 * np.pi)) - ((transformed - self.mean) / self._deviations) ** 2 / 2
-        if len(logs) == 1:
-            return np.asarray(logs[0])
-        # SciPy's logsumexp takes ten times as long, and expectation propagation spends most of its time here.
-        largest = logs.max(axis=0)
-        return np.asarray(largest + np.log((self.weights * np.exp(logs - largest)).sum(axis=0) + _TINY))
+        precisions = 1 / (self.curve_variance + self.noise_variances + _TINY)
+        halves = (transformed - self.mean) ** 2 / 2
+        # Taking out the widest component's exponent keeps the sum from underflowing, far out in the tail.
+        least = precisions.min(axis=0)
+        total = (self.weights * np.sqrt(precisions) * np.exp((least - precisions) * halves)).sum(axis=0)
+        return np.asarray(np.log(total / np.sqrt(2 * np.pi) + _TINY) - least * halves)
+
+    def relevance(self, values: Array) -> Array:
+        """Each reading's weight in least squares: its expected precision once it is seen, over that before.
+
+        It is 1 under Gaussian noise, and next to nothing for a wild reading in a heavy tail.
+        """
+        if len(self.weights) == 1:
+            return np.ones(len(values))
+        tilted = replace(self, weights=self.weights / self._deviations**2)
+        transformed = self.transform.forward(values)
+        precisions = np.exp(tilted.log_density(transformed) - self.log_density(transformed))
+        return np.asarray(precisions / tilted.weights.sum(axis=0))
 
     @property
     def _arrays(self) -> tuple[Array, ...]:

@@ -8,8 +8,9 @@ from kernelfit.arrays import Array
 from kernelfit.kernels.parameters import Constraint, learnable
 from kernelfit.likelihoods.base import Likelihood
 
-# Below 2 the variance is infinite, and past 50 the tails are a normal's.
-_FREEDOM = Constraint(2.0, 50.0)
+# Toward 2 the variance, and a transformed target's mean, would rest on errors far beyond any that was seen.
+# Past 50 the tails are a normal's.
+_FREEDOM = Constraint(3.0, 50.0)
 # Nodes for the log of the precision: close where a large ν has its weight, and reaching out to errors of a million.
 _STEPS = np.linspace(-4.8, 2.6, 40)
 _LOG_PRECISIONS = np.sinh(_STEPS) / 2
@@ -22,7 +23,7 @@ class StudentT(Likelihood, name="student_t"):
     Parameters
     ----------
     freedom : float, optional
-        ν, between 2 and 50. The smaller, the heavier the tails. `fit` learns it if it is left out.
+        ν, between 3 and 50. The smaller, the heavier the tails. `fit` learns it if it is left out.
     reading, specimen, batch
         As for `Likelihood`. The variance of a reading's error is ν / (ν - 2) times its squared scale.
 
@@ -35,7 +36,7 @@ class StudentT(Likelihood, name="student_t"):
     (7.0, [])
     """
 
-    freedom: float = learnable(4.0, _FREEDOM)
+    freedom: float = learnable(5.0, _FREEDOM)
 
     def mixture(self) -> tuple[Array, Array]:
         log_density = self.freedom / 2 * (_LOG_PRECISIONS - np.expm1(_LOG_PRECISIONS))

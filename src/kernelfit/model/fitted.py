@@ -238,12 +238,12 @@ class Fitted:
 
     @property
     def ridge(self) -> float:
-        """The leader's noise variance over its kernel's variance. With heavy tails it is their squared scale."""
+        """The leader's noise variance, stated errors included, over its kernel's. Heavy tails count by their scale."""
         return self.leader.likelihood.ridge
 
     @cached_property
     def coefficients(self) -> Array:
-        """One for each row: the leader's curve is its level plus Σ cᵢ k(x, xᵢ)."""
+        """One for each row: the leader's curve is its level plus Σ cᵢ k(x, xᵢ), unless its solver is approximate."""
         return self.coefficients_at(np.arange(len(self.points)))
 
     def coefficients_at(self, rows: Indices) -> Array:

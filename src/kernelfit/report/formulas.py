@@ -12,6 +12,7 @@ from kernelfit.kernels import Kernel
 from kernelfit.likelihoods.transform import REACH, TargetTransform
 from kernelfit.model.fitted import Fitted
 from kernelfit.report.spreadsheet import FORMATS, Book
+from kernelfit.solvers.planner import APPROXIMATE
 from kernelfit.words import Words
 
 MOST_ROWS, MOST_INPUTS, _MOST_FACTORS = 2000, 20, 100
@@ -26,23 +27,29 @@ _ENCODINGS = {
     "date": f"(IF(ISNUMBER({{0}}),{{0}},{_OLD_DATE})-{SERIAL_OF_1970})",
     "time": "IF(ISNUMBER({0}),{0}*86400,NA())",
 }
+# As a share of the range of the curve.
+_AGREEMENT = 1e-4
 
 
 def can_express(model: Fitted) -> bool:
     """Spreadsheets have no Bessel function of fractional order, and an ensemble needs every member's variance."""
     kernel, count = model.leader.kernel, len(model.inputs)
     leaves, cells = list(kernel.core.leaves()), [_LONGEST_CELL] * count
-    if (
-        len(model.ensemble.members) > 1
-        or model.n_rows > MOST_ROWS
-        or count > MOST_INPUTS
-        or len(leaves) > _MOST_FACTORS
-    ):
+    if len(model.ensemble.members) > 1 or model.n_rows > MOST_ROWS:
         return False
-    formulas = [leaf.formula(cells, cells, lambda *_: _LONGEST_CELL) for leaf in leaves] + [
-        kernel.embedding_formula(j, "") for j in range(count)
-    ]
-    return all(formula is not None and len(formula) < _LONGEST_FORMULA for formula in formulas)
+    if count > MOST_INPUTS or len(leaves) > _MOST_FACTORS:
+        return False
+    formulas = [leaf.formula(cells, cells, lambda *_: _LONGEST_CELL) for leaf in leaves]
+    formulas += [kernel.embedding_formula(j, "") for j in range(count)]
+    is_short = all(formula is not None and len(formula) < _LONGEST_FORMULA for formula in formulas)
+    return is_short and (model.leader.posterior.solver not in APPROXIMATE or _is_one_sum(model))
+
+
+def _is_one_sum(model: Fitted) -> bool:
+    """Whether an approximate solver's curve is Σ cᵢ k(x, xᵢ). One made of neighbourhoods is far from it."""
+    leader, curve = model.leader, model.leader.curve(model.points)
+    summed = leader.level + leader.kernel(model.points) @ model.coefficients
+    return bool(np.abs(summed - curve).max() <= _AGREEMENT * np.ptp(curve))
 
 
 class PredictSheet:

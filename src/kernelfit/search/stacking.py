@@ -78,7 +78,9 @@ class OutOfFoldPredictions:
         """By tempered evidence, moving toward the least held-out error as there are rows to judge that by."""
         shares = self.shares * rows
         tempered, trust = by_evidence(evidence), shares.sum() / (shares.sum() + self.policy.balance_sites)
-        weights = (1 - trust) * tempered + trust * _by_error(self.errors, shares, tempered)
+        # A wild reading would otherwise reward any member that happens to err its way.
+        errors = self.errors * np.sqrt(self.members[int(evidence.argmax())].relevance(self.measured))
+        weights = (1 - trust) * tempered + trust * _by_error(errors, shares, tempered)
         weights[weights < min(self.policy.least_weight(self.data), weights.max())] = 0.0
         return np.asarray(weights / weights.sum())
 
