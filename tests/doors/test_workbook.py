@@ -11,6 +11,7 @@ import pytest
 from support import program, write_columns
 
 import kernelfit
+from kernelfit.report.formulas import can_express
 
 
 def recalculated(folder, typed):
@@ -93,3 +94,10 @@ def test_the_chart_has_numbers_on_its_axes(run, year, form, x_column):
     chart = zipfile.ZipFile("a/results.xlsx").read("xl/charts/chart1.xml").decode()
     assert re.findall('<c:numFmt formatCode="(.*?)"', chart) == [form, "General"]
     assert re.search(r"<c:xVal><c:numRef><c:f>Data!\$(\w)", chart)[1] == x_column
+
+
+def test_a_curve_made_of_neighbourhoods_gets_no_formulas(rng):
+    x = rng.uniform(0, 10, 1000)
+    y = np.sin(x) + rng.normal(0, 0.1, 1000)
+    assert not can_express(kernelfit.solve(x, y, "matern(length_scale=3)", 0.01, "neighbours"))
+    assert can_express(kernelfit.solve(x, y, "gaussian(length_scale=3)", 0.01, "low_rank"))

@@ -134,3 +134,9 @@ def test_intervals_are_students_on_any_scale(kind):
     noise = StudentT(freedom=3, reading=0.05**2, transform=transform).about(np.zeros((9, 1)), centre, 0 * centre, 1, 0)
     ends = PredictiveDistribution([noise], np.ones(1)).interval(0.95)
     assert_allclose(transform.forward(np.array(ends)), stats.t.interval(0.95, 3, centre, 0.05), atol=2e-4)
+
+
+def test_a_wild_reading_gives_no_weight_to_a_poor_member():
+    x = np.linspace(0, 10, 30)
+    model = kernelfit.fit(x, np.sin(x) + 5 * (np.arange(30) == 15), likelihood="student_t")
+    assert_allclose(model.predict(x), np.sin(x), atol=1e-3)

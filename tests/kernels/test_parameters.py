@@ -44,6 +44,19 @@ def test_a_shape_is_learned_unless_it_is_stated(rng):
     assert kernelfit.fit(x, y, Rational(alpha=1.0)).kernel.alpha == 1
 
 
+def test_a_shape_at_the_end_of_its_valid_range_does_not_stop_learning(rng):
+    @dataclass(frozen=True, kw_only=True)
+    class Stable(Radial):
+        power: float = 1.9
+
+        def profile(self, r2):
+            return np.exp(-(r2 ** (self.power / 2)))
+
+    x = rng.uniform(0, 10, 60)
+    y = np.sin(x) + rng.normal(0, 0.01, 60)
+    assert kernelfit.fit(x, y, Stable()).log_likelihood > kernelfit.fit(x, y, Stable(power=1.95)).log_likelihood
+
+
 def test_a_learned_kernel_is_kept_when_it_is_passed_back(rng):
     x = rng.random(40)
     first = kernelfit.fit(x, np.sin(5 * x) + rng.normal(0, 0.1, 40), "matern")

@@ -39,6 +39,14 @@ def test_rough_data_with_a_short_length_scale(rng, rows, solver):
     assert 0.92 < coverage(model, X[rows:], y[rows:]) < 0.98
 
 
+@pytest.mark.parametrize("rows", [300, 1300])
+def test_many_wild_readings_do_not_hide_one_another(rng, rows):
+    x, wild = np.linspace(0, 10, rows), np.arange(12, rows, 25)
+    y = np.sin(x) + rng.normal(0, 0.1, rows)
+    y[wild] += rng.choice([-1, 1], len(wild)) * rng.uniform(3, 30, len(wild))
+    assert kernelfit.fit(x, y, "matern(nu=2.5)").suspects == wild.tolist()
+
+
 def test_noise_that_varies_is_kept_at_scale(rng):
     x = rng.random(30_000)
     model = kernelfit.fit(x, np.sin(9 * x) + rng.normal(0, 0.1 + 0.2 * x))

@@ -21,8 +21,9 @@ _MOST_SHARE = 0.05
 # In robust standard deviations of the scores: from where a refit is worth its time, in a small table and in others.
 _DOUBT_IN_SMALL, _DOUBT = 3.0, 4.5
 _MEDIAN_TO_DEVIATION = 1.48
-# A round doubts the readings that are at least this share as far off as the worst.
-_NEAR_WORST = 0.7
+# A round doubts the readings that are at least this share as far off as the worst, or this many robust standard
+# deviations. Without the second, many outliers would hide one another by the noise that they make together.
+_NEAR_WORST, _FLAGRANT = 0.7, 10.0
 # An outlier is this many standard deviations off, and so rare under Student's t for the rows at hand.
 _BAR, _CHANCE = 6.0, 1e-5
 # Real errors have tails like those of a t with about this ν, so the bar rises with the rows that a baseline never saw.
@@ -89,7 +90,7 @@ def _robust_baselines(part: Dataset, scope: Scope, is_whole: bool, is_wanted: bo
         solution = refitted[0].solve(rest)
         scores[data.among(rest)] = solution.held_out(np.arange(rest.n_readings)).normal_scores(rest.measured)
         bar = max(_BAR, -float(stdtrit(rest.n_readings - 3, _CHANCE)))
-        if not len(outliers := _confirmed(solution.process, data, doubted, scores, bar)):
+        if not len(outliers := _confirmed(solution.process, data, doubted, scores, bar, is_whole)):
             break
         baselines = refitted if len(outliers) == len(doubted) else without(data, outliers)
     return baselines
@@ -102,11 +103,11 @@ def _doubted(fit: FittedGP, scope: Scope, most: int) -> Indices:
     expected = fit.solve(data).held_out(np.arange(data.n_readings))
     scores = expected.normal_scores(data.measured)
     doubt = _DOUBT if data.n_readings > scope.policy.masking_readings else _DOUBT_IN_SMALL
-    if scores.max() < doubt * _MEDIAN_TO_DEVIATION * np.median(scores):
+    if scores.max() < doubt * (deviation := _MEDIAN_TO_DEVIATION * np.median(scores)):
         return none
     # The raw residual too: at the edge of the data a wide error bar can hide a slip from its score.
     farthest = np.abs(expected.transform.forward(data.measured) - expected.mean).argmax()
-    worst = np.union1d(np.flatnonzero(scores > _NEAR_WORST * scores.max()), [farthest])
+    worst = np.union1d(np.flatnonzero(scores > min(_NEAR_WORST * scores.max(), _FLAGRANT * deviation)), [farthest])
     return np.asarray(worst[np.argsort(-scores[worst])][:most])
 
 
@@ -130,8 +131,13 @@ def _is_sound(judge: partial[tuple[Mask, Array]], resolution: float, points: Arr
     return ~judge(Dataset.ungathered(points, measured, resolution), True)[0]
 
 
-def _confirmed(process: GaussianProcess, data: Dataset, doubted: Indices, scores: Array, bar: float) -> Indices:
-    """The one test of an outlier, by a process that the doubted readings did not bend, and the others' scores."""
+def _confirmed(
+    process: GaussianProcess, data: Dataset, doubted: Indices, scores: Array, bar: float, is_whole: bool = True
+) -> Indices:
+    """The one test of an outlier, by a process that the doubted readings did not bend, and the others' scores.
+
+    Readings back one another only in the whole table. In a part of it they are adjacent by chance.
+    """
     points, values, trusted = data.points(doubted), data.measured[doubted], np.ones(data.n_readings, dtype=bool)
     trusted[doubted] = False
     errors = values - (median := process.median(points))
@@ -150,7 +156,7 @@ def _confirmed(process: GaussianProcess, data: Dataset, doubted: Indices, scores
     if not (is_suspect := is_far & (is_inside | is_slip | is_gross)).any():
         return doubted[:0]
     scatter, is_backed = _surroundings(data, doubted, np.where(trusted, scores, np.nan), np.sign(errors) * is_far)
-    return np.asarray(doubted[is_suspect & (surprise > bar * scatter) & ~is_backed])
+    return np.asarray(doubted[is_suspect & (surprise > bar * scatter) & ~(is_backed & is_whole)])
 
 
 def _surroundings(data: Dataset, doubted: Indices, scores: Array, sides: Array) -> tuple[Array, Mask]:
