@@ -140,3 +140,16 @@ def test_a_wild_reading_gives_no_weight_to_a_poor_member():
     x = np.linspace(0, 10, 30)
     model = kernelfit.fit(x, np.sin(x) + 5 * (np.arange(30) == 15), likelihood="student_t")
     assert_allclose(model.predict(x), np.sin(x), atol=1e-3)
+
+
+@pytest.mark.parametrize("apart", [0.1, 3, 1000])
+@pytest.mark.parametrize("level", [0.2, 0.95, 1 - 1e-9])
+def test_a_mixtures_interval_holds_its_chance_however_far_apart_the_members_lie(rng, apart, level):
+    means, deviations = rng.normal(0, apart, (4, 300)), rng.lognormal(0, 2, (4, 300))
+    weights = np.array([0.7, 0.26, 0.03, 0.01])
+    members = [
+        GaussianNoise().about(np.zeros((300, 1)), *each, 1, 0) for each in zip(means, deviations**2, strict=True)
+    ]
+    lower, upper = PredictiveDistribution(members, weights).interval(level)
+    assert_allclose(weights @ stats.norm.cdf(lower, means, deviations), (1 - level) / 2, rtol=1e-5)
+    assert_allclose(weights @ stats.norm.sf(upper, means, deviations), (1 - level) / 2, rtol=1e-5)

@@ -10,7 +10,7 @@ from operator import add, mul
 
 import numpy as np
 
-from kernelfit.arrays import Array
+from kernelfit.arrays import ALL, Array
 from kernelfit.engines.evaluator import Evaluator
 from kernelfit.engines.metric import pull_back_metric
 from kernelfit.kernels import Family, Kernel, Transformed
@@ -78,7 +78,7 @@ class FamilyNode(Node):
 
     def pull_back(self, totals: Iterator[Array], by_inputs: Array) -> list[Array]:
         by_parameters, by_active = self.family.pull_back(self.active, self.origin, self.features, next(totals))
-        by_inputs[:, self.family.columns(by_inputs.shape[1])] += by_active
+        by_inputs[:, ALL if self.family.inputs is None else self.family.columns(by_inputs.shape[1])] += by_active
         return [by_parameters, np.full(self.family.n_values - len(by_parameters), np.nan)]
 
     def values(self, rows: slice, columns: slice) -> Tile:

@@ -96,6 +96,7 @@ def learn(
     objective = Objective(space, data, solver)
     with single_threaded_blas(data.n_sites < THREADED_ROWS):
         starts = [start.clip(space.lower, space.upper) for start in starts or scan(space, data, space.centre)]
+        starts = list({start.tobytes(): start for start in starts}.values())
         if len(starts) > 1 or not steps:
             best = min((objective(start, with_gradient=False) for start in starts), key=lambda point: point.value)
             starts = [best.vector]

@@ -38,7 +38,7 @@ class ModelSpec(Component):
 
     def map_leaves(self, change: Callable[[Any], Any]) -> Self:
         parts = {"kernel": self.kernel.map_leaves(change), "likelihood": self.likelihood.map_leaves(change)}
-        changed: Self = change(self.with_values(**parts))
+        changed: Self = change(self.with_valid(**parts))
         return changed
 
     def with_kernel(self, kernel: Kernel) -> Self:
@@ -100,7 +100,7 @@ class ParameterSpace:
         for slot in self.slots:
             changes[slot.leaf][slot.name] = one_or_each(slot.parameter.constraint.constrained(vector[slot.place]))
         remaining = iter(changes)
-        return self.start.map_leaves(lambda leaf: leaf.with_values(**own) if (own := next(remaining)) else leaf)
+        return self.start.map_leaves(lambda leaf: leaf.with_valid(**own) if (own := next(remaining)) else leaf)
 
     def places(self, role: Role) -> list[int]:
         return [

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add, mul
 from typing import Any, Self
 
 import numpy as np
@@ -82,7 +84,7 @@ class Combination(Kernel):
             yield from part.leaves()
 
     def map_leaves(self, change: Callable[[Any], Any]) -> Self:
-        return type(self)(tuple(part.map_leaves(change) for part in self.parts))
+        return self.with_valid(parts=tuple(part.map_leaves(change) for part in self.parts))
 
     def suited_to(self, columns: Sequence[Column], stretch: float = 1.0) -> Self:
         return type(self)(tuple(part.suited_to(columns, stretch) for part in self.parts))
@@ -112,7 +114,7 @@ class Sum(Combination):
     """
 
     def diagonal(self, inputs: Array) -> Array:
-        return np.asarray(np.sum([part.diagonal(inputs) for part in self.parts], axis=0))
+        return reduce(add, (part.diagonal(inputs) for part in self.parts))
 
     def accept(self, visitor: Visitor[Result]) -> Result:
         return visitor.sum(self.parts)
@@ -185,7 +187,7 @@ class Product(Combination):
         return parts[0] if len(parts) == 1 else cls(tuple(parts))
 
     def diagonal(self, inputs: Array) -> Array:
-        return np.asarray(np.prod([part.diagonal(inputs) for part in self.parts], axis=0))
+        return reduce(mul, (part.diagonal(inputs) for part in self.parts))
 
     def accept(self, visitor: Visitor[Result]) -> Result:
         return visitor.product(self.parts)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -95,10 +95,9 @@ class Named(Kernel):
     def check(self, n_inputs: int) -> None:
         """Refuse a list of parameters that does not match the inputs."""
         count = len(self.columns(n_inputs))
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, tuple) and len(value) not in (1, count):
-                raise InputError("kernel_values", kernel=str(self), found=len(value), name=field.name, count=count)
+        for name in self.field_names():
+            if isinstance(value := getattr(self, name), tuple) and len(value) not in (1, count):
+                raise InputError("kernel_values", kernel=str(self), found=len(value), name=name, count=count)
 
     def text(self, number: Callable[[float], str]) -> str:
         def argument(name: str, value: Any) -> str:
@@ -109,6 +108,6 @@ class Named(Kernel):
             )
 
         last = {"length_scale": 1, "inputs": 2}
-        names = sorted((field.name for field in fields(self)), key=lambda name: last.get(name, 0))
+        names = sorted(self.field_names(), key=lambda name: last.get(name, 0))
         given = [argument(name, value) for name in names if (value := getattr(self, name)) is not None]
         return f"{self.name()}({', '.join(given)})" if given else self.name()

@@ -162,6 +162,11 @@ class Component:
         component._set("_stated", frozenset(name for name, value in given.items() if value is not None))
         return component
 
+    @classmethod
+    @cache
+    def field_names(cls) -> tuple[str, ...]:
+        return tuple(each.name for each in fields(cls))
+
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
 
@@ -193,6 +198,14 @@ class Component:
         """With new values, of which those that were left to be learned still are."""
         changed = replace(self, **values)
         changed._set("_stated", self._stated)
+        return changed
+
+    def with_valid(self, **values: Any) -> Self:
+        """`with_values` for learning, which would spend a sixth of its time on checking values that it made itself."""
+        if not is_ours(type(self)):
+            return self.with_values(**values)
+        changed, own = object.__new__(type(self)), vars(self)
+        vars(changed).update({name: own[name] for name in self.field_names()}, _stated=self._stated, **values)
         return changed
 
     def stating(self, **values: Any) -> Self:

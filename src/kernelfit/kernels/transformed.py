@@ -102,7 +102,7 @@ class Transformed(Named, abstract=True):
         yield self
 
     def map_leaves(self, change: Callable[[Any], Any]) -> Self:
-        changed: Self = change(self.with_values(inner=self.inner.map_leaves(change)))
+        changed: Self = change(self.with_valid(inner=self.inner.map_leaves(change)))
         return changed
 
     @property

@@ -86,7 +86,7 @@ class Likelihood(Component, ABC):
         yield from (self,) if self.profile is None else (self.profile, self)
 
     def map_leaves(self, change: Callable[[Any], Any]) -> Self:
-        changed: Self = change(self if self.profile is None else self.with_values(profile=change(self.profile)))
+        changed: Self = change(self if self.profile is None else self.with_valid(profile=change(self.profile)))
         return changed
 
     def own_traits(self) -> tuple[str, ...]:

@@ -1,19 +1,21 @@
 """The predictive distribution at some points: a mixture over the members of an ensemble."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from kernelfit.arguments import shown
-from kernelfit.arrays import Array
+from kernelfit.arrays import EPSILON, Array
 from kernelfit.errors import InputError
 from kernelfit.likelihoods.distribution import Distribution
 
-_BISECTIONS = 40
+# A quantile is sought until its normal score is this close.
+_MOST_STEPS, _CLOSE = 60, 1e-10
+_TINY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +54,31 @@ class PredictiveDistribution:
         """The value that is as extreme as `score` is for a standard normal."""
         bounds = np.vstack([member.quantile_bounds(score, noise) for member in self.members])
         low, high, side = bounds.min(axis=0), bounds.max(axis=0), 1.0 if score < 0 else -1.0
-        # Working in the near tail keeps small chances exact.
-        for _ in range(_BISECTIONS if len(bounds) > 1 else 0):
-            middle = (low + high) / 2
-            tail = self.weights @ [member.tail(middle, side, noise) for member in self.members]
-            beyond = side * (tail - ndtr(side * score)) > 0
-            low, high = np.where(beyond, low, middle), np.where(beyond, middle, high)
-        return np.asarray(low if score < 0 else high)
+        if len(bounds) == 1:
+            return np.asarray(low)
+
+        def excess(values: Array) -> Array:
+            # Working in the near tail keeps small chances exact. As a normal score, it is close to a straight line.
+            tail = self.weights @ [member.tail(values, side, noise) for member in self.members]
+            return np.asarray(side * ndtri(tail.clip(_TINY, 1 - EPSILON)) - score)
+
+        return _root(excess, low, high)
+
+
+def _root(rising: Callable[[Array], Array], low: Array, high: Array) -> Array:
+    """By the Illinois form of false position. Where the sign does not change, the nearer end."""
+    below, above, was_beyond = rising(low), rising(high), None
+    for _ in range(_MOST_STEPS):
+        middle = low + (high - low) * (-below / np.maximum(above - below, _TINY)).clip(0, 1)
+        found = rising(middle)
+        if ((np.abs(found) < _CLOSE) | (middle <= low) | (middle >= high)).all():
+            break
+        # An end that stays for a second time counts half, which draws the next step toward it.
+        is_beyond = found > 0
+        halving, was_beyond = np.where(is_beyond == was_beyond, 0.5, 1.0), is_beyond
+        low, below = np.where(is_beyond, low, middle), np.where(is_beyond, halving * below, found)
+        high, above = np.where(is_beyond, middle, high), np.where(is_beyond, found, halving * above)
+    return np.asarray(middle)
 
 
 def mixed(values: Array, weights: Array) -> Array:
