@@ -25,6 +25,9 @@ def representative(data: Dataset, size: int, generator: np.random.Generator) -> 
     """Sites half at random and half in clusters of every width, so that both long and short length scales show."""
     if data.n_sites <= size:
         return data
+    if 2 * size > data.n_sites:
+        # Most of a table has its close neighbours anyway, and clusters would only leave the rest of it thin.
+        return data.keep_sites(generator.permutation(data.n_sites) < size)
     spans, each = np.ptp(data.sites, axis=0) + 1e-300, max(size // (2 * _CLUSTERS), 1)
     chosen = np.zeros(data.n_sites, dtype=bool)
     for reach in np.geomspace(each, max(_WIDEST * data.n_sites, each), _CLUSTERS).round().astype(int):
