@@ -119,6 +119,7 @@ def learnable(
     >>> @dataclass(frozen=True, kw_only=True)
     ... class Stable(Radial):
     ...     power: float = learnable(1.0, Constraint(0, 2))
+    ...
     ...     def profile(self, r2):
     ...         return np.exp(-(r2 ** (self.power / 2)))
     >>> Stable().parameters()["power"].fixed, Stable(power=1.5).parameters()["power"].fixed
