@@ -81,14 +81,17 @@ class Inference:
         self.is_adrift = not unsettled < _ADRIFT
         note = f"Expectation propagation; its last sweep moved the curve by {unsettled:.1g} standard deviations."
         system = self._system(spec, self._pseudo)
-        remainder = system.sites.remainder._replace(log_determinant=self._normaliser(spec, self._pseudo))
+        remainder = system.sites.remainder._replace(
+            log_determinant=self._normaliser(spec, self._pseudo),
+            log_jacobian=spec.likelihood.transform.log_jacobian(self._data.measured, self._data.resolution),
+        )
         return replace(system, sites=system.sites._replace(remainder=remainder), notes=(note,))
 
     def gradient(self, spec: ModelSpec, size: int) -> Array:
         """What the system's own gradient lacks. Once the sweeps have settled, the cavities can be held still."""
         gradient = np.zeros(size)
         if not spec.likelihood.is_conjugate:
-            n_kernel = sum(leaf.n_values for leaf in spec.kernel.leaves())
+            n_kernel = spec.kernel.n_all_values
             here = self._log_tilted(spec)
             for place in (place for place in spec.free_places() if place >= n_kernel):
                 gradient[place] = (self._log_tilted(spec.nudged(place, _NUDGE)) - here).sum() / _NUDGE
@@ -115,12 +118,9 @@ class Inference:
         return Natural(*(np.bincount(self._data.site_of, part).astype(np.float64) for part in pseudo))
 
     def _system(self, spec: ModelSpec, pseudo: Natural) -> LinearSystem:
-        data, totals, transform = self._data, self._totals(pseudo), spec.likelihood.transform
-        summary = summarise(data, transform)._replace(
-            means=totals.shifts / totals.precisions,
-            known=1 / totals.precisions,
-            log_jacobian=float(np.log(transform.jacobian(data.measured, data.resolution)).sum()),
-        )
+        data, totals = self._data, self._totals(pseudo)
+        summary = summarise(data, spec.likelihood.transform)
+        summary = summary._replace(means=totals.shifts / totals.precisions, known=1 / totals.precisions)
         return LinearSystem.of(spec, self._whole, spec.likelihood.sites(data, summary, spec.amplitude or 1.0))
 
     def _normaliser(self, spec: ModelSpec, pseudo: Natural) -> float:

@@ -47,12 +47,12 @@ class FittedGP:
 
     @property
     def log_posterior(self) -> float:
-        """The log posterior, of the readings in the user's units, so that transforms can be compared."""
+        """Of the readings in the user's units, so that transforms can be compared."""
         return -self.best.value
 
     @property
     def evidence(self) -> float:
-        """The score, less what each free parameter gains by chance."""
+        """The log posterior, less what each free parameter gains by chance."""
         return self.log_posterior - len(self.best.vector) / 2 if math.isfinite(self.log_posterior) else -1e300
 
     def problem(self, data: Dataset) -> Problem:

@@ -73,4 +73,4 @@ class Solution:
 
 
 def _log_jacobian(transform: TargetTransform, resolution: float, points: Array, measured: Array) -> float:
-    return float(np.log(transform.jacobian(measured, resolution)).sum())
+    return transform.log_jacobian(measured, resolution)

@@ -183,6 +183,11 @@ class Component:
         """How many numbers its own parameters hold."""
         return sum(len(each(getattr(self, name))) for name in _declared(self))
 
+    @property
+    def n_all_values(self) -> int:
+        """With those of the components that it holds: the length of its gradient."""
+        return sum(leaf.n_values for leaf in self.leaves())
+
     def check_constraints(self) -> None:
         """Those that `learnable` declared. A value that is kept may lie on a limit, where learning could not start."""
         declared = {each.name for each in fields(self) if Parameter in each.metadata}

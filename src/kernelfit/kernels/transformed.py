@@ -75,8 +75,8 @@ class Transformed(Named, abstract=True):
     def pull_back_all(self, inputs: Array, gradient: Array) -> tuple[Array, Array]:
         active, by_active, by_inputs = self.active_inputs(inputs), self.active_inputs(gradient), gradient.copy()
         by_own, by_inputs[:, self.columns(inputs.shape[1])] = self.pull_back(active, by_active)
-        n_inner = sum(leaf.n_values for leaf in self.inner.leaves())
-        for place in range(n_inner + len(by_own), n_inner + self.n_values):
+        n_inner = self.inner.n_all_values
+        for place in range(n_inner + len(by_own), self.n_all_values):
             above, below = (self.nudged(place, step).transform(active) for step in (_STEP, -_STEP))
             by_own = np.append(by_own, ((above - below) * by_active).sum() / (2 * _STEP))
         return by_own, by_inputs

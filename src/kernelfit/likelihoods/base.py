@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -94,7 +94,7 @@ class Likelihood(Component, ABC):
         return scale if self.is_conjugate else (*scale, self.name)
 
     def in_place_of(self, other: "Likelihood") -> Self:
-        shared = {each.name: getattr(other, each.name) for each in fields(Likelihood)}
+        shared = {name: getattr(other, name) for name in Likelihood.field_names()}
         return self.with_values(**shared).stating(**{name: shared[name] for name in filter(other.is_stated, shared)})
 
     def suited_to(self, data: Dataset, scale: float, has_curve: bool) -> Self:

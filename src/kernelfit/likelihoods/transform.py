@@ -82,6 +82,10 @@ class TargetTransform:
         above = np.minimum(values + resolution, values + (high - values) / 2)
         return np.asarray((self.forward(above) - self.forward(below)) / (above - below))
 
+    def log_jacobian(self, values: Array, resolution: float) -> float:
+        """What turns the log density of these readings on this scale into that in the user's units."""
+        return float(np.log(self.jacobian(values, resolution)).sum())
+
     def moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
         """The mean and variance of y when z is normal."""
         if self.is_linear:

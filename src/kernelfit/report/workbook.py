@@ -39,7 +39,8 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
     lines = results.sentences(model) + [note.say(words) for note in results.table.notes]
     if len(rows) < model.n_rows:
         lines.append(words("shown_rows", shown=len(rows), rows=model.n_rows))
-    if not formulas.can_express(model):
+    has_formulas = formulas.can_express(model)
+    if not has_formulas:
         lines.append(words("sheet_predict_absent"))
     facts = [
         *((words("verdict"), line) for line in lines[:1]),
@@ -113,7 +114,7 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
         sheet = book.table(title("ranking"), header, ranking)
         sheet.set_column(0, 0, 55)
         sheet.set_column(len(header) - 1, len(header) - 1, 120)
-    if formulas.can_express(model):
+    if has_formulas:
         formulas.PredictSheet(book, title("predict"), model, words).fill()
 
 

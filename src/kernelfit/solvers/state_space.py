@@ -86,7 +86,7 @@ def _likelihood_terms(problem: Problem) -> LikelihoodTerms:
 
 def _by_parameters(kernel: Kernel, modes: Array, by_modes: Array) -> Array:
     """Modes are a few plain formulas of the parameters, so differences of them cost nothing."""
-    gradient = np.zeros(sum(leaf.n_values for leaf in kernel.leaves()))
+    gradient = np.zeros(kernel.n_all_values)
     for place in kernel.free_places():
         # A step one way may cross the point at which a cycle needs another harmonic.
         for step in (_STEP, -_STEP):
