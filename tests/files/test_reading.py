@@ -89,7 +89,7 @@ def test_headers(read, header, names):
 
 
 @pytest.mark.parametrize(
-    "cell", ["#N/A", "未測定", "n.d.", "<0.05", "", "broke", "1_0", "10²", "inf", "1e999", "12:30", "5 kg"]
+    "cell", ["#N/A", "未測定", "n.d.", "<LOD", "", "broke", "1_0", "10²", "inf", "1e999", "12:30", "5 kg"]
 )
 @pytest.mark.parametrize("row", [0, 2, 5])
 @pytest.mark.parametrize("column", [0, 1])
@@ -102,7 +102,7 @@ def test_a_bad_cell_costs_its_row_and_is_listed(read, cell, row, column):
 
 
 def test_a_mostly_unmeasured_column_stays_numeric_and_none_is_a_category(read):
-    table = read("catalyst,x,y\n" + "none,1,<0.05\nNa,2,not done\n" * 4 + "none,3,0.5\nNa,4,0.7\nPd,5,0.9\n", y="y")
+    table = read("catalyst,x,y\n" + "none,1,n.d.\nNa,2,not done\n" * 4 + "none,3,0.5\nNa,4,0.7\nPd,5,0.9\n", y="y")
     assert table.inputs["catalyst"].tolist() == ["none", "Na", "Pd"]
     assert table.y.to_list() == [0.5, 0.7, 0.9] and len(table.skipped) == 8
 

@@ -13,7 +13,7 @@ from kernelfit.gp.spec import ModelSpec
 from kernelfit.likelihoods import GaussianNoise
 from kernelfit.likelihoods.profile import NoiseProfile
 from kernelfit.likelihoods.transform import TargetTransform
-from kernelfit.solvers import neighbours, state_space
+from kernelfit.solvers import filtering, neighbours
 
 CASES = {
     "plain": {},
@@ -46,7 +46,7 @@ def prepare(rng, n_inputs, text="matern(nu=2.5)", errors=False, batches=False, v
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(state_space, "_STRETCH", 11)
+    monkeypatch.setattr(filtering, "STRETCH", 11)
     monkeypatch.setattr(neighbours, "CELL_ROWS", 6)
 
 

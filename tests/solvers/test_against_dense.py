@@ -11,7 +11,7 @@ from support import assert_close, rmse, textbook
 
 import kernelfit
 from kernelfit import InputError
-from kernelfit.solvers import neighbours, planner, state_space
+from kernelfit.solvers import filtering, neighbours, planner
 from kernelfit.solvers.interface import Budget, Problem
 
 EXACT = [
@@ -49,7 +49,7 @@ def assert_quadratic(found, expected, tolerance):
 @pytest.mark.parametrize("varying", [False, True])
 @pytest.mark.parametrize(("solver", "text", "n_inputs"), EXACT)
 def test_direct_solvers_are_exact(rng, monkeypatch, solver, text, n_inputs, varying):
-    monkeypatch.setattr(state_space, "_STRETCH", 50)
+    monkeypatch.setattr(filtering, "STRETCH", 50)
     problem, new, (mean, covariance, likelihood) = make(rng, text, n_inputs, varying=varying)
     posterior = planner.condition(problem, solver)
     # Each point is judged on its own scale: the targets' or the prior's, which a polynomial raises far from the data.

@@ -1,6 +1,6 @@
 """X and y as users pass them, checked and encoded for each target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,12 +27,26 @@ class Data:
     errors: Array | None = None
     batches: Indices | None = None
     stream: Stream | None = None
+    censored: Array | None = None
+
+    def part(self, places: Indices) -> "Data":
+        """Some rows of a table of numbers, with the ranges that they have."""
+        points, measured = self.points[places], self.measured[places]
+        inputs = tuple(
+            replace(each, low=float(own.min()), high=float(own.max()))
+            for each, own in zip(self.inputs, points.T, strict=True)
+        )
+        target = replace(self.target, low=float(measured.min()), high=float(measured.max()))
+        rows = places if self.rows is None else self.rows[places]
+        errors = None if self.errors is None else self.errors[places]
+        censored = self.censored[places] if self.censored is not None and self.censored[places].any() else None
+        return Data(inputs, points, target, measured, self.named, len(places), rows, errors, censored=censored)
 
 
-def each_target(X: Any, y: Any, errors: Any = None, groups: Any = None) -> list[Data]:
+def each_target(X: Any, y: Any, errors: Any = None, groups: Any = None, censored: Any = None) -> list[Data]:
     """Among several targets, a blank in one costs only that one the row. A row with none at all is refused."""
     if is_lazy(X) or is_lazy(y):
-        return _from_cluster(X, y, errors, groups)
+        return _from_cluster(X, y, errors, groups, censored)
     inputs, points = columns.describe(X)
     columns.refuse_numbers_as_text(inputs, X)
     targets = frames.matching(y, "y", len(points), blanks=True)
@@ -41,7 +55,10 @@ def each_target(X: Any, y: Any, errors: Any = None, groups: Any = None) -> list[
         raise InputError("frame_missing", name=next(iter(targets)), row=measured_at_all.argmin())
     labels = None if groups is None else columns.describe(frames.matching(groups, "groups", len(points)))[1]
     found = []
-    for name, has_value, stated in zip(targets, known, _errors(errors, len(points), len(targets)), strict=True):
+    sides = _sides(censored, len(points), len(targets))
+    for name, has_value, stated, side in zip(
+        targets, known, _errors(errors, len(points), len(targets)), sides, strict=True
+    ):
         if not has_value.any():
             raise InputError("target_blank", name=name)
         rows = None if has_value.all() else np.flatnonzero(has_value)
@@ -52,18 +69,19 @@ def each_target(X: Any, y: Any, errors: Any = None, groups: Any = None) -> list[
         target, measured = columns.numeric_column(name, targets[name][chosen])
         deviations = None if stated is None else _deviations(stated[0], stated[1][chosen])
         batches = None if labels is None else number_rows(labels[chosen])
-        found.append(Data(*own, target, measured, frames.has_names(X), len(measured), rows, deviations, batches))
+        data = Data(*own, target, measured, frames.has_names(X), len(measured), rows, deviations, batches)
+        found.append(replace(data, censored=side[chosen]) if side is not None and side[chosen].any() else data)
     return found
 
 
-def _from_cluster(X: Any, y: Any, errors: Any, groups: Any) -> list[Data]:
+def _from_cluster(X: Any, y: Any, errors: Any, groups: Any, censored: Any) -> list[Data]:
     stream = Stream.of(X, y)
     survey = stream.survey
     is_whole = survey.n_rows == len(survey.points)
-    if errors is not None or groups is not None:
+    if errors is not None or groups is not None or censored is not None:
         if not is_whole:
             raise InputError("dask_errors")
-        return each_target(X.compute(), y.compute(), errors, groups)
+        return each_target(X.compute(), y.compute(), errors, groups, censored)
     here = stream.inputs, survey.points, stream.target, survey.measured
     return [Data(*here, frames.has_names(X), survey.n_rows, stream=None if is_whole else stream)]
 
@@ -76,6 +94,18 @@ def _errors(errors: Any, n_rows: int, n_targets: int) -> list[tuple[str, Any] | 
     if len(stated) not in (1, n_targets):
         raise InputError("errors_count", count=len(stated), targets=n_targets)
     return [*stated.items()] * (n_targets // len(stated))
+
+
+def _sides(censored: Any, n_rows: int, n_targets: int) -> list[Array | None]:
+    """For each target, on which side of each reading the true value lies."""
+    if censored is None:
+        return [None] * n_targets
+    stated = list(frames.matching(censored, "censored", n_rows).values())
+    # True and False would not say which side.
+    are_sides = all(each.dtype.kind in "fi" and np.isin(each, (-1, 0, 1)).all() for each in stated)
+    if len(stated) != n_targets or not are_sides:
+        raise InputError("bad_censored")
+    return [each.astype(np.float64) for each in stated]
 
 
 def _deviations(name: str, values: Any) -> Array:

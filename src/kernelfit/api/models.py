@@ -1,24 +1,27 @@
 """kernelfit.solve, fit and load, and the models that they return."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from kernelfit import kernels
+from kernelfit.api import statements
 from kernelfit.api.data import Data, each_target
 from kernelfit.arguments import PathLike, as_path, whole_number, words_in
 from kernelfit.arrays import Array
 from kernelfit.data.dataset import Dataset
+from kernelfit.data.frames import bounds_of
 from kernelfit.errors import InputError
 from kernelfit.files import Outputs
 from kernelfit.kernels import Kernel
 from kernelfit.kernels.category import with_categories
 from kernelfit.likelihoods.base import Likelihood, likelihood_named
-from kernelfit.model import plain
+from kernelfit.model import branches, plain
 from kernelfit.model.ensemble import Ensemble
-from kernelfit.model.fitted import Findings, Fitted
+from kernelfit.model.findings import Findings
+from kernelfit.model.fitted import Fitted
 from kernelfit.solvers import planner
 from kernelfit.solvers.interface import TOLERANCE
 from kernelfit.words.shell import Printable
@@ -181,6 +184,8 @@ def solve(
             validation = plain.cross_validate(process, data.points, data.measured, data.stream)
         return _model(data, Ensemble((process,), np.ones(1)), Findings(validation))
 
+    if bounds_of(y) is not None:
+        raise InputError("plain_bounds")
     return _for_each(one, each_target(X, y))
 
 
@@ -195,6 +200,10 @@ def fit(
     bounds: tuple[float | None, float | None] | None = None,
     errors: Any = None,
     groups: Any = None,
+    censored: Any = None,
+    monotone: Literal["increasing", "decreasing"] | None = None,
+    log: str | Sequence[str] | None = None,
+    keep_all: bool = False,
     likelihood: Likelihood | str = "gaussian",
     tolerance: float = TOLERANCE,
 ) -> Model | Models:
@@ -212,7 +221,7 @@ def fit(
     ridge : float, optional
         The noise variance over the kernel's variance.
     solver : str
-        "auto", "dense", "state_space", "fourier", "primal", "cg", "low_rank" or "neighbours".
+        "auto", "dense", "state_space", "wiener", "fourier", "primal", "cg", "low_rank" or "neighbours".
     seed : int
         For the folds, and for the rows that a large table is learned from.
     bounds : (low, high), optional
@@ -221,6 +230,15 @@ def fit(
         Known standard deviations of the measurements.
     groups : array-like, optional
         Rows with the same label are one batch. They share an error, and cross-validation leaves them out whole.
+    censored : array-like, optional
+        For each row: -1 if the true value is below y, 1 if it is above, and else 0. A column for each target.
+        The `y` of `read_table` brings its own.
+    monotone : {"increasing", "decreasing"}, optional
+        A direction that the curve and its bands keep, along the one numeric input.
+    log : str or sequence of str, optional
+        The inputs and targets to model on a log scale. Unnamed ones are "x", or "x1", "x2" and so on, and "y".
+    keep_all : bool
+        Whether every reading counts in full, however surprising it is.
     likelihood : Likelihood or str
         How readings scatter about the curve: "gaussian", or "student_t" for heavy tails.
     tolerance : float
@@ -237,7 +255,7 @@ def fit(
     >>> model.predict([np.pi / 2]).round(1).tolist()
     [1.0]
     """
-    from kernelfit.search import pipeline
+    from kernelfit.search import pipeline, sweeps
     from kernelfit.search.request import Request
     from kernelfit.search.transforms import Bounds
 
@@ -247,15 +265,31 @@ def fit(
     if ridge is not None:
         noise = noise.stating(reading=plain.checked_ridge(ridge))
     request = Request(chosen, noise, solver=solver, seed=whole_number("seed", seed), tolerance=tolerance)
+    request = replace(request, keep_all=bool(keep_all), direction=statements.direction(monotone))
+    targets = each_target(X, y, errors, groups, bounds_of(y) if censored is None else censored)
+    logged = statements.logged_names(log, targets)
 
-    def one(data: Data) -> Model:
+    def whole(data: Data) -> Model:
         limits = None if bounds is None else Bounds.checked(bounds, np.array([data.target.low, data.target.high]))
         # With one category as the only input, leaving its replicates out together would leave nothing to go by.
         merge = [column.kind for column in data.inputs] != ["category"]
-        dataset = Dataset.gather(data.inputs, data.points, data.measured, data.errors, data.batches, merge)
-        return _model(data, *pipeline.fit(replace(request, bounds=limits), replace(dataset, stream=data.stream)))
+        dataset = Dataset.gather(
+            data.inputs, data.points, data.measured, data.errors, data.batches, merge, data.censored
+        )
+        inputs = tuple(j for j, column in enumerate(data.inputs) if column.name in logged)
+        own = replace(request, bounds=limits, log_inputs=inputs, log_target=data.target.name in logged)
+        return _model(data, *pipeline.fit(own, replace(dataset, stream=data.stream)))
 
-    return _for_each(one, each_target(X, y, errors, groups))
+    def one(data: Data) -> Model:
+        may_sweep = chosen is None and groups is None and data.stream is None
+        is_curve = [column.kind for column in data.inputs] == ["number"]
+        if not (found := sweeps.branches(data.points[:, 0], data.measured) if may_sweep and is_curve else {}):
+            return whole(data)
+        fits = {name: whole(data.part(places)) for name, places in found.items()}
+        parts = tuple(replace(each, findings=replace(each.findings, branch=name)) for name, each in fits.items())
+        return replace(_model(data, *branches.joined(parts, list(found.values()), data.measured)), parts=parts)
+
+    return _for_each(one, targets)
 
 
 def as_list(fitted: Model | Models) -> list[Model]:
@@ -281,10 +315,12 @@ def load(path: PathLike) -> Model | Models:
     """
     from kernelfit import storage
 
-    return _one_or_several(
-        Model(**{field.name: getattr(model, field.name) for field in fields(model)})
-        for model in storage.read(as_path(path))
-    )
+    return _one_or_several(map(_opened, storage.read(as_path(path))))
+
+
+def _opened(model: Fitted) -> Model:
+    stored = {field.name: getattr(model, field.name) for field in fields(model)}
+    return replace(Model(**stored), parts=tuple(map(_opened, model.parts)))
 
 
 def _model(data: Data, ensemble: Ensemble, findings: Findings) -> Model:

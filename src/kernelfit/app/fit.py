@@ -113,7 +113,7 @@ class FitTab(Tab):
         command = quoted(["kernelfit", "fit", session.name, *roles, *session.options.flags()])
 
         def work() -> api.Model:
-            (model,) = api.as_list(api.fit(table.inputs, table.targets))
+            (model,) = api.as_list(api.fit(table.inputs, table.targets, censored=table.censored))
             # What the verdict needs is worked out here, off the page's own thread.
             model.summary()
             return model
@@ -153,9 +153,12 @@ class FitTab(Tab):
     def _chart(self, found: Results, model: api.Model) -> None:
         words, column = self.words, model.inputs[0]
         if panels.is_curve(model):
-            points = panels.curve_points(model)
-            x, y = widgets.along(column, model.points[:, 0]), model.measured
-            series = widgets.curve_with_band(widgets.along(column, points[:, 0]), model.ensemble.predictive(points))
+            x, y, series = widgets.along(column, model.points[:, 0]), model.measured, []
+            for _, curve in panels.curves_of(model, words):
+                points = panels.curve_points(curve)
+                series += widgets.curve_with_band(
+                    widgets.along(column, points[:, 0]), curve.ensemble.predictive(points)
+                )
         else:
             x, y, series = model.measured, model.validation.mean, [widgets.against_measured(model.measured)]
         shown = panels.shown_rows(model, np.flatnonzero(np.isfinite(y)))

@@ -94,7 +94,7 @@ class NextTab(Tab):
                 (name, Goal.of(way) if way in _WAYS[:2] else Goal.parse(f"y{way}{value}")[1])
                 for name, way, value in wanted
             ]
-            campaign, _ = read_campaign(table.sheet, list(table.inputs), goals)
+            campaign, _ = read_campaign(table.without_bounds().sheet, list(table.inputs), goals)
             # A mixture is already in the form, where the user may have removed it.
             found = plan(campaign, space_from_rows(rows), Settings(count, constraints=rules, mixture=False))
             return found, page.data_address(suggestions.figure(found, self.words))

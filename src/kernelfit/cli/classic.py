@@ -42,7 +42,7 @@ def command(
     from kernelfit.data.columns import numeric_matrix
 
     words, outputs = terminal.words(lang), Outputs([save] if save else [], [input_excel_file], force)
-    table = kernelfit.read_table(input_excel_file, x=[1], y=2)
+    table = kernelfit.read_table(input_excel_file, x=[1], y=2).without_bounds()
     terminal.note_skipped(table, words)
     x, y = numeric_matrix(table.inputs)[:, 0], numeric_matrix(table.targets)[:, 0]
     choice = choose(x, y, gaussian_width, ridge_lambda)

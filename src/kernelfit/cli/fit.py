@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -14,7 +15,8 @@ from kernelfit.tables.options import Options
 
 if TYPE_CHECKING:
     from kernelfit.api import Model
-    from kernelfit.model.fitted import Candidate, Fitted
+    from kernelfit.model.findings import Candidate
+    from kernelfit.model.fitted import Fitted
     from kernelfit.report.results import Results
     from kernelfit.tables.table import Table
 
@@ -42,6 +44,12 @@ def fit(
     group: Annotated[
         str | None, typer.Option(metavar="COL", help="Batches, which cross-validation leaves out whole.")
     ] = None,
+    log: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="An input or target to model on a log scale.")
+    ] = None,
+    increasing: Annotated[bool, typer.Option("--increasing", help="The curve and its band never fall.")] = False,
+    decreasing: Annotated[bool, typer.Option("--decreasing", help="The curve and its band never rise.")] = False,
+    keep_all: Annotated[bool, typer.Option("--keep-all", help="Count every reading, however surprising.")] = False,
     likelihood: Annotated[
         str, typer.Option(metavar="NAME", help="The noise: gaussian, or student_t for heavy tails.")
     ] = "gaussian",
@@ -68,8 +76,11 @@ def fit(
     from kernelfit.report import bundle, results
 
     words, folder = terminal.words(lang), out or Path(f"{'data' if str(data) == '-' else options.stem(data)}-fit")
-    if plain and (kernel == "auto" or ridge is None or bounds or errors or group or likelihood != "gaussian"):
+    is_learned = bounds or errors or group or log or increasing or decreasing or likelihood != "gaussian"
+    if plain and (kernel == "auto" or ridge is None or is_learned):
         raise InputError("plain_learns_nothing")
+    if increasing and decreasing:
+        raise InputError("both_directions")
     outputs = Outputs([folder / name for name in bundle.file_names(len(y or [None]), figure)], [data], force)
 
     def fitted(inputs: Any, targets: Any, **more: Any) -> list[api.Model]:
@@ -84,6 +95,8 @@ def fit(
                 solver,
                 seed,
                 bounds=bounds,
+                monotone="increasing" if increasing else "decreasing" if decreasing else None,
+                keep_all=keep_all,
                 likelihood=likelihood,
                 tolerance=tolerance,
                 **more,
@@ -94,12 +107,21 @@ def fit(
         if scheduler or data.is_dir():
             if errors or group:
                 raise InputError("dask_errors")
-            table, models = _on_cluster(data, x or (), y or (), scheduler, fitted)
+            table, models = _on_cluster(data, x or (), y or (), scheduler, partial(fitted, log=log))
             terminal.note_reading(table, words)
         else:
             table = api.read_table(data, x, y, errors=errors, group=group, **asdict(reading))
+            table = table.without_bounds() if plain else table
             terminal.note_reading(table, words)
-            models = fitted(table.inputs, table.targets, errors=table.errors, groups=table.groups)
+            logged = [field.name for field in table.sheet.find(log or ())]
+            models = fitted(
+                table.inputs,
+                table.targets,
+                errors=table.errors,
+                groups=table.groups,
+                censored=table.censored,
+                log=logged,
+            )
         found = results.Results(models, table, terminal.command_line(), words)
         files = {folder / name: content for name, content in bundle.result_files(found, figure).items()}
     outdated = set(bundle.figures_in(folder)) - set(files)
@@ -138,8 +160,14 @@ def _described(results: "Results", model: "Fitted") -> dict[str, Any]:
         "ridge": model.ridge,
         "solver": model.diagnostics.solver,
         "cv": asdict(model.cv),
+        "cv_all": asdict(model.cv_all),
         "summary": results.sentences(model),
         "suspects": results.table.rows[model.suspects].tolist(),
+        "wild": results.table.rows[model.rows[list(model.findings.wild)]].tolist(),
+        "lone": results.table.rows[model.rows[list(model.findings.lone)]].tolist(),
+        "jumps": [jump._asdict() for jump in model.jumps],
+        "backtest": model.backtest and model.backtest._asdict(),
+        "branches": {name: _described(results, branch) for name, branch in model.branches.items()},
         "importance": model.importance,
         "ranking": [_ranked(line) for line in model.ranking],
         "diagnostics": asdict(model.diagnostics),

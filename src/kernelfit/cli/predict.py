@@ -1,5 +1,6 @@
 """kernelfit predict"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -27,7 +28,7 @@ def predict(
     """Write your rows back with the mean, its standard deviation, and an interval for a new measurement."""
     from kernelfit import api
     from kernelfit.data import columns
-    from kernelfit.report import predictions, spreadsheet
+    from kernelfit.report import predictions, spreadsheet, verdict
     from kernelfit.tables.sheet import open_sheet
     from kernelfit.tables.table import for_columns
 
@@ -38,6 +39,11 @@ def predict(
     terminal.note_reading(table, words)
     with terminal.showing_progress(words):
         found = [predictions.Prediction.of(each, table.inputs, level) for each in models]
+        for each in models:
+            named = ((f"{each.target.name} ({verdict.branch_label(part, words)})", part) for part in each.parts)
+            found += [
+                replace(predictions.Prediction.of(part, table.inputs, level), target=name) for name, part in named
+            ]
     if count := int(predictions.beyond_range(found).sum()):
         terminal.note(words("outside_count", count=count))
     if out:

@@ -31,6 +31,8 @@ class Dataset:
     batches: Indices | None = None  # Of each site.
     stream: Stream | None = None  # The whole table, if these rows are only a sample of one on a cluster.
     part_of_replicated: bool = False
+    censored: Array | None = None  # Of each reading: -1 if the true value is below it, 1 if above, and else 0.
+    weights: Array | None = None  # Of each reading: its precision, as a share of an ordinary one's.
 
     @classmethod
     def gather(
@@ -41,6 +43,7 @@ class Dataset:
         errors: Array | None = None,
         batches: Indices | None = None,
         merge: bool = True,
+        censored: Array | None = None,
     ) -> "Dataset":
         """The order does not depend on the order of rows or columns, nor on units, and so neither do folds."""
         keys: list[Any] = [points] if batches is None else [points, batches]
@@ -59,7 +62,16 @@ class Dataset:
         low, high = np.percentile(measured, [10, 90])
         resolution = _RESOLUTION * float(high - low or np.ptp(measured) or abs(measured[0]) or 1.0)
         stated = _taken(errors, rows), _taken(batches, first)
-        return cls(columns, points[first], measured[rows], site_of[rows], rows, resolution, *stated)
+        return cls(
+            columns,
+            points[first],
+            measured[rows],
+            site_of[rows],
+            rows,
+            resolution,
+            *stated,
+            censored=_taken(censored, rows),
+        )
 
     @classmethod
     def ungathered(cls, points: Array, measured: Array, resolution: float) -> "Dataset":
@@ -77,6 +89,18 @@ class Dataset:
     @cached_property
     def counts(self) -> Indices:
         return np.bincount(self.site_of)
+
+    @property
+    def is_exact(self) -> Mask:
+        return np.ones(self.n_readings, dtype=bool) if self.censored is None else self.censored == 0
+
+    @property
+    def reading_weights(self) -> Array:
+        return np.ones(self.n_readings) if self.weights is None else self.weights
+
+    @cached_property
+    def site_weights(self) -> Array:
+        return np.bincount(self.site_of, self.weights).astype(np.float64)
 
     @cached_property
     def has_replicates(self) -> bool:
@@ -105,7 +129,7 @@ class Dataset:
     @cached_property
     def without_copies(self) -> "Dataset":
         """The same sites, with one reading each unless their readings differ."""
-        only_copies = not self.has_replicates and self.errors is None
+        only_copies = not self.has_replicates and self.errors is None and self.censored is None
         return self.keep_readings(np.diff(self.site_of, prepend=-1) > 0) if only_copies else self
 
     @cached_property
@@ -127,8 +151,9 @@ class Dataset:
         firsts = np.diff(old, prepend=-1) > 0
         sites, site_of = old[firsts], np.cumsum(firsts) - 1
         readings = self.measured[kept], site_of, self.rows[kept], self.resolution, _taken(self.errors, kept)
+        marks = _taken(self.censored, kept), _taken(self.weights, kept)
         return Dataset(
-            self.columns, self.sites[sites], *readings, _taken(self.batches, sites), None, self.is_replicated
+            self.columns, self.sites[sites], *readings, _taken(self.batches, sites), None, self.is_replicated, *marks
         )
 
     def keep_sites(self, kept: Mask) -> "Dataset":

@@ -18,6 +18,17 @@ Kind = Literal["number", "date", "time", "category"]
 Frame = Mapping[str, NDArray[Any]]
 
 
+class WithBounds:
+    """Marks targets of which some values are only bounds. `censored` is as `kernelfit.fit` takes it."""
+
+    # What polars derives from a marked series is of the same class, but has other rows.
+    censored: Frame | None = None
+
+
+def bounds_of(targets: Any) -> Frame | None:
+    return targets.censored if isinstance(targets, WithBounds) else None
+
+
 def kind_of(values: NDArray[Any]) -> Kind:
     kinds: dict[str, Kind] = {"M": "date", "m": "time", "U": "category"}
     return kinds.get(values.dtype.kind, "number")

@@ -96,6 +96,25 @@ class FamilyNode(Node):
         return self.evaluator.product(rows, columns, vectors)
 
 
+class ExplicitNode(Node):
+    """A kernel with no parameters, which gives its own values."""
+
+    def __init__(self, between: Callable[[Array, Array], Array], left: Array, right: Array) -> None:
+        self.between, self.left, self.right = between, left, right
+
+    def totals(self) -> list[Array]:
+        return []
+
+    def pull_back(self, totals: Iterator[Array], by_inputs: Array) -> list[Array]:
+        return [np.empty(0)]
+
+    def values(self, rows: slice, columns: slice) -> Tile:
+        return self.between(self.left[rows], self.right[columns])
+
+    def trace(self, rows: slice, columns: slice) -> Trace:
+        return self.values(rows, columns), lambda weights: []
+
+
 class Branch(Node):
     def __init__(self, parts: list[Node]) -> None:
         self.parts = parts
@@ -190,6 +209,9 @@ class _Binder:
 
     def family(self, family: Family) -> Node:
         return FamilyNode(family, self.left, self.right, self.evaluator)
+
+    def explicit(self, between: Callable[[Array, Array], Array]) -> Node:
+        return ExplicitNode(between, self.left, self.right)
 
     def sum(self, terms: Sequence[Kernel]) -> Node:
         return SumNode([term.accept(self) for term in terms])

@@ -83,7 +83,9 @@ class Inference:
         system = self._system(spec, self._pseudo)
         remainder = system.sites.remainder._replace(
             log_determinant=self._normaliser(spec, self._pseudo),
-            log_jacobian=spec.likelihood.transform.log_jacobian(self._data.measured, self._data.resolution),
+            log_jacobian=spec.likelihood.transform.log_jacobian(
+                self._data.measured[self._data.is_exact], self._data.resolution
+            ),
         )
         return replace(system, sites=system.sites._replace(remainder=remainder), notes=(note,))
 
@@ -101,12 +103,17 @@ class Inference:
         """The log density of each reading under its cavity."""
         data, (mean, variance), transform = self._data, self._cavity, spec.likelihood.transform
         known = stated_variances(data, transform)
+        if data.weights is not None:
+            known = known + self._own_variances(spec) * (1 / data.weights - 1)
         expected = spec.likelihood.about(data.points(), mean + shift, variance, spec.amplitude or 1.0, known)
-        return expected.log_density(transform.forward(data.measured))
+        return expected.log_likelihoods(transform.forward(data.measured), data.censored)
+
+    def _own_variances(self, spec: ModelSpec) -> Array:
+        return (spec.amplitude or 1.0) * spec.likelihood.reading * spec.likelihood.variation(self._data.points())
 
     def _matched(self, spec: ModelSpec) -> Natural:
         mean, variance = self._cavity
-        own = (spec.amplitude or 1.0) * spec.likelihood.reading * spec.likelihood.variation(self._data.points())
+        own = self._own_variances(spec)
         step = _STEP * np.sqrt(variance + own)
         below, middle, above = (self._log_tilted(spec, side * step) for side in (-1, 0, 1))
         slope, curvature = (above - below) / (2 * step), (2 * middle - above - below) / step**2

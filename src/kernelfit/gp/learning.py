@@ -60,10 +60,10 @@ class FittedGP:
         return Inference(data, "dense").system(self.spec, sweeps=0).problem
 
     def solve(
-        self, data: Dataset, solver: str = "dense", tolerance: float = TOLERANCE, rescale: bool = True
+        self, data: Dataset, solver: str | None = None, tolerance: float = TOLERANCE, rescale: bool = True
     ) -> Solution:
         """On any data, from which an exact solver takes the level and, with `rescale`, the amplitude."""
-        spec = self.spec
+        spec, solver = self.spec, solver or _usual(self.space, data)
         if solver in planner.APPROXIMATE:
             spec = spec.with_values(mean=self.best.level)
         if solver in planner.APPROXIMATE or not rescale:
@@ -90,10 +90,14 @@ def space_for(spec: ModelSpec, data: Dataset) -> ParameterSpace:
 
 
 def learn(
-    space: ParameterSpace, data: Dataset, starts: Sequence[Array] = (), steps: int = MOST_STEPS, solver: str = "dense"
+    space: ParameterSpace,
+    data: Dataset,
+    starts: Sequence[Array] = (),
+    steps: int = MOST_STEPS,
+    solver: str | None = None,
 ) -> FittedGP:
     """Climb from the best of `starts`, or of a coarse scan, for at most so many steps."""
-    objective = Objective(space, data, solver)
+    objective = Objective(space, data, solver or _usual(space, data))
     with single_threaded_blas(data.n_sites < THREADED_ROWS):
         starts = [start.clip(space.lower, space.upper) for start in starts or scan(space, data, space.centre)]
         starts = list({start.tobytes(): start for start in starts}.values())
@@ -103,6 +107,10 @@ def learn(
         if steps:
             best = descend(objective, objective(starts[0]), steps)
     return FittedGP(space, data, best)
+
+
+def _usual(space: ParameterSpace, data: Dataset) -> str:
+    return planner.usual(space.start.kernel) if data.batches is None else "dense"
 
 
 def scan(space: ParameterSpace, data: Dataset, others: Array) -> list[Array]:

@@ -58,10 +58,14 @@ class Solution:
         site_of = data.site_of[readings]
         distinct, places = np.unique(site_of, return_inverse=True)
         coefficients = np.zeros(len(rows))
-        coefficients[is_given] = self.process.coefficients(self.system.problem, distinct)[places] / data.counts[site_of]
+        weights = data.reading_weights[readings]
+        of_sites = self.process.coefficients(self.system.problem, distinct)[places]
+        coefficients[is_given] = of_sites * weights / data.site_weights[site_of]
         if sites.remainder.quadratic:
             # These add up to zero at each site, and make (K + noise) c = y hold row by row.
-            departures = likelihood.transform.forward(data.measured[readings]) - sites.summary.means[site_of]
+            departures = weights * (
+                likelihood.transform.forward(data.measured[readings]) - sites.summary.means[site_of]
+            )
             coefficients[is_given] += departures / (likelihood.variation(data.points(readings)) * likelihood.reading)
         return coefficients
 

@@ -35,7 +35,9 @@ class LinearSystem:
     def of(cls, spec: ModelSpec, data: Dataset, sites: GaussianSites | None = None) -> "LinearSystem":
         """Without `sites`, the likelihood must be conjugate."""
         sites, inputs = sites or _exact_sites(spec, data), spec.kernel.embed(data.sites)
-        floor = _FLOOR * float(spec.kernel.core.diagonal(inputs).sum() or 1.0)
+        # The filter of an adaptive kernel never meets its variance, which may be huge.
+        is_filtered = spec.kernel.core.diffusion is not None and data.batches is None
+        floor = _FLOOR * (1.0 if is_filtered else float(spec.kernel.core.diagonal(inputs).sum() or 1.0))
         floor = 0.0 if sites.variances.min() > _NEGLIGIBLE * floor else floor
         offset = sites.summary.centre if spec.mean is None else spec.mean
         if data.stream is None:

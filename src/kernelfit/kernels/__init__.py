@@ -1,5 +1,6 @@
 """Formulas, parameters, and transforms of the inputs."""
 
+from kernelfit.kernels.adaptive import Adaptive
 from kernelfit.kernels.base import Kernel
 from kernelfit.kernels.category import Category
 from kernelfit.kernels.combination import Constant, Product, Sum
@@ -7,6 +8,7 @@ from kernelfit.kernels.dot import Dot, Linear, Polynomial
 from kernelfit.kernels.family import Family, Radial
 from kernelfit.kernels.gaussian import Gaussian
 from kernelfit.kernels.grammar import kernel
+from kernelfit.kernels.logarithm import Logarithm
 from kernelfit.kernels.matern import Exponential, Matern
 from kernelfit.kernels.parameters import Constraint, Role, learnable
 from kernelfit.kernels.periodic import Periodic
@@ -15,6 +17,7 @@ from kernelfit.kernels.transformed import Transformed
 from kernelfit.kernels.warp import Warp
 
 __all__ = [
+    "Adaptive",
     "Category",
     "Constant",
     "Constraint",
@@ -24,6 +27,7 @@ __all__ = [
     "Gaussian",
     "Kernel",
     "Linear",
+    "Logarithm",
     "Matern",
     "Periodic",
     "Polynomial",

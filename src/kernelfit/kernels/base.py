@@ -5,12 +5,13 @@ from __future__ import annotations
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from kernelfit.arrays import Array
+from kernelfit.arrays import Array, Indices
 from kernelfit.data.columns import Column
 from kernelfit.kernels.parameters import Component, Role
 from kernelfit.words import Remark, Words
@@ -37,6 +38,35 @@ class Mode(NamedTuple):
     order: int = 0
     rate: float = 0.0
     frequency: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Diffusion:
+    """The rates at which a curve's value, slope and curvature wander, in a row each, with a column for each piece."""
+
+    knots: Array
+    rates: Array
+    start: Array  # Their variances at the first knot.
+
+    # Where each entry of a symmetric 3 × 3 matrix stands in its upper triangle.
+    ENTRIES: ClassVar[Indices] = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
+
+    def scaled(self, x: Array) -> Array:
+        """Times: 0 up to the first knot, and 1 from the last."""
+        return np.asarray(((x - self.knots[0]) / (self.knots[-1] - self.knots[0])).clip(0, 1))
+
+    def pieces_at(self, times: Array) -> Indices:
+        return np.searchsorted(self.scaled(self.knots[1:-1]), times, side="right")
+
+    @staticmethod
+    def increments(steps: Array) -> Array:
+        """The covariance that the state gains at a rate of 1: by rate, entry of the upper triangle, and step."""
+        found, square = np.zeros((3, 6, len(steps))), steps * steps
+        found[0, 0] = found[1, 3] = found[2, 5] = steps
+        found[1, 1] = found[2, 4] = square / 2
+        found[1, 0] = found[2, 3] = cube = square * steps / 3
+        found[2, :3] = cube * square * 0.15, square * square / 8, cube / 2
+        return found
 
 
 class Decay(NamedTuple):
@@ -69,6 +99,7 @@ class Visitor(Protocol[Result]):
 
     def constant(self, value: float) -> Result: ...
     def family(self, family: Family) -> Result: ...
+    def explicit(self, between: Callable[[Array, Array], Array]) -> Result: ...
     def sum(self, terms: Sequence[Kernel]) -> Result: ...
     def product(self, factors: Sequence[Kernel]) -> Result: ...
     def transformed(self, kernel: Transformed) -> Result: ...
@@ -153,6 +184,11 @@ class Kernel(Component, ABC):
         return all(leaf.reads == "nothing" for leaf in self.leaves())
 
     @property
+    def is_blank(self) -> bool:
+        """Whether it is an adaptive kernel whose pieces are all left to be learned."""
+        return False
+
+    @property
     def n_periods(self) -> int:
         return sum(parameter.role is Role.PERIOD for parameter in self.all_parameters())
 
@@ -193,6 +229,11 @@ class Kernel(Component, ABC):
 
     def modes(self, tolerance: float) -> list[Mode] | None:
         """On one input, as a sum of modes, to within the tolerance."""
+        return None
+
+    @property
+    def diffusion(self) -> Diffusion | None:
+        """On one input, as an integrated Wiener process."""
         return None
 
     def spectral_terms(self, n_inputs: int) -> list[SpectralTerm] | None:

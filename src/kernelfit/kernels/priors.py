@@ -96,3 +96,26 @@ def noise_profile(runs: tuple[tuple[bool, int], ...]) -> Prior:
 def warp_strength(centres: tuple[float, ...]) -> Prior:
     """A strong warp is known less closely than a weak one."""
     return Prior(own=tuple(1.5 + 0.2 * abs(centre) for centre in centres), reach=12.0)
+
+
+@dataclass(frozen=True)
+class HeavyWalk:
+    """Steps of Student's t. Densities are relative to that of no step."""
+
+    scale: float
+    freedom: float
+
+    def log_density(self, steps: Array) -> Array:
+        return np.asarray(-(self.freedom + 1) / 2 * np.log1p((steps / self.scale) ** 2 / self.freedom))
+
+    def precisions(self, steps: Array) -> Array:
+        """Those of the normals that pull as hard at these steps."""
+        return (self.freedom + 1) / (self.freedom * self.scale**2 + steps**2)
+
+
+def rate_walk(order: int, n_cells: int) -> HeavyWalk:
+    """Of the adaptive kernel's log rate, which goes as the order times the log of the width that is averaged over.
+
+    With more than a hundred cells the steps shrink, so that the walk as a whole wanders no farther.
+    """
+    return HeavyWalk(0.35 * order * math.sqrt(min(100 / n_cells, 1.0)), freedom=2.0)

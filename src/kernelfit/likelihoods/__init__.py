@@ -1,6 +1,7 @@
 """How a reading arises from the curve."""
 
 from kernelfit.likelihoods.base import Likelihood
+from kernelfit.likelihoods.censored import CensoredNoise as CensoredNoise
 from kernelfit.likelihoods.gaussian import GaussianNoise
 from kernelfit.likelihoods.student_t import StudentT
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.likelihoods.transform import TargetTransform
@@ -34,7 +34,7 @@ class Distribution:
     def at(self, chosen: Mask | Indices) -> "Distribution":
         return Distribution(self.transform, *(each[..., chosen] for each in self._arrays))
 
-    def calibrated(self, factor: float) -> "Distribution":
+    def calibrated(self, factor: Array | float) -> "Distribution":
         return replace(self, curve_variance=factor * self.curve_variance, noise_variances=factor * self.noise_variances)
 
     @cached_property
@@ -49,6 +49,13 @@ class Distribution:
         mean = (self.weights * means).sum(axis=0)
         return mean, (self.weights * (variances + (means - mean) ** 2)).sum(axis=0)
 
+    def about_its_mean(self) -> "Distribution":
+        """For a band on the curve, which is the mean of the readings. On a bent scale that lies above their median."""
+        if self.transform.kind == "identity":
+            return self
+        shifted = self.transform.forward(replace(self, curve_variance=0 * self.mean).moments(noise=True)[0])
+        return replace(self, mean=np.where(np.isfinite(shifted), shifted, self.mean))
+
     def quantile_bounds(self, score: float, noise: bool) -> Array:
         """Values between which the quantile at that normal score lies: those of the narrowest and widest component."""
         deviations = self._deviations_of(noise)
@@ -60,7 +67,11 @@ class Distribution:
 
     def tail(self, values: Array, side: float, noise: bool) -> Array:
         """The chance of falling below the values if the side is 1, or above if it is -1."""
-        chances = ndtr(side * (self.transform.forward(values) - self.mean) / self._deviations_of(noise))
+        transformed, lower, upper = self.transform.forward(values), self.transform.lower, self.transform.upper
+        # What lies past a limit is put on it.
+        transformed = transformed if lower is None else np.where(values < lower, -np.inf, transformed)
+        transformed = transformed if upper is None else np.where(values > upper, np.inf, transformed)
+        chances = ndtr(side * (transformed - self.mean) / self._deviations_of(noise))
         return np.asarray(chances[0] if len(chances) == 1 else (self.weights * chances).sum(axis=0))
 
     def normal_scores(self, values: Array) -> Array:
@@ -77,6 +88,16 @@ class Distribution:
         least = precisions.min(axis=0)
         total = (self.weights * np.sqrt(precisions) * np.exp((least - precisions) * halves)).sum(axis=0)
         return np.asarray(np.log(total / np.sqrt(2 * np.pi) + _TINY) - least * halves)
+
+    def log_likelihoods(self, transformed: Array, censored: Array | None) -> Array:
+        """The log density of each exact reading, and the log chance of each bound: -1 for below it, 1 for above."""
+        found = self.log_density(transformed)
+        if censored is not None:
+            bounds = self.at(is_bound := censored != 0)
+            scores = censored[is_bound] * (bounds.mean - transformed[is_bound]) / bounds._deviations
+            logs = log_ndtr(scores)
+            found[is_bound] = logs[0] if len(logs) == 1 else logsumexp(logs, axis=0, b=bounds.weights)
+        return found
 
     def relevance(self, values: Array) -> Array:
         """Each reading's weight in least squares: its expected precision once it is seen, over that before.

@@ -40,7 +40,8 @@ class GaussianNoise(Likelihood, name="gaussian"):
             remainder = remainder._replace(
                 n_readings=data.n_readings,
                 quadratic=float((summary.scatter / own).sum()),
-                log_determinant=float(((data.counts - 1) * np.log(own) + np.log(data.counts)).sum()),
+                log_determinant=float(((data.counts - 1) * np.log(own) + np.log(data.site_weights)).sum())
+                - (0.0 if data.weights is None else float(np.log(data.weights).sum())),
             )
         return GaussianSites(summary, variances + own / self._counts(data), variation, remainder)
 
@@ -58,4 +59,6 @@ class GaussianNoise(Likelihood, name="gaussian"):
     def _counts(self, data: Dataset) -> Array | float:
         """Copies of a row count once, unless a stated ridge asks for the textbook system."""
         counted = data.n_sites < data.n_readings and (data.has_replicates or self.is_stated("reading"))
-        return data.counts.astype(np.float64) if counted else 1.0
+        if counted:
+            return data.site_weights
+        return 1.0 if data.weights is None else data.site_weights / data.counts

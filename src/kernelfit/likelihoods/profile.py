@@ -9,6 +9,8 @@ from kernelfit.data.dataset import Dataset
 from kernelfit.kernels import priors
 from kernelfit.kernels.parameters import REAL, Component, Parameter, PerInput, each, learnable, setting
 
+_ROUNDING, _MOST_KNOTS = 0.1, 20_000
+
 
 @dataclass(frozen=True)
 class NoiseProfile(Component):
@@ -18,6 +20,17 @@ class NoiseProfile(Component):
     knots: tuple[tuple[float, ...], ...] = setting()
     are_categories: tuple[bool, ...] = ()
     logs: PerInput = learnable(constraint=REAL)  # At every knot, input after input.
+    power: int = 0  # Unless zero, the logs are not learned: the variance follows this power of the curve's level.
+    logarithmic: tuple[int, ...] = ()  # The inputs whose knots are in their logarithms.
+
+    @classmethod
+    def following(cls, x: Array, variances: Array, power: int) -> "NoiseProfile":
+        """Along a lone input, with knots wherever the variance has changed enough to matter."""
+        logs, rounding = np.log(variances / np.median(variances)), _ROUNDING
+        while len(changes := np.flatnonzero(np.diff(np.round(logs / rounding)))) > _MOST_KNOTS / 2:
+            rounding *= 2
+        kept = np.unique(np.concatenate([[0, len(x) - 1], changes, changes + 1]))
+        return cls((0,), (tuple(x[kept].tolist()),), (False,), tuple(logs[kept].round(3).tolist()), power)
 
     @classmethod
     def flat(cls, data: Dataset, n_knots: int) -> "NoiseProfile":
@@ -36,12 +49,15 @@ class NoiseProfile(Component):
     def __call__(self, points: Array) -> Array:
         logs, total, start = each(self.logs), np.zeros(len(points)), 0
         for column, knots in zip(self.columns, self.knots, strict=True):
-            total += np.interp(points[:, column], knots, logs[start : start + len(knots)])
+            values = np.log(np.maximum(points[:, column], 1e-300)) if column in self.logarithmic else points[:, column]
+            total += np.interp(values, knots, logs[start : start + len(knots)])
             start += len(knots)
         return np.exp(total)
 
     def gradient(self, data: Dataset, by_logs: Array) -> Array:
         """From the gradient for the log of the noise at each site."""
+        if self.power:
+            return np.empty(0)
         if self.knots not in data.memo:
             pairs = zip(self.columns, self.knots, strict=True)
             hats = [np.interp(data.sites[:, j], knots, unit) for j, knots in pairs for unit in np.eye(len(knots))]
@@ -49,8 +65,14 @@ class NoiseProfile(Component):
         return np.asarray(data.memo[self.knots] @ by_logs)
 
     def parameters(self) -> dict[str, Parameter]:
+        if self.power:
+            return {}
         prior = priors.noise_profile(tuple(zip(self.are_categories, map(len, self.knots), strict=True)))
         return {"logs": super().parameters()["logs"]._replace(prior=prior)}
 
+    @property
+    def n_values(self) -> int:
+        return 0 if self.power else super().n_values
+
     def own_traits(self) -> tuple[str, ...]:
-        return ("varying",)
+        return (("varying", "counting", "proportional")[self.power],)

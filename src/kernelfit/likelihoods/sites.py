@@ -56,12 +56,14 @@ def summarise(data: Dataset, transform: TargetTransform) -> Summary:
         known: Array | float = 0.0
         scatter: Array | float = 0.0
         if data.errors is not None or data.n_sites < data.n_readings:
-            readings, precisions = means, np.ones(data.n_readings)
+            readings, precisions = means, data.reading_weights.copy()
             if data.errors is not None:
                 precisions /= (np.maximum(data.errors, _LEAST_ERROR * data.resolution) * jacobian) ** 2
                 known = 1 / np.bincount(data.site_of, precisions)
             means = np.bincount(data.site_of, precisions * readings) / np.bincount(data.site_of, precisions)
-            scatter = np.bincount(data.site_of, (readings - means[data.site_of]) ** 2).astype(np.float64)
+            scatter = np.bincount(data.site_of, data.reading_weights * (readings - means[data.site_of]) ** 2).astype(
+                np.float64
+            )
         # Where replicates say nothing of their own, a site counts once.
         shares = 1.0 if data.has_replicates else 1 / data.counts[data.site_of]
         extent = float(np.median(means)), float(np.abs(means).max())

@@ -1,6 +1,6 @@
 """Scales on which a target may be closer to a Gaussian process than on its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -12,7 +12,9 @@ Kind = Literal["identity", "sqrt", "log", "logit", "arcsine"]
 KINDS = get_args(Kind)
 # Past this many units, which is well above the data, the logarithm goes on as a straight line. An exponential
 # tail would turn a wide error bar into a mean far above anything that was measured.
-REACH = 1.5
+_REACH = 1.5
+# The reach for a law, or a log scale that was stated. It only keeps squares of predictions finite.
+_UNLIMITED = 1e50
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
 _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
 
@@ -31,6 +33,19 @@ class TargetTransform:
     knee: float = 0.0
     lower: float | None = None
     upper: float | None = None
+    reach: float = _REACH
+
+    @property
+    def is_logarithm(self) -> bool:
+        """Whether it is that of the target itself, with no shift."""
+        return self.kind == "log" and not self.origin and self.unit > 0
+
+    @property
+    def is_unlimited(self) -> bool:
+        return self.reach > _REACH
+
+    def unlimited(self) -> "TargetTransform":
+        return replace(self, reach=_UNLIMITED)
 
     @property
     def is_linear(self) -> bool:
@@ -45,7 +60,7 @@ class TargetTransform:
                     z = np.sqrt(np.maximum(scaled, 0))
                     z = z + self.knee * np.log(-np.expm1(-z / self.knee)) if self.knee else z
                 case "log":
-                    z = np.log(scaled.clip(0, REACH)) + np.maximum(scaled / REACH - 1, 0)
+                    z = np.log(scaled.clip(0, self.reach)) + np.maximum(scaled / self.reach - 1, 0)
                 case "logit":
                     z = logit(np.clip(scaled, 0, 1))
                 case "arcsine":
@@ -60,7 +75,7 @@ class TargetTransform:
             case "sqrt":
                 scaled = (self.knee * np.logaddexp(0, z / self.knee) if self.knee else np.maximum(z, 0)) ** 2
             case "log":
-                scaled = np.exp(np.minimum(z, np.log(REACH))) * (1 + np.maximum(z - np.log(REACH), 0))
+                scaled = np.exp(np.minimum(z, np.log(self.reach))) * (1 + np.maximum(z - np.log(self.reach), 0))
             case "logit":
                 scaled = expit(z)
             case "arcsine":

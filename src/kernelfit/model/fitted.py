@@ -1,6 +1,6 @@
 """The fitted model as users meet it: named columns in, their own units out."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self, overload
 
@@ -15,6 +15,7 @@ from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Kernel
 from kernelfit.model import insight, plain
 from kernelfit.model.ensemble import Ensemble
+from kernelfit.model.findings import Backtest, Candidate, Findings, Jump
 from kernelfit.model.validation import Scores, Validation
 from kernelfit.solvers.interface import Diagnostics
 from kernelfit.words.shell import printable
@@ -22,32 +23,6 @@ from kernelfit.words.shell import printable
 # A model of more rows is saved with about twice the second number, which is enough to draw.
 _MOST_SAVED_ROWS, _DRAWN_ROWS = 20_000, 1000
 _LISTED_SUSPECTS = 20
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """One line of the ranking. Its scores are by leave-one-out on the rows that its parameters were learned from."""
-
-    kernel: Kernel
-    traits: tuple[str, ...]
-    rmse: float
-    rmse_error: float
-    log_density: float
-    log_density_error: float
-    weight: float
-
-
-@dataclass(frozen=True, eq=False)
-class Findings:
-    """What was found out on the way to a model. What is None is worked out when it is asked for."""
-
-    validation: Validation | None = None
-    coefficients: Array | Solution | None = field(default=None, repr=False)
-    ranking: tuple[Candidate, ...] = ()
-    suspects: tuple[int, ...] = ()  # Places among the model's points.
-    distant_suspects: int = 0  # How many were set aside among rows that stayed on a cluster.
-    kept_positive: bool = False
-    hides_warp: bool = False  # Whether a transform of the leader's inputs, if it has one, is the search's own.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,6 +36,7 @@ class Fitted:
     measured: Array
     findings: Findings
     kept_rows: Indices | None = None  # Which rows of X the points are, if they are only some.
+    parts: tuple["Fitted", ...] = ()  # The branches of a sweep.
 
     @overload
     def predict(self, X: Any, return_std: Literal[False] = False, noise: bool = False) -> Array: ...
@@ -265,7 +241,7 @@ class Fitted:
         if floor := self.leader.likelihood.floor:
             notes.append(f"{floor:.1e} was added to the ridge to keep the system solvable.")
         if self.suspects:
-            notes.append(f"Rows that look mistyped were left out: {self.suspects[:_LISTED_SUSPECTS]}.")
+            notes.append(f"Rows were set aside: {self.suspects[:_LISTED_SUSPECTS]}.")
         return replace(solved, notes=tuple(notes))
 
     @cached_property
@@ -279,6 +255,30 @@ class Fitted:
         return self.validation.scores
 
     @property
+    def cv_all(self) -> Scores:
+        """Those scores with the rows that were set aside. If none was, they are `cv`."""
+        return self.validation.scores_all or self.cv
+
+    @property
+    def backtest(self) -> Backtest | None:
+        """For a series in time: the `rmse` of forecasts up to `horizon` ahead, made from its own past."""
+        return self.findings.backtest
+
+    @property
+    def jumps(self) -> tuple[Jump, ...]:
+        """Where the curve jumps: each by its `size`, `after` one value of the input and `before` the next."""
+        return self.findings.jumps
+
+    @property
+    def branches(self) -> dict[str, "Fitted"]:
+        """For a sweep, the models of its "rising" and its "falling" branch. This one answers for either."""
+        return {part.findings.branch: part for part in self.parts}
+
+    @property
+    def bound_sides(self) -> Array:
+        return np.zeros(len(self.points)) if self.findings.censored is None else self.findings.censored
+
+    @property
     def ranking(self) -> tuple[Candidate, ...]:
         """The models that were tried, best first, each with its `kernel`, `traits`, `rmse` and `weight`."""
         return self.findings.ranking
@@ -289,7 +289,7 @@ class Fitted:
 
     @property
     def suspects(self) -> list[int]:
-        """Rows of X, counted from 0, that look mistyped and were kept from bending the curve."""
+        """Rows of X, counted from 0, that were set aside as mistyped or as spikes."""
         return self.suspect_places if self.kept_rows is None else self.kept_rows[self.suspect_places].tolist()
 
     @property
@@ -298,20 +298,26 @@ class Fitted:
 
     def abridged(self) -> Self:
         # For saving. Half of the rows that a large table keeps are validated ones.
+        parts = tuple(part.abridged() for part in self.parts)
         if len(self.points) <= _MOST_SAVED_ROWS:
             has_own = self.findings.coefficients is not None
-            return replace(self, findings=replace(self.findings, coefficients=self.coefficients if has_own else None))
-        whole, suspects = self.validation, np.array(self.suspect_places, dtype=np.int64)
+            findings = replace(self.findings, coefficients=self.coefficients if has_own else None)
+            return replace(self, findings=findings, parts=parts)
+        whole = self.validation
+        marked = {name: np.array(getattr(self.findings, name), dtype=np.int64) for name in ("suspects", "wild", "lone")}
         pools = np.arange(len(self.points)), np.flatnonzero(np.isfinite(whole.mean))
-        rows = np.unique(np.concatenate([suspects, *(pool[:: len(pool) // _DRAWN_ROWS + 1] for pool in pools)]))
+        rows = np.unique(np.concatenate([*marked.values(), *(pool[:: len(pool) // _DRAWN_ROWS + 1] for pool in pools)]))
         findings = replace(
             self.findings,
-            validation=Validation(whole.scores, whole.mean[rows], whole.lower[rows], whole.upper[rows]),
+            validation=replace(whole, mean=whole.mean[rows], lower=whole.lower[rows], upper=whole.upper[rows]),
             coefficients=self.coefficients_at(rows),
-            suspects=tuple(np.searchsorted(rows, suspects).tolist()),
+            censored=None if self.findings.censored is None else self.findings.censored[rows],
+            **{name: tuple(np.searchsorted(rows, places).tolist()) for name, places in marked.items()},  # type: ignore[arg-type]
         )
         points, measured = self.points[rows], self.measured[rows]
-        return replace(self, points=points, measured=measured, findings=findings, kept_rows=self.rows[rows])
+        return replace(
+            self, points=points, measured=measured, findings=findings, kept_rows=self.rows[rows], parts=parts
+        )
 
     def __repr__(self) -> str:
         names = ", ".join(column.name for column in self.inputs)

@@ -34,22 +34,29 @@ def slopes(ensemble: Ensemble, columns: Sequence[Column], points: Array, with_st
     spans = np.array([column.span or 1.0 for column in columns])
     scales = np.min([member.kernel.finest_scales(spans) for member in ensemble.members], axis=0)
     for j in (j for j, column in enumerate(columns) if column.kind != "category"):
-        below, above, width = _bracket(points, j, 1e-3 * scales[j])
+        below, above, width = _bracket(ensemble, points, j, 1e-3 * scales[j])
         means[:, j] = (ensemble.mean(above) - ensemble.mean(below)) / width
         if with_std:
             # A variance is a second difference, so it needs a longer step to stay clear of rounding.
-            deviations[:, j] = _slope_deviation(ensemble, *_bracket(points, j, 1e-2 * scales[j]))
+            below, above, width = _bracket(ensemble, points, j, 1e-2 * scales[j])
+            deviations[:, j] = slope_deviation(ensemble, below, above, width)
+            if (beyond := ensemble.is_beyond(points)).any():
+                # There the slope is at least as unsure as the band is quick to widen.
+                low, high = (ensemble.predictive(each[beyond]).std(noise=False) for each in (below, above))
+                deviations[beyond, j] = np.maximum(deviations[beyond, j], np.abs(high - low) / width[beyond])
     return means, deviations
 
 
-def _bracket(points: Array, column: int, step: float) -> tuple[Array, Array, Array]:
-    below, above = points.copy(), points.copy()
-    below[:, column] -= step
-    above[:, column] += step
+def _bracket(ensemble: Ensemble, points: Array, column: int, step: float) -> tuple[Array, Array, Array]:
+    """From within the data, it does not reach into a tail."""
+    below, above, is_within = points.copy(), points.copy(), ~ensemble.is_beyond(points)
+    for end, side in ((below, -1), (above, 1)):
+        end[:, column] += side * step
+        np.copyto(end, points, where=(is_within & ensemble.is_beyond(end))[:, None])
     return below, above, above[:, column] - below[:, column]
 
 
-def _slope_deviation(ensemble: Ensemble, below: Array, above: Array, width: Array) -> Array:
+def slope_deviation(ensemble: Ensemble, below: Array, above: Array, width: Array) -> Array:
     own_slopes, variances = np.empty((2, len(ensemble.members), len(width)))
     for place, member in enumerate(ensemble.members):
         for rows in blocks(len(width), 128):

@@ -15,16 +15,24 @@ from kernelfit.likelihoods.distribution import Distribution
 
 # A quantile is sought until its normal score is this close.
 _MOST_STEPS, _CLOSE = 60, 1e-10
-_TINY = 1e-300
+_TINY, _NO_WEIGHT = 1e-300, 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class PredictiveDistribution:
-    """`freedom` is the degrees of freedom behind the amplitude: few rows widen intervals, as Student's t does."""
+    """`freedom` is the degrees of freedom behind the amplitude: few rows widen intervals, as Student's t does.
+
+    Weights are by member, or by member and point. `widening` multiplies variances, and leaves the mean alone.
+    """
 
     members: Sequence[Distribution]
     weights: Array
     freedom: float | None = None
+    widening: Array | float = 1.0
+
+    @cached_property
+    def _widened(self) -> Sequence[Distribution]:
+        return [each.calibrated(self.widening) for each in self.members] if np.any(self.widening != 1) else self.members
 
     @cached_property
     def _moments(self) -> Array:
@@ -37,7 +45,8 @@ class PredictiveDistribution:
 
     def std(self, noise: bool) -> Array:
         variances = self._moments[:, 1] if noise else np.array([each.moments(noise=False)[1] for each in self.members])
-        return np.asarray(np.sqrt(self.weights @ (variances + (self._moments[:, 0] - self.mean) ** 2)))
+        means = self._moments[:, 0]
+        return np.sqrt(_weighted(self.widening * variances + (means - mixed(means, self.weights)) ** 2, self.weights))
 
     def interval(self, level: float, noise: bool = True) -> tuple[Array, Array]:
         if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
@@ -52,14 +61,23 @@ class PredictiveDistribution:
 
     def quantile(self, score: float, noise: bool) -> Array:
         """The value that is as extreme as `score` is for a standard normal."""
-        bounds = np.vstack([member.quantile_bounds(score, noise) for member in self.members])
-        low, high, side = bounds.min(axis=0), bounds.max(axis=0), 1.0 if score < 0 else -1.0
-        if len(bounds) == 1:
+        members = self._widened if noise else [member.about_its_mean() for member in self._widened]
+        bounds = [member.quantile_bounds(score, noise) for member in members]
+        if self.weights.ndim > 1:
+            bounds = [
+                np.where(weights > _NO_WEIGHT, own, np.nan) for own, weights in zip(bounds, self.weights, strict=True)
+            ]
+        low, high, side = (
+            np.nanmin(np.vstack(bounds), axis=0),
+            np.nanmax(np.vstack(bounds), axis=0),
+            1.0 if score < 0 else -1.0,
+        )
+        if sum(map(len, bounds)) == 1:
             return np.asarray(low)
 
         def excess(values: Array) -> Array:
             # Working in the near tail keeps small chances exact. As a normal score, it is close to a straight line.
-            tail = self.weights @ [member.tail(values, side, noise) for member in self.members]
+            tail = _weighted(np.array([member.tail(values, side, noise) for member in members]), self.weights)
             return np.asarray(side * ndtri(tail.clip(_TINY, 1 - EPSILON)) - score)
 
         return _root(excess, low, high)
@@ -83,4 +101,8 @@ def _root(rising: Callable[[Array], Array], low: Array, high: Array) -> Array:
 
 def mixed(values: Array, weights: Array) -> Array:
     """Mixing departures from the leader keeps the digits of a target far from zero."""
-    return np.asarray(values[0] if len(values) == 1 else values[0] + weights @ (values - values[0]))
+    return np.asarray(values[0] if len(values) == 1 else values[0] + _weighted(values - values[0], weights))
+
+
+def _weighted(values: Array, weights: Array) -> Array:
+    return np.asarray(weights @ values if weights.ndim == 1 else (weights * values).sum(axis=0))

@@ -34,6 +34,7 @@ class Validation:
     mean: Array = field(repr=False)
     lower: Array = field(repr=False)
     upper: Array = field(repr=False)
+    scores_all: Scores | None = None  # With the rows that were set aside, if there are any.
 
     @classmethod
     def of(cls, n_rows: int, rows: Indices, predicted: Array, scores: Scores) -> "Validation":
@@ -61,8 +62,23 @@ def hold_out(units: Indices) -> Mask:
     return np.isin(units, order[: min(enough, len(counts) - 1)], kind="table")
 
 
-def score(measured: Array, predicted: Array, weights: Array | None = None, batches: Indices | None = None) -> Scores:
-    """Each row stands for `weights` rows."""
+def shortfalls(measured: Array, predicted: Array, censored: Array | None) -> Array:
+    """Measured less predicted. A bound has none where the prediction keeps it."""
+    errors = measured - predicted
+    return errors if censored is None else np.where(censored * errors < 0, 0.0, errors)
+
+
+def score(
+    measured: Array,
+    predicted: Array,
+    weights: Array | None = None,
+    batches: Indices | None = None,
+    censored: Array | None = None,
+) -> Scores:
+    """Each row stands for `weights` rows. A bound counts only where the prediction breaks it, so it cannot flatter."""
+    if censored is not None:
+        counts = (censored == 0) | (shortfalls(measured, predicted[0], censored) != 0)
+        weights = counts * (1.0 if weights is None else weights)
     mean, lower, upper = predicted
     rmse, rmse_error = rmse_with_error(measured - mean, weights, batches)
     slack = 1e-12 * np.abs(measured)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from kernelfit.report.spreadsheet import Book
-from kernelfit.report.style import BLUE, INK, SKY
+from kernelfit.report.style import BLUE, INK, ORANGE, SKY
 
 _GENERAL = {"num_format": "General"}
 
@@ -25,9 +25,11 @@ class Chart:
         self.chart.set_legend({"position": "bottom"})
         self.chart.set_title({"none": True})
 
-    def curve(self, sheet: str, n_points: int, x: Axis, target: str) -> None:
-        self._points(x, Axis(2, 1, target, _GENERAL))
-        for column, colour in ((1, BLUE), (2, SKY), (3, SKY)):
+    def curve(self, sheet: str, n_points: int, x: Axis, target: str, number: int) -> None:
+        """The first curve brings the points with it."""
+        if not number:
+            self._points(x, Axis(2, 1, target, _GENERAL))
+        for column, colour in enumerate((ORANGE,) * 3 if number else (BLUE, SKY, SKY), start=1):
             line = {"color": colour, "width": 1.5 if column == 1 else 0.75}
             self._series(sheet, n_points, x.in_curve, column, marker={"type": "none"}, line=line)
 

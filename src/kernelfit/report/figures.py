@@ -23,8 +23,12 @@ def fit_figure(model: Fitted, words: Words) -> Figure:
             panels.parity(axes["A"], model, words)
         panels.residuals(axes["B"], model, words)
         panels.coefficients(axes["C"], model, words)
-        scores = model.cv
-        figure.suptitle(words("figure_scores", rmse=scores.rmse, r2=r_squared(scores.r2), coverage=scores.coverage))
+        lines = {"figure_scores": model.cv} | ({"figure_scores_all": model.cv_all} if model.suspect_places else {})
+        said = (
+            words(key, rmse=each.rmse, r2=r_squared(each.r2), coverage=each.coverage, count=len(model.suspect_places))
+            for key, each in lines.items()
+        )
+        figure.suptitle("\n".join(said))
     return figure
 
 

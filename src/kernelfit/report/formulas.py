@@ -9,7 +9,7 @@ from xlsxwriter.utility import xl_range, xl_range_abs, xl_rowcol_to_cell
 from kernelfit.arrays import Array
 from kernelfit.data.columns import Column
 from kernelfit.kernels import Kernel
-from kernelfit.likelihoods.transform import REACH, TargetTransform
+from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.model.fitted import Fitted
 from kernelfit.report.spreadsheet import FORMATS, Book
 from kernelfit.solvers.planner import APPROXIMATE
@@ -35,7 +35,7 @@ def can_express(model: Fitted) -> bool:
     """Spreadsheets have no Bessel function of fractional order, and an ensemble needs every member's variance."""
     kernel, count = model.leader.kernel, len(model.inputs)
     leaves, cells = list(kernel.core.leaves()), [_LONGEST_CELL] * count
-    if len(model.ensemble.members) > 1 or model.n_rows > MOST_ROWS:
+    if len(model.ensemble.members) > 1 or model.ensemble.direction or model.n_rows > MOST_ROWS:
         return False
     if count > MOST_INPUTS or len(leaves) > _MOST_FACTORS:
         return False
@@ -150,7 +150,7 @@ def _backward(transform: TargetTransform, cell: str) -> str:
     scaled = {
         "identity": z,
         "sqrt": f"(MAX({z},0)+{knee!r}*LN(1+EXP(-MIN(ABS({z})/{knee!r},700))))^2" if knee else f"MAX({z},0)^2",
-        "log": f"EXP(MIN({z},LN({REACH})))*(1+MAX({z}-LN({REACH}),0))",
+        "log": f"EXP(MIN({z},LN({transform.reach!r})))*(1+MAX({z}-LN({transform.reach!r}),0))",
         "logit": f"1/(1+EXP(-{z}))",
         "arcsine": f"SIN(MEDIAN(0,{z},PI()/2))^2",
     }[transform.kind]

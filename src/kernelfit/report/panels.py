@@ -10,11 +10,13 @@ from matplotlib.contour import QuadContourSet
 from kernelfit.arrays import Array, Indices
 from kernelfit.model import insight
 from kernelfit.model.fitted import Fitted
-from kernelfit.report.style import BLUE, INK, RED, SKY, drawable, label_axis, plain, spans_decades
+from kernelfit.report.style import BLUE, INK, ORANGE, RED, SKY, drawable, label_axis, plain, spans_decades
+from kernelfit.report.verdict import branch_label
 from kernelfit.words import Words
 
 # More points than this hide each other and slow the figure down.
-_MOST_POINTS = 5000
+_MOST_POINTS, _FEW_READINGS = 5000, 30
+_BELOW: dict[str, Any] = {"marker": "v", "markersize": 5, "markerfacecolor": "none", "markeredgewidth": 0.8}
 
 
 def is_curve(model: Fitted) -> bool:
@@ -26,7 +28,22 @@ def curve_points(model: Fitted) -> Array:
     column, values = model.inputs[0], model.points[:: len(model.points) // 20_000 + 1, 0]
     count = int(np.clip(2 * len(values), 300, 1500))
     crowded = np.empty(0) if column.kind == "category" else np.quantile(values, np.linspace(0, 1, count // 2))
-    return np.unique(np.concatenate([_settings(model, 0, count), crowded]))[:, None]
+    return np.unique(np.concatenate([_settings(model, 0, count), crowded, _sharp_places(model)]))[:, None]
+
+
+def _sharp_places(model: Fitted) -> Array:
+    """The readings in the pieces of an adaptive kernel that hold few, so that no narrow line is cut short."""
+    kernel = model.leader.kernel
+    if (diffusion := kernel.core.diffusion) is None:
+        return np.empty(0)
+    pieces = np.searchsorted(diffusion.knots, kernel.embed(model.points)[:, 0])
+    places = model.points[np.bincount(pieces)[pieces] <= _FEW_READINGS, 0]
+    return places[:: len(places) // _MOST_POINTS + 1]
+
+
+def curves_of(model: Fitted, words: Words) -> list[tuple[str, Fitted]]:
+    """What to draw, each with its label: the branches of a sweep, or else the model itself."""
+    return [(branch_label(part, words), part) for part in model.parts] or [(words("curve"), model)]
 
 
 def shown_rows(model: Fitted, among: Indices | None = None) -> Indices:
@@ -42,22 +59,35 @@ def dots(count: int, colour: str = INK) -> dict[str, Any]:
 
 
 def fit(axes: Axes, model: Fitted, words: Words) -> None:
-    column, points, rows = model.inputs[0], curve_points(model), shown_rows(model)
-    predictive, x = model.ensemble.predictive(points), drawable(column, points[:, 0])
+    column, rows = model.inputs[0], shown_rows(model)
     label = words("measured") if len(rows) == model.n_rows else words("shown_rows", shown=len(rows), rows=model.n_rows)
-    axes.plot(drawable(column, model.points[rows, 0]), model.measured[rows], label=label, **dots(len(rows)))
-    if column.kind == "category":
-        axes.plot(x + 0.15, predictive.mean, "D", color=BLUE, label=words("curve"))
-        axes.vlines(x + 0.15, *predictive.interval(0.95), color=SKY, zorder=1, label=words("band"))
-    else:
-        axes.plot(x, predictive.mean, color=BLUE, linewidth=1.3, label=words("curve"))
-        band: dict[str, Any] = {"color": SKY, "linewidth": 0, "zorder": 1}
-        axes.fill_between(x, *predictive.interval(0.95), alpha=0.25, label=words("band"), **band)
-        axes.fill_between(x, *predictive.interval(0.95, noise=False), alpha=0.55, label=words("curve_band"), **band)
+    for side, key, look in ((0, "", {}), (-1, "bound_below", _BELOW), (1, "bound_above", _BELOW | {"marker": "^"})):
+        if len(own := rows[model.bound_sides[rows] == side]):
+            x = drawable(column, model.points[own, 0])
+            axes.plot(x, model.measured[own], label=words(key) if key else label, **dots(len(rows)) | look)
+    for (name, curve), (line, shade) in zip(curves_of(model, words), ((BLUE, SKY), (ORANGE, ORANGE)), strict=False):
+        points = curve_points(curve)
+        predictive, x = curve.ensemble.predictive(points), drawable(column, points[:, 0])
+        bands = (words("band"), words("curve_band")) if line == BLUE else ("", "")
+        if column.kind == "category":
+            axes.plot(x + 0.15, predictive.mean, "D", color=line, label=name)
+            axes.vlines(x + 0.15, *predictive.interval(0.95), color=shade, zorder=1, label=bands[0])
+        else:
+            axes.plot(x, predictive.mean, color=line, linewidth=1.3, label=plain(name))
+            band: dict[str, Any] = {"color": shade, "linewidth": 0, "zorder": 1}
+            axes.fill_between(x, *predictive.interval(0.95), alpha=0.25, label=bands[0], **band)
+            axes.fill_between(x, *predictive.interval(0.95, noise=False), alpha=0.55, label=bands[1], **band)
     _mark_suspects(axes, model, drawable(column, model.points[:, 0]), model.measured, words)
     _label_input(axes, model)
     axes.set_ylabel(plain(model.target.name))
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, fontsize=8.5, borderaxespad=0.2, columnspacing=1.2)
+    axes.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=4 if len(axes.get_legend_handles_labels()[0]) > 5 else 5,
+        fontsize=8.5,
+        borderaxespad=0.2,
+        columnspacing=1.2,
+    )
 
 
 def parity(axes: Axes, model: Fitted, words: Words) -> None:
@@ -100,7 +130,7 @@ def coefficients(axes: Axes, model: Fitted, words: Words) -> None:
 
 
 def _validated_rows(model: Fitted) -> Indices:
-    counted = np.isfinite(model.validation.mean)
+    counted = np.isfinite(model.validation.mean) & (model.bound_sides == 0)
     counted[model.suspect_places] = False
     return shown_rows(model, np.flatnonzero(counted))
 

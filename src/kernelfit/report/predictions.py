@@ -55,7 +55,7 @@ def own_cells(sheet: Sheet, field: Field, rows: slice = slice(None)) -> list[Any
     """A column's cells for writing back: as numbers and dates where they are such, and else as they stood."""
     stored = sheet.grid.fetch(field.column, sheet.block.rows[rows])
     # 12% stays 12%, so that whoever adds a row can see which scale to type in.
-    bare = sheet.grid.kinds[field.column, sheet.block.rows[rows]] != Kind.QUANTITY
+    bare = ~np.isin(sheet.grid.kinds[field.column, sheet.block.rows[rows]], (Kind.QUANTITY, Kind.ABSENT))
     typed = bare & field.readable[rows] & (not field.is_text and field.objection is None)
     return [
         value

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 from kernelfit.data.columns import Column
+from kernelfit.kernels import Kernel
 from kernelfit.model.fitted import Fitted
 from kernelfit.optional import installed
 from kernelfit.report import verdict
@@ -35,7 +36,8 @@ class Results:
             "cv_rmse": scores.rmse,
             "cv_r2": scores.r2,
             "cv_coverage": scores.coverage,
-            "kernel": str(model.kernel),
+            **({"cv_all_rmse": model.cv_all.rmse, "cv_all_r2": model.cv_all.r2} if model.suspect_places else {}),
+            "kernel": kernel_text(model.kernel),
             "ridge": model.ridge,
             "level": model.leader.level,
             "amplitude": model.leader.amplitude,
@@ -45,6 +47,11 @@ class Results:
             "versions": versions(),
         }
         return [(self.words(key), value) for key, value in facts.items()]
+
+
+def kernel_text(kernel: Kernel) -> str:
+    """In full, unless it is an adaptive one, whose hundreds of numbers are for the model file."""
+    return str(kernel) if kernel.core.diffusion is None else f"{kernel:.6g}"
 
 
 def where(table: Table) -> str:

@@ -6,12 +6,15 @@ import numpy as np
 
 from kernelfit.arrays import Indices
 from kernelfit.likelihoods.transform import KINDS
-from kernelfit.model.fitted import Candidate, Fitted
+from kernelfit.model.findings import Candidate
+from kernelfit.model.fitted import Fitted
 from kernelfit.solvers.planner import APPROXIMATE
-from kernelfit.words import Words, catalogue
+from kernelfit.words import Words, abridged, catalogue
 from kernelfit.words.numbers import r_squared, significant
 
 _LISTED_ROWS = 10
+# A smaller factor on variances would read as 1.0 times as wide.
+_NOTICEABLE = 1.1
 # The R² from which each verdict is given.
 _GRADES = {"good": 0.9, "fair": 0.5, "weak": 0.0}
 
@@ -28,7 +31,7 @@ def trust(model: Fitted, words: Words) -> list[str]:
     grade = "none"
     if scores.beats_the_mean:
         grade = next(name for name, least in _GRADES.items() if scores.r2 >= least)
-    return [
+    found = [
         words(f"verdict_{grade}", name=name),
         words(
             "verdict_error",
@@ -38,41 +41,90 @@ def trust(model: Fitted, words: Words) -> list[str]:
         ),
         words("verdict_coverage" if scores.coverage >= 0.85 else "verdict_narrow", coverage=scores.coverage),
     ]
+    if count := len(model.suspect_places):
+        found.append(
+            words("verdict_all", count=count, rmse=significant(model.cv_all.rmse), r2=r_squared(model.cv_all.r2))
+        )
+    if (test := model.backtest) is not None:
+        horizon = model.inputs[0].show_length(test.horizon, words)
+        found.append(words("verdict_forecast", horizon=horizon, rmse=significant(test.rmse)))
+        if test.widening > _NOTICEABLE:
+            found.append(words("verdict_widened", coverage=test.coverage, factor=test.widening**0.5))
+    return found
 
 
 def structure(model: Fitted, words: Words) -> list[str]:
     if not model.ranking:
         return [words("model_plain")]
-    found = [words("model_is", shape=model.kernel.describe(model.inputs, words))]
-    traits = *model.leader.kernel.traits(), *model.leader.likelihood.traits()
-    found += [_sentence(trait, words) for trait in _in_order(traits)]
-    if len(weights := model.ensemble.weights) > 1:
-        found.append(words("model_blend", count=len(weights), weight=weights[0]))
+    found = [words("model_sweep", name=model.inputs[0].name)] if model.parts else _leader(model, words)
+    for part in model.parts:
+        said = " ".join(_leader(part, words))
+        found.append(words("model_branch", branch=branch_label(part, words), rows=part.n_rows, sentences=said))
+    if (direction := model.ensemble.direction) is not None:
+        found.append(words("model_increasing" if direction.sign > 0 else "model_decreasing"))
+    if model.findings.censored is not None:
+        found.append(words("model_bounds", count=np.count_nonzero(model.findings.censored)))
     if len(model.inputs) > 1 and model.cv.beats_the_mean:
         shares = [f"{name} ({share:.0%})" for name, share in model.importance.items() if share >= 0.01]
         found.append(words("model_inputs", inputs=words.join(shares[:8])))
     return found
 
 
+def _leader(model: Fitted, words: Words) -> list[str]:
+    found, column = [words("model_is", shape=model.kernel.describe(model.inputs, words))], model.inputs[0]
+    traits = *model.leader.kernel.traits(), *model.leader.likelihood.traits()
+    found += [_sentence(trait, words) for trait in _in_order(traits)]
+    if len(weights := model.ensemble.weights) > 1:
+        found.append(words("model_blend", count=len(weights), weight=weights[0]))
+    if jumps := model.jumps:
+        listed = [
+            words(
+                "model_jump",
+                size=f"{size:+.3g}",
+                name=column.name,
+                after=column.show(after),
+                before=column.show(before),
+            )
+            for after, before, size in jumps[: _LISTED_ROWS + 1]
+        ]
+        found.append(words("model_jumps", jumps=abridged(listed, _LISTED_ROWS)))
+    return found
+
+
+def branch_label(branch: Fitted, words: Words) -> str:
+    return words("branch_label", name=branch.inputs[0].name, branch=words(f"branch_{branch.findings.branch}"))
+
+
 def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[str]:
-    found = []
-    if model.suspect_places:
+    def listed(key: str, places: Sequence[int]) -> list[object]:
         rows = [
             words(
-                "suspect_row",
-                row=number if row_numbers is None else row_numbers[number],
-                value=model.target.show(model.measured[row]),
-                expected=model.target.show(model.validation.mean[row], 3),
+                key,
+                row=model.rows[place] if row_numbers is None else row_numbers[model.rows[place]],
+                value=model.target.show(model.measured[place]),
+                expected=model.target.show(model.validation.mean[place], 3),
+                name=model.inputs[0].name,
+                place=model.inputs[0].show(model.points[place, 0]),
             )
-            for row, number in zip(model.suspect_places[:_LISTED_ROWS], model.suspects, strict=False)
+            for place in places[: _LISTED_ROWS + 1]
         ]
-        found.append(words("caution_suspects", count=len(model.suspect_places), rows=words.join(rows)))
+        return abridged(rows, _LISTED_ROWS)
+
+    found, findings = [], model.findings
+    if findings.suspects:
+        found.append(
+            words("caution_suspects", count=len(findings.suspects), rows=listed("suspect_row", findings.suspects))
+        )
+    if findings.wild:
+        found.append(words("caution_wild", count=len(findings.wild), rows=listed("suspect_row", findings.wild)))
+    if findings.lone:
+        found.append(words("caution_lone", rows=listed("lone_row", findings.lone)))
     if model.findings.distant_suspects:
         found.append(words("caution_distant", count=model.findings.distant_suspects))
-    abridged = model.kept_rows is not None and len(model.points) < model.n_rows
-    if model.kept_rows is not None and not abridged:
+    is_abridged = model.kept_rows is not None and len(model.points) < model.n_rows
+    if model.kept_rows is not None and not (is_abridged or findings.branch):
         found.append(words("caution_blanks", rows=model.n_rows, name=model.target.name))
-    if (validated := int(np.isfinite(model.validation.mean).sum())) < len(model.points) and not abridged:
+    if (validated := int(np.isfinite(model.validation.mean).sum())) < len(model.points) and not is_abridged:
         found.append(words("caution_held_out", rows=validated))
     if approximate := {member.posterior.solver for member in model.ensemble.members} & set(APPROXIMATE):
         found.append(words("caution_approximate", solvers=words.join(sorted(approximate))))

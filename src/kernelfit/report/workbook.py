@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from kernelfit.arrays import Array
+from kernelfit.arrays import Array, Indices
 from kernelfit.data.columns import Column
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import formulas, verdict
 from kernelfit.report.chart import Axis, Chart
-from kernelfit.report.panels import curve_points, is_curve
-from kernelfit.report.results import Results
+from kernelfit.report.panels import curve_points, curves_of, is_curve
+from kernelfit.report.results import Results, kernel_text
 from kernelfit.report.spreadsheet import FIRST_DATE, FORMATS, Book, new_book
 from kernelfit.tables.dates import days
+from kernelfit.words import Words
 
 # A sheet longer than this is slow to write and to open. `kernelfit predict` gives every row as CSV.
 MOST_ROWS = 20_000
@@ -59,11 +60,22 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
     names = [column.name for column in model.inputs]
     inputs = [column.decode(model.points[rows, j]).tolist() for j, column in enumerate(model.inputs)]
     measured, numbers = model.measured[rows], results.table.rows[model.rows[rows]].tolist()
-    missed = (measured < held_out.lower[rows]) | (measured > held_out.upper[rows])
-    flags = np.where(np.isin(rows, model.suspect_places), words("suspect"), np.where(missed, words("flag_missed"), ""))
-    fitted = model.ensemble.mean(model.points[rows])
-    values = [measured, fitted, held_out.mean[rows], held_out.lower[rows], held_out.upper[rows], flags]
+    fitted, branches = np.empty(len(rows)), np.empty(len(rows), dtype=object)
+    for label, curve in curves_of(model, words):
+        own = np.isin(model.rows[rows], curve.rows)
+        fitted[own], branches[own] = curve.ensemble.mean(model.points[rows[own]]), label
+    values = [
+        measured,
+        fitted,
+        held_out.mean[rows],
+        held_out.lower[rows],
+        held_out.upper[rows],
+        _flags(model, rows, words),
+    ]
     header = [words("row"), *names, name, *map(words, ("fitted", "held_out", "lower", "upper", "flag"))]
+    if model.parts:
+        header.append(words("branch"))
+        values.append(branches)
     # A sheet holds dates before 1900 as text, which a chart cannot place, so it gets the years to go by.
     by_year = is_curve(model) and model.inputs[0].kind == "date" and curve_points(model).min() < days(FIRST_DATE)
     if by_year:
@@ -73,22 +85,24 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
 
     chart = Chart(book, title("data"), len(rows))
     if is_curve(model):
-        points = curve_points(model)
-        predictive = model.ensemble.predictive(points)
-        band = [
-            model.inputs[0].decode(points[:, 0]),
-            predictive.mean,
-            *predictive.interval(0.95),
-            predictive.std(noise=False),
-        ]
-        titles = [*names, *map(words, ("curve", "lower", "upper", "curve_sd"))]
-        axis = Axis(1, 0, names[0], _axis_options(model.inputs[0], points[:, 0]))
-        if by_year:
-            titles.append(header[-1])
-            band.append(_years(points[:, 0]))
-            axis = Axis(len(header) - 1, len(band) - 1, header[-1], {"num_format": "General"})
-        book.table(title("curve"), titles, zip(*(each.tolist() for each in band), strict=True))
-        chart.curve(title("curve"), len(points), axis, name)
+        for number, (label, curve) in enumerate(curves_of(model, words)):
+            points, branch = curve_points(curve), curve.findings.branch
+            sheet_name = title(f"curve_{branch}" if model.parts else "curve")
+            predictive = curve.ensemble.predictive(points)
+            band = [
+                model.inputs[0].decode(points[:, 0]),
+                predictive.mean,
+                *predictive.interval(0.95),
+                predictive.std(noise=False),
+            ]
+            titles = [*names, label, *map(words, ("lower", "upper", "curve_sd"))]
+            axis = Axis(1, 0, names[0], _axis_options(model.inputs[0], points[:, 0]))
+            if by_year:
+                titles.append(header[-1])
+                band.append(_years(points[:, 0]))
+                axis = Axis(len(header) - 1, len(band) - 1, header[-1], {"num_format": "General"})
+            book.table(sheet_name, titles, zip(*(each.tolist() for each in band), strict=True))
+            chart.curve(sheet_name, len(points), axis, name, number)
     else:
         chart.parity(len(names) + 1, name, words("held_out"))
     summary.insert_chart(1, 3, chart.chart, {"x_scale": 1.5, "y_scale": 1.5, "object_position": 3})
@@ -104,7 +118,7 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
                 each.rmse_error,
                 each.log_density,
                 each.log_density_error,
-                str(each.kernel),
+                kernel_text(each.kernel),
             )
             for each in model.ranking
         ]
@@ -116,6 +130,19 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
         sheet.set_column(len(header) - 1, len(header) - 1, 120)
     if has_formulas:
         formulas.PredictSheet(book, title("predict"), model, words).fill()
+
+
+def _flags(model: Fitted, rows: Indices, words: Words) -> Any:
+    held_out, measured, sides = model.validation, model.measured[rows], model.bound_sides[rows]
+    marks = {
+        "suspect": np.isin(rows, model.suspect_places),
+        "flag_wild": np.isin(rows, model.findings.wild),
+        "flag_lone": np.isin(rows, model.findings.lone),
+        "bound_below": sides < 0,
+        "bound_above": sides > 0,
+        "flag_missed": (measured < held_out.lower[rows]) | (measured > held_out.upper[rows]),
+    }
+    return np.select(list(marks.values()), list(map(words, marks)), "")
 
 
 def _years(days_since_1970: Array) -> Array:

@@ -12,7 +12,7 @@ from kernelfit.kernels.category import with_categories
 from kernelfit.kernels.parameters import each
 from kernelfit.search.periods import with_found_periods
 from kernelfit.search.request import Scope
-from kernelfit.search.transforms import transforms
+from kernelfit.search.transforms import stated_logarithm, transforms
 from kernelfit.threads import spread
 
 # The gain in log posterior for which a transform, a warp, varying noise or a cycle is worth having.
@@ -25,7 +25,12 @@ def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
     kernel = scope.kit.joint(Matern(nu=2.5)).freed() if request.kernel is None else _choices(request.kernel, scope)[0]
     # A transform would change what a stated amplitude, ridge or straight line means, and a warp more besides.
     is_absolute, is_formula = _is_absolute(kernel), any(leaf.is_parametric for leaf in kernel.leaves())
-    scales = transforms(scope.data, request.bounds, scope.policy)
+    is_formula |= kernel.core.diffusion is not None
+    scales = (
+        [stated_logarithm(scope.data, request.bounds)]
+        if request.log_target
+        else transforms(scope.data, request.bounds, scope.policy)
+    )
     if is_absolute or is_formula or request.keeps_noise:
         scales = scales[:1]
     is_stated = request.keeps_noise or any(parameter.fixed for parameter in kernel.all_parameters())

@@ -6,17 +6,16 @@ import numpy as np
 
 from kernelfit.arrays import Array
 from kernelfit.gp.learning import FittedGP
-from kernelfit.model.fitted import Candidate
-from kernelfit.model.validation import rmse_with_error
+from kernelfit.gp.spec import ModelSpec
+from kernelfit.model.findings import Candidate
 from kernelfit.search.policy import Policy
 from kernelfit.search.stacking import OutOfFoldPredictions
+from kernelfit.search.structure import shares_structure
 from kernelfit.search.subsets import Scored
 from kernelfit.threads import spread
 
 # The mean alone stays among the finalists unless its score is this far behind. It steadies a table of noise.
 _MEAN_MARGIN = 15.0
-# A formula that leaves less than this share of the variance is taken to be the law behind the data.
-_LAW_RESIDUAL = 0.03
 
 
 class Leaderboard:
@@ -31,9 +30,11 @@ class Leaderboard:
 
     def finalists(self) -> list[FittedGP]:
         fits = self._fits
-        weights = self._held.weights(evidence_of(fits)) * shares_structure(fits)
+        shared = shares_structure(fits)
+        weights = np.zeros(len(fits))
+        weights[shared] = self._held.keeping(shared).weights(evidence_of(fits)[shared])
         places = np.argsort(-weights, kind="stable")[: self._policy.n_finalists(fits[0].data)]
-        chosen = [fits[place] for place in places if weights[place]] or fits[:1]
+        chosen = [fits[place] for place in places if weights[place]]
         flat = (
             fit
             for fit in fits
@@ -41,30 +42,22 @@ class Leaderboard:
         )
         return list(dict.fromkeys([*chosen, *flat]))
 
-    def ranking(self, members: Sequence[FittedGP], weights: Array) -> tuple[Candidate, ...]:
-        """A member is shown with the values that it ended with."""
-        lines, densities = [], self._held.log_densities(np.ones(len(self._fits)))
-        for fit, errors, density in zip(self._fits, self._held.errors, densities, strict=True):
+    def ranking(self, members: Sequence[FittedGP], weights: Array, held: OutOfFoldPredictions) -> tuple[Candidate, ...]:
+        """A member is shown with the values that it ended with. One that was in no race has its held-out scores."""
+        lines = []
+        for fit, scores in zip(self._fits, self._held.scores(), strict=True):
             own = [place for place, member in enumerate(members) if member.space is fit.space]
             spec = members[max(own, key=weights.__getitem__)].spec if own else fit.spec
-            scores = *rmse_with_error(errors), float(density.mean()), float(density.std() / np.sqrt(len(density)))
-            lines.append(Candidate(spec.kernel.core.fixed(), spec.traits(), *scores, float(weights[own].sum())))
+            lines.append(_line(spec, scores, float(weights[own].sum())))
+        for member, scores, weight in zip(members, held.scores(), weights.tolist(), strict=True):
+            if all(member.space is not fit.space for fit in self._fits):
+                lines.append(_line(member.spec, scores, weight))
         return tuple(sorted(lines, key=lambda line: (-line.weight, -line.log_density)))
+
+
+def _line(spec: ModelSpec, scores: tuple[float, float, float, float], weight: float) -> Candidate:
+    return Candidate(spec.kernel.core.fixed(), spec.traits(), *scores, weight)
 
 
 def evidence_of(fits: Sequence[FittedGP]) -> Array:
     return np.array([fit.evidence for fit in fits])
-
-
-def shares_structure(fits: Sequence[FittedGP]) -> list[bool]:
-    """Cycles, and a formula that explains nearly everything, carry on beyond the data.
-
-    Models that lack the leader's may fit the rows as well, but in an ensemble they would spoil its forecast.
-    """
-    leader, data = fits[0], fits[0].data
-    if leader.spec.kernel.core.is_parametric:
-        expected = leader.solve(data).held_out(np.arange(data.n_readings))
-        readings = expected.transform.forward(data.measured)
-        if np.var(readings - expected.mean) < _LAW_RESIDUAL * readings.var():
-            return [any(leaf.is_parametric for leaf in fit.spec.kernel.leaves()) for fit in fits]
-    return [fit.spec.kernel.n_periods >= leader.spec.kernel.n_periods for fit in fits]

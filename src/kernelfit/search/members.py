@@ -11,9 +11,10 @@ from kernelfit import progress
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FURTHER_STEPS, FittedGP, learn, scan
 from kernelfit.gp.solution import Solution
-from kernelfit.search.leaderboard import Leaderboard, shares_structure
+from kernelfit.search.leaderboard import Leaderboard
 from kernelfit.search.request import Scope
 from kernelfit.search.rounds import Search
+from kernelfit.search.structure import carries_on, shares_structure
 from kernelfit.search.subsets import representative
 from kernelfit.solvers import planner
 from kernelfit.threads import spread
@@ -22,6 +23,9 @@ from kernelfit.threads import spread
 _APPROXIMATION_PRICE = 6.0
 # A low-rank model that is this close to the kernel leaves nothing for neighbours to find.
 _FAITHFUL = 1e-8
+# So far behind in evidence, a stationary model blurs what an adaptive one resolves, and any other invents detail.
+# Held-out rows cannot tell, as they miss a narrow feature whether or not the model has it.
+_BLURS, _INVENTS = 5.0, 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +44,22 @@ class Member:
         return self.fit.solve(data, self.solver, self.scope.request.tolerance)
 
 
-def members_of_small(search: Search, board: Leaderboard | None, scope: Scope) -> list[Member]:
+def members_of_small(
+    search: Search, board: Leaderboard | None, adaptive: Sequence[FittedGP], scope: Scope
+) -> list[Member]:
     finalists = _finalists(search, board, scope)
-    if search.may_miss_detail:
+    if search.may_miss_detail and not adaptive:
         finalists = [*(each for each in finalists if each.space is not scope.baseline.space), scope.baseline]
-    return [Member(fit, _solvers(fit, scope)[0], scope) for fit in _refined(finalists, scope, prune=board is not None)]
+    fits = _refined(finalists, scope, prune=board is not None and not adaptive)
+    if adaptive:
+        fits = sorted([*fits, *adaptive], key=lambda fit: -fit.evidence)
+        fits = list(compress(fits, shares_structure(fits)))
+        margins = (_INVENTS if fit in adaptive or fits[0] not in adaptive else _BLURS for fit in fits)
+        fits = [fit for fit, margin in zip(fits, margins, strict=True) if fit.evidence > fits[0].evidence - margin]
+    return [Member(fit, _solvers(fit, scope)[0], scope) for fit in fits]
 
 
-def members_of_large(search: Search, board: Leaderboard, scope: Scope) -> list[Member]:
+def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[FittedGP], scope: Scope) -> list[Member]:
     """The finalists that are worth a solve of a large table."""
     finalists = _refined(_finalists(search, board, scope), scope, prune=True)
     solvers = {fit: _solvers(fit, scope) for fit in finalists}
@@ -58,11 +70,11 @@ def members_of_large(search: Search, board: Leaderboard, scope: Scope) -> list[M
     chosen = chosen[: scope.policy.n_members(scope.data)]
     # The filter makes a lone Matérn cheap on many rows, where it finds structure too fine for the search's few.
     has_lone = any(solvers[fit] == ["state_space"] and _is_lone(fit) for fit in chosen)
-    if search.may_miss_detail and not has_lone:
+    if search.may_miss_detail and not (has_lone or adaptive):
         plain = next(fit for fit in search.ranked() if fit.proposal.kernel.core == scope.baseline.proposal.kernel.core)
         if solvers.setdefault(plain, _solvers(plain, scope)) == ["state_space"]:
             chosen.append(plain)
-    members = []
+    members = [Member(fit, "wiener", scope) for fit in adaptive]
     for fit in chosen:
         for solver in solvers[fit]:
             members.append(Member(_through(fit, solver, scope), solver, scope))
@@ -74,7 +86,10 @@ def members_of_large(search: Search, board: Leaderboard, scope: Scope) -> list[M
 def _finalists(search: Search, board: Leaderboard | None, scope: Scope) -> list[FittedGP]:
     if scope.request.kernel is not None:
         return search.ranked()[:1]
-    return search.ranked() if board is None else board.finalists()
+    if board is None:
+        return search.ranked()
+    finalists = board.finalists()
+    return [] if scope.request.solver == "wiener" or (scope.is_sharp and not carries_on(finalists)) else finalists
 
 
 def _refined(finalists: Sequence[FittedGP], scope: Scope, prune: bool) -> list[FittedGP]:
@@ -82,14 +97,14 @@ def _refined(finalists: Sequence[FittedGP], scope: Scope, prune: bool) -> list[F
     data = scope.learning or scope.data
     results = spread(lambda fit: fit.relearned_on(data), finalists, sum(fit.data is not data for fit in finalists) > 1)
     fits = sorted(progress.track("finish", results, len(finalists)), key=lambda fit: -fit.evidence)
-    return list(compress(fits, shares_structure(fits))) if prune else fits
+    return list(compress(fits, shares_structure(fits))) if prune and fits else fits
 
 
 def _solvers(fit: FittedGP, scope: Scope) -> list[str]:
     if scope.request.solver != "auto":
         return [scope.request.solver]
     if scope.policy.is_nested(scope.data) and scope.data.stream is None:
-        return ["dense"]
+        return [planner.usual(fit.spec.kernel) if scope.data.batches is None else "dense"]
     return scope.policy.solvers(fit.problem(scope.data), planner.budget_for(scope.request.tolerance))
 
 

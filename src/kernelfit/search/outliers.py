@@ -1,4 +1,4 @@
-"""Finding mistyped values: readings that the rest of the data flatly contradicts."""
+"""Finding readings that are far from what the rest of the data says. `surprises` decides what becomes of them."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,10 +10,13 @@ from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FittedGP
 from kernelfit.gp.process import GaussianProcess
+from kernelfit.likelihoods import GaussianNoise
+from kernelfit.likelihoods.censored import CensoredNoise
 from kernelfit.likelihoods.sites import stated_variances
 from kernelfit.search.baseline import fit_baselines
 from kernelfit.search.request import Scope
 from kernelfit.search.subsets import representative
+from kernelfit.search.surprises import Surprise, judged
 
 _ROUNDS = 6
 # More than this share of the readings are no slips of the hand, but what the data is like.
@@ -28,46 +31,73 @@ _NEAR_WORST, _FLAGRANT = 0.7, 10.0
 _BAR, _CHANCE = 6.0, 1e-5
 # Real errors have tails like those of a t with about this ν, so the bar rises with the rows that a baseline never saw.
 _TAIL = 8
-# Errors of the curve count less than noise does, since a real peak surprises a smooth model too.
-_CURVE_ALLOWANCE = 6.0
 # The readings around a doubted one by which the local scatter is judged, and the sites among which they are sought.
 _NEIGHBOURS, _SOUGHT = 6, 24
 # An error matters from this many steps of the target's resolution, and is gross from this many times its range.
 _MATTERS, _GROSS = 5, 3
-# A slipped sign or decimal point, which is taken as the cause if it brings a reading within so many deviations.
-_SLIPS, _MENDED = np.array([-1, 1e-3, 1e-2, 0.1, 10, 100, 1000]), 4
 
 
 def screen(scope: Scope, generator: np.random.Generator) -> Scope:
-    """With the baselines, which may be learned on a part, and without the outliers of the whole table.
+    """With the baselines, which may be learned on a part, and with the outliers of the whole table dealt with.
 
-    The table holds `learning`, for the finalists. That holds `part`, for the baselines, which set some of it aside
-    and leave `learned`. In a small table the first three are the same.
+    The table holds `learning`, for the finalists. That holds `part`, for the baselines, which leave the far readings
+    out of it. In a small table the first three are the same.
     """
-    table, request, policy = scope.data, scope.request, scope.policy
+    request, policy = scope.request, scope.policy
+    if isinstance(request.likelihood, CensoredNoise):
+        scope = replace(scope, data=_screened_by_exact_readings(scope, generator))
+    table = scope.data
     learning = representative(table, policy.n_learning_sites(table), generator)
     part = representative(learning, policy.n_baseline_sites(table), generator)
-    is_wanted = request.likelihood.is_conjugate and not request.keeps_noise
+    is_wanted = request.likelihood.is_conjugate and not (request.keeps_noise or request.keep_all)
     is_whole = part is table and table.stream is None
     baselines = _robust_baselines(part, scope, is_whole, is_wanted)
     learned = baselines[0].data
     solution = baselines[0].solve(learned)
     if is_whole:
-        misses = np.abs(learned.measured - solution.process.median(learned.sites)[learned.site_of])
-        return replace(scope, data=learned, baselines=baselines, misses=misses)
+
+        def without(readings: Mask) -> GaussianProcess:
+            rest = table.keep_readings(~readings)
+            return baselines[0].continued(rest).solve(rest).process if rest.n_sites > 2 else solution.process
+
+        clean = judged(scope, ~table.among(learned), solution.process, without) if is_wanted else table
+        if clean.weights is None and np.array_equal(clean.rows, learned.rows):
+            clean = learned
+        elif clean is not learned:
+            baselines = fit_baselines(clean, replace(scope, data=clean))
+        misses = np.abs(clean.measured - solution.process.median(clean.sites)[clean.site_of])
+        return replace(scope, data=clean, baselines=baselines, misses=misses)
 
     # In the sparse part a narrow peak looks like an outlier, so every reading is judged anew among all its neighbours.
     unsure = float(np.median(solution.held_out(np.arange(learned.n_readings)).curve_variance))
     judge = partial(_beyond_the_part, solution.process, unsure, _BAR * (table.n_sites / learned.n_sites) ** (1 / _TAIL))
-    wrong, misses = judge(table, is_wanted)
-    clean = table.keep_readings(~wrong)
-    if table.stream is not None and is_wanted:
-        clean = replace(clean, stream=table.stream.where(partial(_is_sound, judge, table.resolution)))
-    scope = replace(scope, data=clean, misses=misses[~wrong])
-    if wrong.any() or learned is not part or part.stream is not None:
-        baselines = fit_baselines(replace(part.keep_readings(part.among(clean)), stream=None), scope)
-    learning = baselines[0].data if policy.is_nested(table) else learning.keep_readings(learning.among(clean))
+    far, misses = judge(table, is_wanted)
+    clean = table
+    if is_wanted and table.stream is not None:
+        sound = table.stream.where(partial(_is_sound, judge, table.resolution))
+        clean = replace(table.keep_readings(~far), stream=sound)
+    elif is_wanted:
+        clean = judged(scope, far, solution.process, lambda _: solution.process)
+    scope = replace(scope, data=clean, misses=misses[table.among(clean)])
+    if clean is not table or learned is not part or part.stream is not None:
+        baselines = fit_baselines(replace(clean.keep_readings(clean.among(part)), stream=None), scope)
+    learning = baselines[0].data if policy.is_nested(table) else clean.keep_readings(clean.among(learning))
     return replace(scope, baselines=baselines, learning=learning)
+
+
+def _screened_by_exact_readings(scope: Scope, generator: np.random.Generator) -> Dataset:
+    """A bound is never an outlier, and the others are judged as if there were no bounds."""
+    table, request = scope.data, scope.request
+    exact = replace(table.keep_readings(table.is_exact), censored=None)
+    if request.keep_all or request.keeps_noise or exact.n_sites < scope.policy.outlier_readings or exact.n_units < 2:
+        return table
+    plain = replace(request, likelihood=GaussianNoise().in_place_of(request.likelihood))
+    clean = screen(replace(scope, request=plain, data=exact), generator).data
+    if clean.weights is not None:
+        weights = np.ones(table.n_readings)
+        weights[table.among(clean)] = clean.weights
+        table = replace(table, weights=weights)
+    return table.keep_readings(table.among(clean) | ~table.is_exact)
 
 
 def _robust_baselines(part: Dataset, scope: Scope, is_whole: bool, is_wanted: bool) -> list[FittedGP]:
@@ -138,20 +168,15 @@ def _confirmed(
 
     Readings back one another only in the whole table. In a part of it they are adjacent by chance.
     """
-    points, values, trusted = data.points(doubted), data.measured[doubted], np.ones(data.n_readings, dtype=bool)
+    points, trusted = data.points(doubted), np.ones(data.n_readings, dtype=bool)
     trusted[doubted] = False
-    errors = values - (median := process.median(points))
-    # A stated error is taken where the curve is, as a slipped value would misplace it on the model's scale.
-    expected = process.predictive(points, stated_variances(data, process.transform, doubted, at=median))
-    deviations = np.sqrt(expected.noise_variance + _CURVE_ALLOWANCE * expected.curve_variance + 1e-300)
-    surprise = np.abs(process.transform.forward(values) - expected.mean) / deviations
+    errors, signed, is_slip, _ = Surprise.of(process, data, doubted)
+    surprise = np.abs(signed)
     is_far = (surprise > bar) & (np.abs(errors) > _MATTERS * data.resolution)
     # Past the end of the other rows the curve may really turn, as an isotherm does at the origin. There a
     # reading must look like a slip of the decimal point or the sign, or be far beyond all the others.
     others = data.points(trusted)
     is_inside = ((points >= others.min(axis=0)) & (points <= others.max(axis=0))).all(axis=1)
-    mended = process.transform.forward(values * _SLIPS[:, None])
-    is_slip = (np.abs(mended - expected.mean) < _MENDED * deviations).any(axis=0)
     is_gross = np.abs(errors) > _GROSS * np.ptp(data.measured[trusted])
     if not (is_suspect := is_far & (is_inside | is_slip | is_gross)).any():
         return doubted[:0]

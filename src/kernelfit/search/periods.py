@@ -18,7 +18,15 @@ from kernelfit.search.policy import Policy
 
 _OVERSAMPLING, _BINS_PER_CYCLE = 6, 16
 _MOST_CYCLES = 20_000
-_FEWEST_CYCLES = 1.8
+_FEWEST_CYCLES, _SLOW_CYCLES = 1.8, 3.5
+# The closer trend has a knot for each so many of the quickest turns that the sampling allows, up to a limit.
+_KNOTS_PER_CYCLE, _MOST_HATS = 6, 40
+# Lines that are closer than this many turns cannot be told apart. Beyond this multiple, a line is no overtone.
+_RESOLVED, _MOST_OVERTONE = 0.3, 4
+# A turn of two steps is only readings that alternate, and anything faster is an alias.
+_FEWEST_STEPS = 2.4
+# The share of the readings that hold the variation: a sine has 2/3 and noise 1/3. Below this it takes so many turns.
+_SPIKY_SHARE, _FEWEST_SPIKES = 0.22, 5.0
 # Turns within the range that is left without this share of the rows at either end.
 _STRAY_SHARE, _FEWEST_BULK_CYCLES = 0.02, 1.5
 # A line is offered if noise alone would give one as strong this rarely.
@@ -68,20 +76,58 @@ def periods(x: Array, y: Array, policy: Policy) -> list[tuple[float, ...]]:
         return []
     span = float(distinct[-1] - distinct[0])
     t = (x - distinct[0]) / span
-    # Just past half the sampling rate: on an even grid, anything faster is an alias.
-    most = min(0.5 * span / float(np.median(np.diff(distinct))) + 0.5, 2.0 * len(distinct), _MOST_CYCLES)
+    # Over two steps, since two scans that are interleaved have steps of two lengths in turn.
+    step = float(np.median(distinct[2:] - distinct[:-2])) / 2
+    most = min(span / (_FEWEST_STEPS * step), 2.0 * len(distinct), _MOST_CYCLES)
     trend = np.polynomial.legendre.legvander(2 * t - 1, 2)
-    firsts = _peaks(t, y, trend, most)
+    firsts = _cycles(t, y, trend, most)
+    # A trend that wanders hides a quick cycle, until a closer fit has taken it out.
+    closer = _hats(t, min(int(most / _KNOTS_PER_CYCLE), _MOST_HATS))
+    if closer.shape[1] > trend.shape[1]:
+        quick = [cycles for cycles in _cycles(t, y, closer, most) if cycles > closer.shape[1]]
+        firsts += [cycles for cycles in quick[:1] if all(abs(cycles - other) > 0.5 for other in firsts)]
     if not firsts:
         return []
     guesses: list[tuple[float, ...]] = [(cycles,) for cycles in firsts]
     # The strongest line may be an overtone of the true cycle.
-    guesses += [(firsts[0] / multiple,) for multiple in (2, 3) if firsts[0] / multiple > _FEWEST_CYCLES]
+    overtone = firsts[-1] if firsts[0] < _SLOW_CYCLES else firsts[0]
+    guesses += [
+        (overtone / multiple,) for multiple in range(2, _MOST_OVERTONE + 1) if overtone / multiple > _FEWEST_CYCLES
+    ]
     overtones = [k * firsts[0] for k in range(1, min(6, len(distinct) // 10) + 1) if k * firsts[0] < most]
     explained = np.hstack([trend, *(_wave(t, cycles) for cycles in overtones)])
-    seconds = [c for c in _peaks(t, y, explained, most) if abs(c - firsts[0] * round(c / firsts[0])) > 0.9]
-    guesses += [(firsts[0], second) for second in seconds[:1]]
+    seconds = [c for c in _cycles(t, y, explained, most) if abs(c - firsts[0] * round(c / firsts[0])) > 0.9]
+    seconds = [c for c in seconds if all(abs(c - firsts[0] / k) > _RESOLVED for k in range(2, _MOST_OVERTONE + 1))]
+    guesses += [_nested(firsts[0], second) or (firsts[0], second) for second in seconds[:1]]
     return [tuple(span / cycles for cycles in guess) for guess in guesses]
+
+
+def _nested(first: float, second: float) -> tuple[float, float] | None:
+    """A cycle whose turns differ within a longer one has a line at that one, or lines that far from its own."""
+    quick, slow = max(first, second), min(first, second)
+    beat = abs(second - first * round(second / first))
+    for own, longer in ((quick, slow), (first, beat)):
+        count = round(own / longer)
+        if count > _MOST_OVERTONE and own / count > _FEWEST_CYCLES and abs(own / count - longer) < _RESOLVED:
+            return own, own / count
+    return None
+
+
+def _cycles(t: Array, y: Array, explained: Array, most: float) -> list[float]:
+    residuals = _residuals(explained, y)
+    return [cycles for cycles in _peaks(t, y, explained, most) if not _is_few_peaks(t, residuals, cycles)]
+
+
+def _hats(t: Array, count: int) -> Array:
+    return np.maximum(1 - np.abs(t[:, None] * count - np.arange(count + 1)), 0.0)
+
+
+def _is_few_peaks(t: Array, residuals: Array, cycles: float) -> bool:
+    """Whether few readings hold the variation, and only a few turns have their share of it. Lines do not repeat."""
+    squares = (residuals - np.median(residuals)) ** 2
+    by_turn = np.bincount((t * cycles + 0.5 - t[squares.argmax()] * cycles % 1 + 1).astype(np.int64), squares)
+    is_spiky = squares.sum() ** 2 < _SPIKY_SHARE * len(squares) * (squares @ squares)
+    return bool(is_spiky and by_turn.sum() ** 2 < _FEWEST_SPIKES * (by_turn @ by_turn))
 
 
 def joint_periods(points: Array, y: Array) -> tuple[float, float] | None:

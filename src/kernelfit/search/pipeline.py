@@ -4,26 +4,30 @@ data set → screen for outliers → propose and learn models → predict held-o
 """
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from kernelfit import progress
 from kernelfit.arrays import Array, Indices
 from kernelfit.data.dataset import Dataset
-from kernelfit.errors import InputError
 from kernelfit.model.ensemble import Ensemble
-from kernelfit.model.fitted import Findings
+from kernelfit.model.findings import Findings
 from kernelfit.model.validation import Validation, score
+from kernelfit.search import features, log_inputs, validation
 from kernelfit.search import policy as policies
-from kernelfit.search import validation
+from kernelfit.search.adaptive import adaptive_rivals, is_sharp
+from kernelfit.search.assembly import Assembly, with_direction
+from kernelfit.search.backtest import backtest, is_in_time
 from kernelfit.search.leaderboard import Leaderboard, evidence_of
 from kernelfit.search.members import Member, members_of_large, members_of_small
 from kernelfit.search.outliers import screen
 from kernelfit.search.request import Request, Scope
 from kernelfit.search.rounds import Search
 from kernelfit.search.stacking import by_evidence
+from kernelfit.search.structure import carries_on, shares_structure
 from kernelfit.search.subsets import representative
-from kernelfit.search.transforms import with_floor
+from kernelfit.search.transforms import has_evident_floor, with_floor
 from kernelfit.threads import single_threaded_blas
 
 
@@ -32,71 +36,101 @@ def fit(
 ) -> tuple[Ensemble, Findings]:
     """The keywords are the policy's, for a door that needs less than everything."""
     policy = replace(policies.POLICY, tries_every_move=tries_every_move, validates=validates)
-    _check(table, policy)
-    generator = np.random.default_rng(request.seed)
+    request = request.suited_to(table, policy)
+    seen = log_inputs.logged(table, request.log_inputs) if request.log_inputs else table
     with single_threaded_blas(table.n_sites <= policy.search_sites):
-        scope = screen(Scope(request, policy, table), generator)
-        search = Search(scope, representative(scope.baseline.data, policy.search_sites, generator))
-        search.run()
-        # A large table is scored in any case, as its members are weighted by their scores.
-        board = Leaderboard(search.ranked(), policy) if validates or not policy.is_nested(table) else None
-        if policy.is_nested(table):
-            members = members_of_small(search, board, scope)
-            held = None if board is None else validation.by_relearning(members, scope, search.baselines[0])
-        else:
-            assert board is not None
-            members = members_of_large(search, board, scope)
-            held = validation.by_solving(members, scope)
-        return _stack(members, held, board, scope, table)
+        ensemble, findings, held = _fit(Scope(request, policy, seen))
+    if request.log_inputs:
+        ensemble, findings = log_inputs.restored(ensemble, findings, table, request.log_inputs)
+    free = ensemble
+    if request.direction:
+        ensemble = with_direction(free, request.direction, Scope(request, policy, table).kit.numeric[0], table)
+    if held is not None:
+        findings = replace(findings, validation=_in_table_order(table, *held, free, ensemble, findings))
+        if Scope(request, policy, table).may_adapt and findings.validation:
+            kept = table.keep_readings(~np.isin(table.rows, findings.suspects))
+            findings = replace(findings, lone=features.lone_rows(ensemble, kept, findings.validation.mean))
+    return ensemble, findings
 
 
-def _check(table: Dataset, policy: policies.Policy) -> None:
-    if table.n_readings < policy.least_readings:
-        raise InputError("too_few_rows", rows=table.n_readings)
-    if not np.ptp(table.sites, axis=0).any():
-        raise InputError("same_inputs")
-    if table.n_units < 2:
-        raise InputError("same_group")
+def _fit(start: Scope) -> tuple[Ensemble, Findings, tuple[validation.HeldOut, Array] | None]:
+    policy, generator = start.policy, np.random.default_rng(start.request.seed)
+    scope = screen(start, generator)
+    adaptive = adaptive_rivals(scope)
+    scope = replace(scope, is_sharp=is_sharp(adaptive) or (scope.request.solver == "wiener" and bool(adaptive)))
+    search = Search(scope, representative(scope.baseline.data, policy.search_sites, generator))
+    search.run()
+    # A large table is scored in any case, as its members are weighted by their scores.
+    board = Leaderboard(search.ranked(), policy) if policy.validates or not policy.is_nested(start.data) else None
+    if policy.is_nested(start.data):
+        members = members_of_small(search, board, adaptive, scope)
+        held = None if board is None else validation.by_relearning(members, scope, search.baselines[0])
+    else:
+        assert board is not None
+        members = members_of_large(search, board, adaptive, scope)
+        held = validation.by_solving(members, scope)
+        if adaptive and not all(kept := shares_structure([each.fit for each in members], held.evidence.tolist())):
+            members, held = list(compress(members, kept)), held.keeping(kept)
+    return _stack(members, held, board, scope, start.data)
 
 
 def _stack(
     members: list[Member], held: validation.HeldOut | None, board: Leaderboard | None, scope: Scope, table: Dataset
-) -> tuple[Ensemble, Findings]:
-    """Weighs the members, and conditions those that keep any weight."""
+) -> tuple[Ensemble, Findings, tuple[validation.HeldOut, Array] | None]:
+    """Weighs the members, and conditions those that keep any weight. Last comes the ensemble's held-out prediction."""
     request, data, fits = scope.request, scope.data, [member.fit for member in members]
     if held is None:
         weights, calibration = by_evidence(evidence_of(fits)), np.ones(len(members))
     else:
         weights, calibration = held.predictions.weights(held.evidence), held.predictions.calibration()
     scales = [fit.spec.likelihood.transform for fit in fits]
-    if request.bounds is None and request.kernel is None:
+    has_structure = scope.is_curve and carries_on(fits, None if held is None else held.evidence.tolist())
+    # A guessed floor would cut a law short, where it would also have no tails to doubt it.
+    may_guess = not has_structure or has_evident_floor(data.measured)
+    if request.bounds is None and request.kernel is None and not request.log_target and may_guess:
         scales = with_floor(scales, data.measured, scope.baseline.spec.likelihood.transform)
-    order = [place for place in np.argsort(-weights, kind="stable") if weights[place]]
-    processes = (members[place].solution.process.finished(float(calibration[place]), scales[place]) for place in order)
-    ensemble = Ensemble(tuple(progress.track("finish", processes, len(order))), weights[order], data.n_units + 1.0)
+    order = [place for place in np.argsort(-weights, kind="stable").tolist() if weights[place]]
+    chosen = [members[place] for place in order]
+    assemble = Assembly(scope, weights[order], calibration[order], [scales[place] for place in order], has_structure)
+    ensemble = assemble(list(progress.track("finish", (each.solution for each in chosen), len(chosen))), data)
 
-    outliers = np.flatnonzero(~table.among(data))
     findings = Findings(
-        coefficients=members[order[0]].solution if table.stream is None else None,
-        suspects=tuple(np.sort(table.rows[outliers]).tolist()),
-        hides_warp=request.kernel is None or request.kernel is request.kernel.core,
+        coefficients=chosen[0].solution if table.stream is None else None,
+        suspects=tuple(np.sort(table.rows[~table.among(data)]).tolist()),
+        hides_warp=(request.kernel is None or request.kernel is request.kernel.core)
+        and "logarithm" not in chosen[0].fit.spec.traits(),
         kept_positive=request.bounds is None and scales[0].lower is not None,
         distant_suspects=table.stream.n_rows - data.stream.n_rows if table.stream and data.stream else 0,
+        wild=tuple(np.sort(data.rows[data.reading_weights < 1]).tolist()),
+        censored=None if table.censored is None else table.censored[np.argsort(table.rows)],
+        jumps=features.jumps(ensemble, data),
     )
     if board is None or held is None:
-        return ensemble, findings
+        return ensemble, findings, None
+    if is_in_time(scope, chosen) and not request.log_inputs and (tested := backtest(chosen, scope, assemble)):
+        ensemble, findings = replace(ensemble, forecast=tested[1]), replace(findings, backtest=tested[0])
     predicted = held.predictions.stacked(held.folds, held.evidence_without, scales)
-    scores = _in_table_order(table, held, predicted, ensemble, outliers)
-    return ensemble, replace(findings, validation=scores, ranking=board.ranking(fits, weights))
+    return ensemble, replace(findings, ranking=board.ranking(fits, weights, held.predictions)), (held, predicted)
 
 
 def _in_table_order(
-    table: Dataset, held: validation.HeldOut, predicted: Array, ensemble: Ensemble, outliers: Indices
+    table: Dataset, held: validation.HeldOut, predicted: Array, free: Ensemble, ensemble: Ensemble, findings: Findings
 ) -> Validation:
-    """An outlier took no part in the fit, so the model's own prediction of it is already held out. It is not scored."""
+    """A suspect took no part in the fit, so the model's own prediction of it is already held out."""
     data, (readings, weights) = held.predictions.data, held.predictions.scored
-    batches = None if data.batches is None else held.predictions.units
-    scores = score(data.measured[readings], predicted, weights, batches)
-    if len(outliers):
-        predicted = np.hstack([predicted, ensemble.predictive(table.points(outliers)).with_interval()])
-    return Validation.of(table.n_readings, np.append(data.rows[readings], table.rows[outliers]), predicted, scores)
+    reading_of: Indices = np.argsort(table.rows)
+    scored, suspects = reading_of[data.rows[readings]], reading_of[list(findings.suspects)]
+    if ensemble is not free:
+        # Data that goes against the stated direction must show in the scores.
+        predicted = predicted + ensemble.mean(table.points(scored)) - free.mean(table.points(scored))
+    units = held.predictions.units
+    censored = None if table.censored is None else table.censored[scored]
+    scores = score(table.measured[scored], predicted, weights, None if data.batches is None else units, censored)
+    if not len(suspects):
+        return Validation.of(table.n_readings, table.rows[scored], predicted, scores)
+    predicted = np.hstack([predicted, ensemble.predictive(table.points(suspects)).with_interval()])
+    scored, weights = np.append(scored, suspects), np.append(weights, np.ones(len(suspects)))
+    batches = None if table.batches is None else table.units[table.site_of[scored]]
+    censored = None if table.censored is None else table.censored[scored]
+    with_suspects = score(table.measured[scored], predicted, weights, batches, censored)
+    return replace(Validation.of(table.n_readings, table.rows[scored], predicted, scores), scores_all=with_suspects)

@@ -22,7 +22,12 @@ class Policy:
     transform_readings: int = 6
     outlier_readings: int = 8
     warp_sites: int = 8
+    adaptive_sites: int = 8
     cycle_sites: int = 12
+    scan_sites: int = 20
+    backtest_sites: int = 24
+    # From here the readings along a lone input are a dense scan, in which a real feature would span several.
+    dense_sites: int = 50
     varying_noise_readings: int = 20
     # Along a lone input the noise gets a knot for each so many readings, up to the second number.
     readings_per_knot: int = 25
@@ -52,12 +57,17 @@ class Policy:
     # The finalists for up to each number of sites. Small tables gain most from many, and each costs a solve.
     finalists: tuple[tuple[float, int], ...] = ((60, 8), (120, 6), (399, 4), (math.inf, 3))
     members: tuple[tuple[float, int], ...] = ((6000, 3), (math.inf, 2))
+    adaptive_members: tuple[tuple[float, int], ...] = ((20_000, 4), (200_000, 2), (math.inf, 1))
     # An exact solver is quick within either of these: in all, or for each site. Otherwise approximations compete.
     quick_flops: float = 3e11
     quick_flops_per_site: float = 2e5
 
     def is_nested(self, data: Dataset) -> bool:
         return data.n_sites <= self.nested_sites
+
+    def is_dense(self, data: Dataset) -> bool:
+        """Among several inputs it takes a large table for every row to have close neighbours."""
+        return data.n_sites >= self.dense_sites if len(data.columns) == 1 else not self.is_nested(data)
 
     def is_threaded(self, data: Dataset) -> bool:
         return data.n_sites >= self.threaded_sites
@@ -79,6 +89,9 @@ class Policy:
 
     def n_members(self, data: Dataset) -> int:
         return next(count for most, count in self.members if data.n_sites <= most)
+
+    def n_adaptive(self, data: Dataset) -> int:
+        return next(count for most, count in self.adaptive_members if data.n_sites <= most)
 
     def least_weight(self, data: Dataset) -> float:
         """Each member slows every prediction in proportion to the rows, so a large table keeps no slight one."""

@@ -1,16 +1,18 @@
 """What the user stated, and what a move may consult."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from kernelfit.arrays import Array
 from kernelfit.data.dataset import Dataset
+from kernelfit.errors import InputError
 from kernelfit.gp.learning import FittedGP
 from kernelfit.kernels import Kernel
 from kernelfit.likelihoods import GaussianNoise, Likelihood
+from kernelfit.likelihoods.censored import CensoredNoise
 from kernelfit.search.kit import KernelKit
 from kernelfit.search.policy import Policy
 from kernelfit.search.transforms import Bounds
@@ -30,6 +32,31 @@ class Request:
     tolerance: float = TOLERANCE
     # For teaching: the data is taken as it stands, with no transform, warp, varying noise or outlier.
     literal: bool = False
+    keep_all: bool = False
+    direction: float = 0.0  # 1 if the curve increases, and -1 if it decreases.
+    log_inputs: tuple[int, ...] = ()
+    log_target: bool = False
+
+    def suited_to(self, table: Dataset, policy: Policy) -> "Request":
+        """Refuses what the table cannot give. An adaptive kernel that is all left out is a search among its kind."""
+        if table.n_readings < policy.least_readings:
+            raise InputError("too_few_rows", rows=table.n_readings)
+        if table.is_exact.sum() < policy.least_readings:
+            raise InputError("too_few_exact", rows=int(table.is_exact.sum()), bounds=int((~table.is_exact).sum()))
+        if not np.ptp(table.sites, axis=0).any():
+            raise InputError("same_inputs")
+        if table.n_units < 2:
+            raise InputError("same_group")
+        if self.direction and len(numeric := KernelKit(table.columns).numeric) != 1:
+            raise InputError("monotone_inputs", count=len(numeric))
+        suited = self
+        if table.censored is not None and self.likelihood.is_conjugate:
+            suited = replace(suited, likelihood=CensoredNoise().in_place_of(self.likelihood))
+        if self.kernel is not None and self.kernel.is_blank:
+            suited = replace(suited, kernel=None, solver="wiener")
+        if suited.solver == "wiener" and suited.kernel is None and not Scope(suited, policy, table).may_adapt:
+            raise InputError("adaptive_one_input")
+        return suited
 
     @property
     def keeps_noise(self) -> bool:
@@ -47,6 +74,29 @@ class Scope:
     baselines: Sequence[FittedGP] = ()  # One for each transform of the target, best first.
     misses: Array = field(default_factory=lambda: np.empty(0))  # The best one's error at each reading.
     learning: Dataset | None = None  # The part that finalists are learned on, if not all.
+    is_sharp: bool = False  # Whether the curve's smoothness changes so much that only an adaptive kernel can follow it.
+
+    @property
+    def is_curve(self) -> bool:
+        return len(self.data.columns) == 1 and self.data.columns[0].kind != "category"
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the kernel is the search's to choose, from all that there are."""
+        return self.request.kernel is None and self.policy.tries_every_move
+
+    @property
+    def may_adapt(self) -> bool:
+        data, request = self.data, self.request
+        is_plain = data.batches is None and data.stream is None and data.n_sites >= self.policy.adaptive_sites
+        is_plain = is_plain and data.measured.min() < data.measured.max()
+        return (
+            self.is_curve
+            and self.is_open
+            and is_plain
+            and request.solver in ("auto", "wiener")
+            and not request.keeps_noise
+        )
 
     @property
     def baseline(self) -> FittedGP:

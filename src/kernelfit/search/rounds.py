@@ -28,8 +28,7 @@ class Search:
         self.baselines = [each.relearned_on(part) for each in scope.baselines]
         self._scope, self._data, self.leader = replace(scope, baselines=self.baselines), part, self.baselines[0]
         # Without scores to compare them by, models on other scales are no candidates.
-        is_open = scope.request.kernel is None and scope.policy.tries_every_move
-        self.tried = self.baselines.copy() if is_open else self.baselines[:1]
+        self.tried = self.baselines.copy() if scope.is_open else self.baselines[:1]
 
     def run(self) -> None:
         for round_ in rounds_for(self._scope):
@@ -54,7 +53,7 @@ class Search:
 
     def _is_solvable(self, fit: FittedGP) -> bool:
         request = self._scope.request
-        if request.solver == "auto":
+        if request.solver in ("auto", "wiener"):
             return True
         verdict = planner.assess(request.solver, fit.problem(fit.data), planner.budget_for(request.tolerance))
         return isinstance(verdict, Cost)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import nnls
@@ -12,6 +13,7 @@ from kernelfit.data.dataset import Dataset
 from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.model.predictive import PredictiveDistribution
+from kernelfit.model.validation import rmse_with_error, shortfalls
 from kernelfit.search.policy import Policy
 from kernelfit.search.subsets import Scored
 
@@ -22,6 +24,8 @@ _WEIGHT_PRIOR_ROWS, _CALIBRATION_PRIOR_ROWS = 20.0, 5
 # A score beyond this counts as this, or a single wild reading would widen every error bar.
 _WILDEST = 5.0
 _LEAST_CALIBRATION = 0.9
+# Among sharp features, an error of more than so many standard deviations counts for little more than that.
+_SHARP_MISS = 3.0
 # The weight of the equation that makes the weights add up to one, and a limit that keeps the others finite.
 _SIMPLEX, _LARGEST = 1e3, 1e6
 
@@ -35,6 +39,14 @@ class OutOfFoldPredictions:
     members: Sequence[Distribution]
     policy: Policy
     keeps_amplitude: bool = False  # If the user stated it.
+    has_sharp_features: bool = False
+
+    def keeping(self, members: Sequence[bool]) -> "OutOfFoldPredictions":
+        return replace(self, members=list(compress(self.members, members)))
+
+    @cached_property
+    def censored(self) -> Array | None:
+        return None if self.data.censored is None else self.data.censored[self.scored.readings]
 
     @cached_property
     def measured(self) -> Array:
@@ -52,14 +64,24 @@ class OutOfFoldPredictions:
 
     @cached_property
     def errors(self) -> Array:
-        return np.array([member.moments(noise=True)[0] for member in self.members]) - self.measured
+        return -shortfalls(
+            self.measured, np.array([each.moments(noise=True)[0] for each in self.members]), self.censored
+        )
+
+    def scores(self) -> list[tuple[float, float, float, float]]:
+        """For each member, the RMSE and the mean log density, each with its standard error."""
+        weights, densities = self.scored.weights, self.log_densities(np.ones(len(self.members)))
+        means = np.average(densities, axis=1, weights=weights)
+        errors = np.linalg.norm((densities - means[:, None]) * weights, axis=1) / weights.sum()
+        parts = zip(self.errors, means.tolist(), errors.tolist(), strict=True)
+        return [(*rmse_with_error(own, weights), mean, error) for own, mean, error in parts]
 
     def log_densities(self, calibration: Array) -> Array:
         """By member and reading, in the user's units."""
         return np.array(
             [
-                member.calibrated(factor).log_density(member.transform.forward(self.measured))
-                + np.log(member.transform.jacobian(self.measured, self.data.resolution))
+                member.calibrated(factor).log_likelihoods(member.transform.forward(self.measured), self.censored)
+                + np.log(member.transform.jacobian(self.measured, self.data.resolution)) * self._is_exact
                 for member, factor in zip(self.members, calibration, strict=True)
             ]
         )
@@ -68,7 +90,7 @@ class OutOfFoldPredictions:
         """For each member, the factor on its variances that its errors call for. Few rows cannot narrow them much."""
         if self.keeps_amplitude:
             return np.ones(len(self.members))
-        shares = self.shares * rows
+        shares = self.shares * rows * self._is_exact
         squares = np.array([np.minimum(member.normal_scores(self.measured), _WILDEST) ** 2 for member in self.members])
         factors = (squares @ shares + _CALIBRATION_PRIOR_ROWS + 1) / (shares.sum() + _CALIBRATION_PRIOR_ROWS)
         may_narrow = min(shares.sum(), len(np.unique(self.units))) >= self.policy.narrowing_units
@@ -78,8 +100,7 @@ class OutOfFoldPredictions:
         """By tempered evidence, moving toward the least held-out error as there are rows to judge that by."""
         shares = self.shares * rows
         tempered, trust = by_evidence(evidence), shares.sum() / (shares.sum() + self.policy.balance_sites)
-        # A wild reading would otherwise reward any member that happens to err its way.
-        errors = self.errors * np.sqrt(self.members[int(evidence.argmax())].relevance(self.measured))
+        errors = self.errors * np.sqrt(self._relevance(int(evidence.argmax())))
         weights = (1 - trust) * tempered + trust * _by_error(errors, shares, tempered)
         weights[weights < min(self.policy.least_weight(self.data), weights.max())] = 0.0
         return np.asarray(weights / weights.sum())
@@ -97,6 +118,18 @@ class OutOfFoldPredictions:
             ]
             predicted[:, inside] = PredictiveDistribution(kept, weights[weights > 0], self.data.n_units).with_interval()
         return predicted
+
+    @cached_property
+    def _is_exact(self) -> Mask:
+        return self.data.is_exact[self.scored.readings]
+
+    def _relevance(self, leader: int) -> Array:
+        """Or a wild reading would reward any member that happens to err its way, and a jump the one that blurs."""
+        relevance = self.members[leader].relevance(self.measured) * self.data.reading_weights[self.scored.readings]
+        if not self.has_sharp_features:
+            return relevance
+        spreads = self.members[leader].moments(noise=True)[1] + (self.errors[leader] / _SHARP_MISS) ** 2
+        return np.asarray(relevance / np.maximum(spreads / (np.median(spreads) or 1.0), 1.0))
 
 
 def by_evidence(evidence: Array) -> Array:

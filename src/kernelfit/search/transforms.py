@@ -12,6 +12,7 @@ from kernelfit.data.dataset import Dataset
 from kernelfit.errors import InputError
 from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.search.policy import Policy
+from kernelfit.search.scan import are_whole
 
 # Over a smaller ratio of distances from the edge, every power is a straight line.
 _LEAST_RATIO = 1.4
@@ -74,6 +75,11 @@ def transforms(data: Dataset, stated: Bounds | None, policy: Policy) -> list[Tar
     return [replace(transform, lower=bounds.lower, upper=bounds.upper) for transform in found]
 
 
+def stated_logarithm(data: Dataset, stated: Bounds | None) -> TargetTransform:
+    bounds = stated or Bounds()
+    return TargetTransform("log", 0.0, float(data.measured.max()), lower=bounds.lower, upper=bounds.upper).unlimited()
+
+
 def _from_edge(measured: Array, edge: float, side: float) -> list[TargetTransform]:
     distances = side * (measured - edge)
     nearest, farthest = float(distances.min()), float(distances.max())
@@ -93,13 +99,21 @@ def _against_skew(measured: Array, skew: float) -> list[TargetTransform]:
     return [TargetTransform("log", edge, side * float(np.ptp(measured)))]
 
 
+def has_evident_floor(measured: Array) -> bool:
+    """Counts, and readings that pile up at zero."""
+    return are_whole(measured) or (measured.min() == 0 and _is_piled(measured))
+
+
+def _is_piled(measured: Array) -> bool:
+    return bool(np.count_nonzero(measured == 0) >= max(_LEAST_ZEROS, _SHARE_OF_ZEROS * len(measured)))
+
+
 def with_floor(scales: Sequence[TargetTransform], measured: Array, favourite: TargetTransform) -> list[TargetTransform]:
     """The transforms, kept from going below zero if the target is evidently a quantity that cannot."""
     low = float(measured.min())
-    is_piled = np.count_nonzero(measured == 0) >= max(_LEAST_ZEROS, _SHARE_OF_ZEROS * len(measured))
     # A handful of symmetric values is often skewed by chance, by about √(6 / n).
     by_chance = _SKEWED_BEYOND_CHANCE + math.sqrt(6 / len(measured))
     is_skewed = skewness(measured) > (by_chance if favourite.kind == "identity" else _SKEWED_IF_TRANSFORMED)
-    if not (0 <= low < measured.std() and (is_skewed or is_piled)):
+    if not (0 <= low < measured.std() and (is_skewed or _is_piled(measured))):
         return list(scales)
     return [replace(each, lower=_MARGIN * low if each.kind == "identity" else 0.0) for each in scales]

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from kernelfit import progress
 from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.gp.adaptation import AdaptedGP
 from kernelfit.gp.learning import FittedGP, learn
 from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.search.leaderboard import evidence_of
@@ -32,6 +34,10 @@ class HeldOut(NamedTuple):
     folds: Indices
     evidence_without: Sequence[Array]
 
+    def keeping(self, members: list[bool]) -> "HeldOut":
+        without = [each[members] for each in self.evidence_without]
+        return HeldOut(self.predictions.keeping(members), self.evidence[members], self.folds, without)
+
 
 def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -> HeldOut:
     """Leave-one-out with parameters that were learned on all rows has already seen the row that it leaves out.
@@ -47,15 +53,21 @@ def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -
 
     def without(fold: int) -> tuple[Array, list[Distribution]]:
         rest = data.keep_sites(folds != fold)
-        if baseline.data is data:
+        fresh = cache(partial(learn, baseline.space, rest, steps=_BASELINE_STEPS))
+
+        def relearned(fit: FittedGP) -> FittedGP:
+            if isinstance(fit, AdaptedGP):
+                return fit.afresh(rest, data)
+            if baseline.data is not data:
+                return fit.continued(rest, _FOLD_STEPS)
             # A table that was searched whole can settle on a pattern in its noise, so each fold starts afresh.
-            fresh = learn(baseline.space, rest, steps=_BASELINE_STEPS)
-            again = [
-                fresh if fit.space is fresh.space else learn(fit.space, rest, fresh.starts_for(fit.space), _FOLD_STEPS)
-                for fit in fits
-            ]
-        else:
-            again = [fit.continued(rest, _FOLD_STEPS) for fit in fits]
+            return (
+                fresh()
+                if fit.space is baseline.space
+                else learn(fit.space, rest, fresh().starts_for(fit.space), _FOLD_STEPS)
+            )
+
+        again = list(map(relearned, fits))
         readings = scored.readings[fold_of == fold]
         return evidence_of(again), [fit.solve(data, rescale=False).held_out(readings) for fit in again]
 
@@ -67,20 +79,30 @@ def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -
 
 
 def by_solving(members: Sequence[Member], scope: Scope) -> HeldOut:
-    """With the parameters as they are, by each solver's own leave-one-out, or else by a solve without each fold."""
+    """With the parameters as they are, by each solver's own leave-one-out, or else by a solve without each fold.
+
+    An adaptive kernel has a parameter for every few rows, so it is always learned again without each fold.
+    """
     data, policy, generator = scope.data, scope.policy, np.random.default_rng(scope.request.seed)
     is_direct = data.stream is None and (data.batches is None or all(each.solver == "dense" for each in members))
     count = _FOLDS if is_direct or data.n_units <= _SMALL_FOLDS * policy.scored_units else _SMALL_FOLDS
     folds = assign_folds(data, count, generator)
     needed = count if is_direct else min(math.ceil(count * policy.scored_units / data.n_units), folds.max() + 1)
     wanted: Mask = (folds < needed)[data.site_of]
-    flatters = policy.learning_flatters(data, max(len(each.fit.best.vector) for each in members))
-    learned = [scope.learning or data, *(each.fit.data for each in members)]
+    fixed = [each.fit for each in members if not isinstance(each.fit, AdaptedGP)]
+    flatters = policy.learning_flatters(data, max((len(fit.best.vector) for fit in fixed), default=0))
+    learned = [scope.learning or data, *(fit.data for fit in fixed)]
     fair = ~np.any([data.among(part) for part in learned], axis=0) if flatters else wanted
     scored = scored_readings(wanted, fair, scope.misses, policy.scored_readings, generator)
     fold_of = folds[data.site_of[scored.readings]]
 
+    def by_adapting(fit: AdaptedGP, fold: int) -> Distribution:
+        again = fit.afresh(data.keep_sites(folds != fold), data)
+        return again.solve(data, rescale=False).held_out(scored.readings[fold_of == fold])
+
     def held_out(member: Member) -> Distribution:
+        if isinstance(member.fit, AdaptedGP):
+            return _joined(list(spread(partial(by_adapting, member.fit), range(needed), True)), fold_of)
         if is_direct:
             return member.solution.held_out(scored.readings)
         solutions = ((fold, member.solve(data.without_sites(folds == fold))) for fold in range(needed))
@@ -88,6 +110,9 @@ def by_solving(members: Sequence[Member], scope: Scope) -> HeldOut:
 
     distributions = list(progress.track("validate", map(held_out, members), len(members)))
     predictions = _gathered([each.fit for each in members], scope, scored, distributions)
+    if not fixed:
+        evidence = evidence_of([each.fit for each in members])
+        return HeldOut(predictions, evidence, fold_of, [evidence] * needed)
     # Members were learned on different rows, so their held-out densities stand for their evidence.
     densities = predictions.log_densities(predictions.calibration()) * predictions.shares
     without = [densities[:, fold_of != fold].sum(axis=1) for fold in range(needed)]
@@ -101,4 +126,6 @@ def _joined(parts: Sequence[Distribution], fold_of: Indices) -> Distribution:
 def _gathered(
     fits: Sequence[FittedGP], scope: Scope, scored: Scored, members: list[Distribution]
 ) -> OutOfFoldPredictions:
-    return OutOfFoldPredictions(scope.data, scored, members, scope.policy, fits[0].spec.is_stated("amplitude"))
+    is_stated = fits[0].spec.is_stated("amplitude")
+    is_sharp = any(isinstance(fit, AdaptedGP) and fit.gain > 0 for fit in fits)
+    return OutOfFoldPredictions(scope.data, scored, members, scope.policy, is_stated, is_sharp)

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from kernelfit import api
-from kernelfit.data.frames import has_names
+from kernelfit.data.frames import bounds_of, has_names
 
 
 class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -15,8 +15,8 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    kernel, ridge, solver, seed, bounds, likelihood
-        As for `kernelfit.fit`. The method `fit` takes its `groups` and `errors`.
+    kernel, ridge, solver, seed, bounds, likelihood, monotone, log, keep_all
+        As for `kernelfit.fit`. The method `fit` takes its `groups`, `errors` and `censored`.
 
     Attributes
     ----------
@@ -38,17 +38,23 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
         bounds: tuple[float | None, float | None] | None = None,
         likelihood: Any = "gaussian",
+        monotone: Any = None,
+        log: Any = None,
+        keep_all: bool = False,
     ) -> None:
         self.kernel, self.ridge, self.solver, self.seed, self.bounds = kernel, ridge, solver, seed, bounds
-        self.likelihood = likelihood
+        self.likelihood, self.monotone, self.log, self.keep_all = likelihood, monotone, log, keep_all
 
-    def fit(self, X: Any, y: Any, groups: Any = None, errors: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, errors: Any = None, censored: Any = None) -> Self:
+        censored, name = bounds_of(y) if censored is None else censored, getattr(y, "name", None) or "y"
         if has_names(X):
             validate_data(self, X, y, skip_check_array=True)
             y = column_or_1d(y, warn=True)
         else:
             X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=3)
-        self.model_ = api.fit(X, np.asarray(y), **self.get_params(), groups=groups, errors=errors)
+        self.model_ = api.fit(
+            X, {name: np.asarray(y)}, **self.get_params(), groups=groups, errors=errors, censored=censored
+        )
         return self
 
     def predict(self, X: Any, return_std: bool = False, noise: bool = False) -> Any:

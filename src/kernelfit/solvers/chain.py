@@ -7,6 +7,7 @@ import numpy as np
 
 from kernelfit.arrays import Array
 from kernelfit.kernels.base import Mode
+from kernelfit.solvers.filtering import Smoothed
 
 _NO_HISTORY = np.empty((0, 0, 0))
 
@@ -31,19 +32,34 @@ class Chain:
             for i in range(p + 1):
                 self.prior[start + pair * i] = mode.variance * 2**i * math.comb(2 * p - i, p) / math.comb(2 * p, p)
 
-    def forward(self, steps: Array, targets: Array, noise: Array, state: Array, history: Array = _NO_HISTORY) -> Array:
+    def start(self, n_targets: int, earliest: float) -> tuple[Array, float]:
+        return np.zeros((self.size, self.size + n_targets)), earliest
+
+    def forward(self, times: Array, targets: Array, noise: Array, state: Array, history: Array = _NO_HISTORY) -> Array:
         from kernelfit.solvers import kalman
 
-        record = np.empty((len(steps), self.size + targets.shape[1] + 1))
+        steps, record = np.diff(times), np.empty((len(noise), self.size + targets.shape[1] + 1))
         kalman.forward(self.modes, self.spans, self.observed, self.prior, steps, targets, noise, state, record, history)
         return record
 
-    def backward(self, steps: Array, record: Array, state: Array, history: Array = _NO_HISTORY) -> Array:
+    def backward(self, times: Array, record: Array, state: Array) -> Smoothed:
+        return self.summarised(record, self.smooth(times, record, state))
+
+    def smooth(self, times: Array, record: Array, state: Array, history: Array = _NO_HISTORY) -> Array:
+        """The record of `kalman.backward`."""
         from kernelfit.solvers import kalman
 
         smoothed = record.copy()
-        kalman.backward(self.modes, self.spans, self.observed, steps, smoothed, state, history)
+        kalman.backward(self.modes, self.spans, self.observed, np.diff(times), smoothed, state, history)
         return smoothed
+
+    def summarised(self, filtered: Array, smoothed: Array) -> Smoothed:
+        inverse, innovations = filtered[:, -1], slice(self.size, -1)
+        coefficients = (filtered[:, innovations] - smoothed[:, innovations]) * inverse[:, None]
+        asked = smoothed[inverse == 0]
+        return Smoothed(
+            coefficients, inverse + inverse**2 * smoothed[:, -1], asked[:, : self.size], asked[:, innovations]
+        )
 
     def by_generators(self, filtered: Array, smoothed: Array) -> Array:
         """From the two histories, the gradient at each row for each mode's rate · step and frequency · step."""

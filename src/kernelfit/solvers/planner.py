@@ -1,9 +1,11 @@
 """Picks the cheapest solver that meets the tolerance in the memory that is free."""
 
+import math
 import numbers
 
 from kernelfit.arguments import one_of, shown
 from kernelfit.errors import InputError
+from kernelfit.kernels import Kernel
 from kernelfit.memory import ALWAYS_FREE, free_memory
 from kernelfit.solvers.dense import Dense
 from kernelfit.solvers.fourier import Fourier
@@ -13,11 +15,13 @@ from kernelfit.solvers.low_rank import LowRank
 from kernelfit.solvers.neighbours import Neighbours
 from kernelfit.solvers.primal import Primal
 from kernelfit.solvers.state_space import StateSpace
+from kernelfit.solvers.wiener import Wiener
 from kernelfit.threads import single_threaded_blas
 from kernelfit.words import Joined, Remark
 
 SOLVERS: dict[str, Solver] = {
-    solver.name: solver for solver in (Dense(), StateSpace(), Fourier(), Primal(), Iterative(), LowRank(), Neighbours())
+    solver.name: solver
+    for solver in (Dense(), StateSpace(), Wiener(), Fourier(), Primal(), Iterative(), LowRank(), Neighbours())
 }
 APPROXIMATE = tuple(name for name, solver in SOLVERS.items() if not solver.exact)
 
@@ -58,8 +62,15 @@ def exact_plans(problem: Problem, budget: Budget) -> dict[str, Cost]:
     return dict(sorted(costs.items(), key=lambda item: item[1].flops))
 
 
+def usual(kernel: Kernel) -> str:
+    """The solver for a small table. An adaptive kernel's matrix spans too many orders of magnitude to factorise."""
+    return "dense" if kernel.core.diffusion is None else "wiener"
+
+
 def condition(problem: Problem, name: str = "auto", tolerance: float = TOLERANCE) -> Posterior:
     """An approximate solver is used only by name."""
+    if name in ("auto", "wiener") and isinstance(assess("wiener", problem, Budget(math.inf)), Cost):
+        return SOLVERS["wiener"].condition(problem, Budget(math.inf))
     if name in ("auto", "dense") and problem.is_local and problem.n_rows <= _ALWAYS_DENSE:
         return Dense().condition(problem, Budget(ALWAYS_FREE))
     budget = budget_for(tolerance)

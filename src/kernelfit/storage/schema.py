@@ -21,7 +21,10 @@ from kernelfit.likelihoods.profile import NoiseProfile
 from kernelfit.likelihoods.sites import Remainder
 from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.model.ensemble import Ensemble
-from kernelfit.model.fitted import Candidate, Findings, Fitted
+from kernelfit.model.extrapolation import Edge, Forecast, Tail
+from kernelfit.model.findings import Backtest, Candidate, Findings, Jump
+from kernelfit.model.fitted import Fitted
+from kernelfit.model.monotone import Direction
 from kernelfit.model.validation import Scores, Validation
 from kernelfit.solvers.dense import DensePosterior
 from kernelfit.solvers.features import Basis, FeaturePosterior
@@ -32,6 +35,7 @@ from kernelfit.solvers.low_rank import Centres
 from kernelfit.solvers.neighbours import NeighbourPosterior
 from kernelfit.solvers.primal import Monomials
 from kernelfit.solvers.state_space import StateSpacePosterior
+from kernelfit.solvers.wiener import WienerPosterior
 from kernelfit.words import Remark
 
 
@@ -41,26 +45,36 @@ def _keys(same: str, **renamed: str) -> dict[str, str]:
 
 
 RECORDS: dict[type, dict[str, str]] = {
-    Fitted: _keys("inputs target named ensemble n_rows points measured findings kept_rows"),
+    Fitted: _keys("inputs target named ensemble n_rows points measured findings kept_rows", branches="parts"),
     Column: _keys("name kind low high levels"),
-    Findings: _keys("validation coefficients ranking suspects distant_suspects kept_positive hides_warp"),
-    Validation: _keys("scores mean lower upper"),
+    Findings: _keys(
+        "validation coefficients ranking suspects distant_suspects kept_positive hides_warp wild lone censored jumps "
+        "backtest branch"
+    ),
+    Jump: _keys("after before size"),
+    Backtest: _keys("horizon rmse coverage widening"),
+    Validation: _keys("scores mean lower upper scores_all"),
     Scores: _keys("rmse r2 coverage rmse_error r2_error"),
     Candidate: _keys("kernel traits rmse rmse_error log_density log_density_error weight"),
-    Ensemble: _keys("members weights freedom"),
+    Ensemble: _keys("members weights freedom tails forecast direction"),
+    Tail: _keys("edge weight fade transform distances means deviations noise_variance"),
+    Forecast: _keys("edge horizon factor second share"),
+    Edge: _keys("place side logarithmic"),
+    Direction: _keys("sign column places"),
     GaussianProcess: _keys(
         "kernel likelihood posterior remainder amplitude offset level level_variance calibration notes"
     ),
     Remainder: _keys("n_readings quadratic log_determinant log_jacobian rounding"),
     Likelihood: _keys("reading specimen batch known floor profile transform"),
-    NoiseProfile: _keys("columns knots are_categories logs"),
-    TargetTransform: _keys("kind origin unit knee lower upper"),
+    NoiseProfile: _keys("columns knots are_categories logs power logarithmic"),
+    TargetTransform: _keys("kind origin unit knee lower upper reach"),
     Problem: _keys("kernel inputs targets noise batches batch_noise"),
     DensePosterior: _keys("problem coefficients log_determinant rank"),
     FeaturePosterior: _keys("kernel basis weights factor quadratic log_determinant residual kernel_error"),
     IterativePosterior: _keys("problem basis weights quadratic log_determinant residual iterations low_rank"),
     NeighbourPosterior: _keys("problem"),
     StateSpacePosterior: _keys("problem kernel_tolerance"),
+    WienerPosterior: _keys("problem"),
     Centres: _keys("kernel centres root"),
     Monomials: _keys("kernel n_inputs"),
     FourierFeatures: _keys("lattice frequencies heights"),
@@ -73,11 +87,14 @@ _KINDS: dict[str, type] = {
     "iterative": IterativePosterior,
     "neighbours": NeighbourPosterior,
     "state_space": StateSpacePosterior,
+    "wiener": WienerPosterior,
     "low_rank": Centres,
     "primal": Monomials,
     "fourier": FourierFeatures,
 }
 _COEFFICIENTS = Array | Solution | None
+# A class can name itself only in text.
+_BRANCHES = tuple["Fitted", ...]
 
 
 def writer(store: Callable[[Any], str]) -> cattrs.Converter:
@@ -96,6 +113,9 @@ def writer(store: Callable[[Any], str]) -> cattrs.Converter:
     converter.register_unstructure_hook_factory(_is_record, lambda kind: record(kind))
     converter.register_unstructure_hook_func(_is_array, store)
     converter.register_unstructure_hook_func(lambda kind: kind == _COEFFICIENTS, lambda a: a if a is None else store(a))
+    converter.register_unstructure_hook_func(
+        lambda kind: kind == _BRANCHES, lambda parts: list(map(record(Fitted), parts))
+    )
     converter.register_unstructure_hook_func(lambda kind: kind is Kernel, str)
     converter.register_unstructure_hook_func(lambda kind: kind in (Posterior, Basis, Likelihood), with_kind)
     return converter
@@ -118,6 +138,9 @@ def reader(fetch: Callable[[str], Any]) -> cattrs.Converter:
     converter.register_structure_hook_factory(_is_record, lambda kind: record(kind))
     converter.register_structure_hook_func(
         lambda kind: _is_array(kind) or kind == _COEFFICIENTS, lambda path, _: path and fetch(path)
+    )
+    converter.register_structure_hook_func(
+        lambda kind: kind == _BRANCHES, lambda parts, _: tuple(converter.structure(part, Fitted) for part in parts)
     )
     converter.register_structure_hook_func(lambda kind: kind is Kernel, lambda text, _: kernel(text))
     converter.register_structure_hook_func(

@@ -139,6 +139,15 @@ def quantity(text: str) -> tuple[Cell, str] | None:
     return amount, unit
 
 
+def bound(text: str) -> tuple[int, str]:
+    """For a reading beyond a limit, -1 if below or 1 if above, and the limit's text. Otherwise 0 and the text."""
+    if found := re.fullmatch(r"(?:([<≤≦])|[>≥≧])=? ?(.+)", text):
+        return -1 if found[1] else 1, found[2]
+    if found := re.fullmatch(r"(.+?) ?(?:(以下|未満)|以上|超)", text):
+        return -1 if found[2] else 1, found[1]
+    return 0, text
+
+
 def is_value(text: str) -> bool:
     return classify(text).kind >= Kind.NUMBER
 

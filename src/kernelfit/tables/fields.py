@@ -16,7 +16,7 @@ from kernelfit.data.columns import Column
 from kernelfit.data.labels import tidy
 from kernelfit.errors import InputError
 from kernelfit.tables import dates
-from kernelfit.tables.cells import Kind, as_text, quantity
+from kernelfit.tables.cells import Kind, as_text, bound, from_text, quantity
 from kernelfit.tables.grid import Grid, Kinds
 from kernelfit.tables.header import Heading
 from kernelfit.tables.options import DATE_ORDERS, Options
@@ -37,6 +37,9 @@ class Field:
     readable: Mask
     objection: InputError | None = None
     notes: tuple[Remark, ...] = field(default=())
+    censored: Array | None = (
+        None  # For each cell, -1 or 1 if its value is a limit that the reading lies below or above.
+    )
 
     @property
     def name(self) -> str:
@@ -84,6 +87,26 @@ class FieldReader:
         decoder = Column(heading.name, "date" if most == moments else "time", 0.0, 0.0)
         return Field(heading, column, decoder.decode(np.nan_to_num(values)), np.isfinite(values), notes=notes)
 
+    def with_bounds(self, plain: Field) -> Field:
+        """A target in which a cell such as <0.5 is readable too. Its limit is read as the column's numbers are."""
+        column = plain.column
+        kinds, values = self._grid.kinds[column, self._picked].copy(), self._grid.values[column, self._picked].copy()
+        sides, absent = np.zeros(len(kinds)), np.flatnonzero(kinds == Kind.ABSENT)
+        texts = self._texts(column, kinds == Kind.ABSENT)
+        limits = {text: (bound(text)[0], from_text(bound(text)[1])) for text in set(texts)}
+        for row, text in zip(absent.tolist(), texts, strict=True):
+            side, limit = limits[text]
+            if side and Kind.NUMBER <= limit.kind <= Kind.QUANTITY:
+                sides[row], (kinds[row], values[row]) = side, limit
+        if not sides.any():
+            return plain
+        found = self._numbers(plain.heading, column, kinds, values)
+        sides *= found.readable
+        note = Remark(
+            "read_bounds", name=found.name, count=np.count_nonzero(sides), text=self._texts(column, sides != 0)[:1]
+        )
+        return replace(found, censored=sides, notes=(*found.notes, note)) if sides.any() else plain
+
     def as_labels(self, heading: Heading, column: int, known: Sequence[str] = ()) -> Field:
         """Each category in one spelling: that of the `known` ones, if there are any, or else its commonest."""
         kinds, cells = self._grid.kinds[column, self._picked], self._grid.fetch(column, self._rows)
@@ -120,13 +143,15 @@ class FieldReader:
         return Remark("cell_example", text=self._grid.texts(row, [column])[0], cell=self._grid.address(row, column))
 
     def _numbers(self, heading: Heading, column: int, kinds: Kinds, values: Array) -> Field:
-        counts, notes = self._counts[column], []
+        counts, notes = _tally(kinds), []
         if counts[Kind.DATE :].any():
             values = np.where(kinds <= Kind.QUANTITY, values, np.nan)
         scale = None
         if counts[Kind.QUANTITY]:
             kinds, values, with_unit = kinds.copy(), values.copy(), kinds == Kind.QUANTITY
-            cells, units = zip(*filter(None, map(quantity, self._texts(column, with_unit))), strict=True)
+            cells, units = zip(
+                *filter(None, (quantity(bound(text)[1]) for text in self._texts(column, with_unit))), strict=True
+            )
             kinds[with_unit], values[with_unit] = zip(*cells, strict=True)
             heading, scale = self._unit_scale(heading, column, values, with_unit, np.array(units))
             if (scale == 100).any():

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kernelfit.arrays import Indices, Mask
 from kernelfit.data.columns import Column
-from kernelfit.data.frames import Frame
+from kernelfit.data.frames import Frame, WithBounds
 from kernelfit.data.labels import tidy
 from kernelfit.errors import InputError
 from kernelfit.memory import require_library
@@ -55,13 +55,29 @@ class Table:
     remarks: tuple[Remark, ...] = ()
 
     @property
+    def censored(self) -> Frame | None:
+        """For each target, -1 or 1 where its value is a limit that the reading lies below or above, if any is."""
+        fields = [field for field in self.used if field.name in self.targets]
+        if all(field.censored is None for field in fields):
+            return None
+        return {
+            each.name: np.zeros(len(self)) if each.censored is None else each.censored[self.kept] for each in fields
+        }
+
+    @property
     def X(self) -> "pl.DataFrame":
         return _polars(self.inputs)
 
     @property
     def y(self) -> "pl.Series | pl.DataFrame":
         frame = _polars(self.targets)
-        return frame.to_series() if frame.width == 1 else frame
+        plain = frame.to_series() if frame.width == 1 else frame
+        if (censored := self.censored) is None:
+            return plain
+        # Or `fit(table.X, table.y)` would take the limits for readings.
+        marked: pl.Series | pl.DataFrame = type(type(plain).__name__, (type(plain), WithBounds), {})(plain)
+        vars(marked)["censored"] = censored
+        return marked
 
     @cached_property
     def rows(self) -> Indices:
@@ -85,6 +101,19 @@ class Table:
                 reason = Remark("skip_unreadable" if text else "skip_empty", cell=address, name=field.name, text=text)
                 found.append(Skipped(int(grid.row_numbers[row]), reason, address))
         return sorted(found, key=lambda skip: skip.row)
+
+    def without_bounds(self) -> "Table":
+        """For what cannot take them. Their rows are then skipped, and listed."""
+        if self.censored is None:
+            return self
+        again = {
+            each: self.sheet.reader.read(each.heading, each.column) for each in self.used if each.censored is not None
+        }
+        sheet = replace(self.sheet, fields=[again.get(each, each) for each in self.sheet.fields])
+        frames = self.inputs, self.targets, self.errors or {}, self.groups or {}
+        return assemble(
+            sheet, [[again.get(each, each) for each in self.used if each.name in frame] for frame in frames]
+        )
 
     def __len__(self) -> int:
         return int(self.kept.sum())
@@ -116,6 +145,8 @@ def for_fitting(
     if not inputs and not free:
         raise InputError("no_inputs", source=sheet.source, name=targets[0].name)
     require_numbers([*targets, *known])
+    bounded = {field: sheet.reader.with_bounds(field) for field in targets}
+    sheet, targets = replace(sheet, fields=[bounded.get(each, each) for each in sheet.fields]), list(bounded.values())
     batches = [sheet.reader.as_labels(field.heading, field.column) for field in batches]
     return assemble(sheet, [inputs or free, targets, known, batches], () if inputs else tuple(remarks))
 

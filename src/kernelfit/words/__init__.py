@@ -18,7 +18,7 @@ Door = Literal["cli", "script", "python", "page"]
 # Options whose flag or keyword is not simply their name.
 _FLAGS = {"groups": "--group"}
 _OF_SCRIPT = {"out": "--save", "force": "--force", "ridge": "ridge_lambda"}
-_KEYWORDS = {"out": "path", "force": "force=True", "replicates": "replicates=True"}
+_KEYWORDS = {"out": "path", "force": "force=True", "replicates": "replicates=True", "keep_all": "keep_all=True"}
 
 
 @cache

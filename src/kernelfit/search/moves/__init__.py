@@ -10,7 +10,7 @@ from typing import NamedTuple
 from kernelfit.gp.learning import FittedGP
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.search.baseline import WORTHWHILE, try_choices
-from kernelfit.search.moves import cycles, families, shapes
+from kernelfit.search.moves import cycles, families, laws, shapes
 from kernelfit.search.request import Scope
 
 Move = Callable[[FittedGP, Scope], Iterable[ModelSpec | list[ModelSpec]]]
@@ -22,8 +22,9 @@ RIVALS: list[Move] = [
     families.try_scale_for_each_level,
     families.try_polynomials,
     families.try_two_scales,
-    cycles.try_cycles,
 ]
+# Those that carry on beyond the data, and so are tried even on a curve that is too sharp for the rest.
+STRUCTURES: list[Move] = [laws.try_laws, cycles.try_cycles]
 REFINEMENTS: list[Move] = [shapes.try_other_transforms, families.try_the_mean_alone]
 
 
@@ -46,5 +47,7 @@ def rounds_for(scope: Scope) -> list[Round]:
         return [Round("rivals", [try_choices]), Round("shapes", [shapes.try_varying_noise], 2 * WORTHWHILE)]
     if not scope.policy.tries_every_move:
         return [Round("rivals", CLOSEST_RIVALS, is_race=True)]
-    rivals = Round("rivals", [*CLOSEST_RIVALS, *RIVALS], is_race=True)
+    if scope.is_sharp:
+        return [] if scope.request.solver == "wiener" else [Round("rivals", STRUCTURES, is_race=True)]
+    rivals = Round("rivals", [*CLOSEST_RIVALS, *RIVALS, *STRUCTURES], is_race=True)
     return [Round("shapes", SHAPES, WORTHWHILE), rivals, Round("refine", REFINEMENTS)]

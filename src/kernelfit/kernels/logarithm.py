@@ -1,0 +1,37 @@
+"""Inputs on a log scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelfit.arrays import Array
+from kernelfit.kernels.transformed import Transformed
+
+# Stands in for an input of zero or less, so that a power law gives its limit there.
+_TINY = 1e-300
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logarithm(Transformed):
+    """The inner kernel on the natural logarithm of the inputs. Its length scales are in that logarithm.
+
+    Parameters
+    ----------
+    inner, inputs
+        As for `Transformed`.
+
+    Examples
+    --------
+    >>> kernelfit.kernel("logarithm(gaussian)")([10], [1, 100]).round(3).tolist()
+    [[0.071, 0.071]]
+    """
+
+    def transform(self, active: Array) -> Array:
+        return np.log(np.maximum(active, _TINY))
+
+    def pull_back(self, active: Array, gradient: Array) -> tuple[Array, Array]:
+        return np.empty(0), gradient / np.maximum(active, _TINY)
+
+    def embedding_formula(self, column: int, cell: str) -> str | None:
+        is_active = self.inputs is None or column + 1 in self.inputs
+        return self.inner.embedding_formula(column, f"LN({cell})" if is_active else cell)

@@ -1,0 +1,58 @@
+"""What was found out on the way to a model."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kernelfit.arrays import Array
+from kernelfit.gp.solution import Solution
+from kernelfit.kernels import Kernel
+from kernelfit.model.validation import Validation
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One line of the ranking. Its scores are by leave-one-out on the rows that its parameters were learned from."""
+
+    kernel: Kernel
+    traits: tuple[str, ...]
+    rmse: float
+    rmse_error: float
+    log_density: float
+    log_density_error: float
+    weight: float
+
+
+class Jump(NamedTuple):
+    """The curve changes by `size` somewhere between two neighbouring values of its input."""
+
+    after: float
+    before: float
+    size: float
+
+
+class Backtest(NamedTuple):
+    """Of forecasts up to `horizon` ahead. `coverage` is that of the 95% intervals before they were widened."""
+
+    horizon: float
+    rmse: float
+    coverage: float
+    widening: float
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What is None is worked out when it is asked for. Readings are named by their places among the model's points."""
+
+    validation: Validation | None = None
+    coefficients: Array | Solution | None = field(default=None, repr=False)
+    ranking: tuple[Candidate, ...] = ()
+    suspects: tuple[int, ...] = ()  # Set aside.
+    distant_suspects: int = 0  # How many were set aside among rows that stayed on a cluster.
+    kept_positive: bool = False
+    hides_warp: bool = False  # Whether a transform of the leader's inputs, if it has one, is the search's own.
+    wild: tuple[int, ...] = ()  # Counted as far out in a heavy tail.
+    lone: tuple[int, ...] = ()  # Followed by the curve, with no other reading to back them.
+    censored: Array | None = field(default=None, repr=False)
+    jumps: tuple[Jump, ...] = ()
+    backtest: Backtest | None = None
+    branch: str = ""  # Which part of a sweep the model is, if it is one.

@@ -1,0 +1,87 @@
+"""The rivals whose smoothness adapts along a lone input. They cost little for each row, so they see every row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from kernelfit import progress
+from kernelfit.arrays import Array
+from kernelfit.gp.adaptation import AdaptedGP, adapted
+from kernelfit.gp.learning import FURTHER_STEPS, learn
+from kernelfit.gp.spec import ModelSpec, ParameterSpace
+from kernelfit.likelihoods.profile import NoiseProfile
+from kernelfit.likelihoods.sites import summarise
+from kernelfit.search.baseline import WORTHWHILE
+from kernelfit.search.noise_laws import NoiseLaw, noise_laws
+from kernelfit.search.request import Scope
+from kernelfit.threads import spread
+
+# Noise is chosen with the middle order, which has both jumps and kinks.
+_FIRST_ORDER, _OTHER_ORDERS = 2, (3, 1)
+# In evidence: how far behind a kind of noise stays in the running, and how far behind a model stays a rival.
+_NOISE_MARGIN, _MARGIN = 3.0, 20.0
+# With this gain over a constant rate, stationary kernels have no chance.
+_SHARP = 25.0
+
+
+def adaptive_rivals(scope: Scope) -> list[AdaptedGP]:
+    """Best first, or none if the table is no plain curve."""
+    if not scope.may_adapt:
+        return []
+    data, threaded = scope.data, scope.policy.is_threaded(scope.data)
+    firsts = sorted(_by_noise(scope), key=lambda fit: -fit.evidence)
+    firsts = [fit for fit in firsts[:2] if fit.evidence > firsts[0].evidence - _NOISE_MARGIN]
+    wanted = [(fit.origin, order) for fit in firsts for order in _OTHER_ORDERS]
+    others = progress.track("adapt", spread(lambda each: adapted(*each, data), wanted, threaded), len(wanted))
+    fits = sorted([*firsts, *others], key=lambda fit: -fit.evidence)
+    return [fit for fit in fits[: scope.policy.n_adaptive(data)] if fit.evidence > fits[0].evidence - _MARGIN]
+
+
+def is_sharp(rivals: Sequence[AdaptedGP]) -> bool:
+    return bool(rivals) and rivals[0].gain > _SHARP
+
+
+def _by_noise(scope: Scope) -> list[AdaptedGP]:
+    """On the user's scale and on the baseline's, with noise that is constant, follows the signal, or varies along x."""
+    data, policy = scope.data, scope.policy
+    origins = [fit.proposal if fit.spec.likelihood.is_conjugate else fit.spec for fit in scope.baselines]
+    plain = next((each for each in origins if each.likelihood.transform.kind == "identity"), None)
+    may_vary = data.n_readings >= policy.varying_noise_readings
+    fits: list[AdaptedGP] = []
+    laws: list[NoiseLaw | None] = [None]
+    if plain is not None and may_vary and data.errors is None and plain.likelihood.is_conjugate:
+        laws = noise_laws(data)
+        fits += [_following(plain, law, scope) for law in laws if law is not None]
+    if None not in laws:
+        return fits
+    scales = [each for each in origins if each in (plain, origins[0]) or each.likelihood.transform.kind == "log"]
+    fits += spread(lambda origin: adapted(origin, _FIRST_ORDER, data), scales, policy.is_threaded(data))
+    best = max((fit for fit in fits if fit.origin.likelihood.profile is None), key=lambda fit: fit.evidence)
+    return fits + (_varying(best, scope) if may_vary else [])
+
+
+def _following(plain: ModelSpec, law: NoiseLaw, scope: Scope) -> AdaptedGP:
+    """The level is first that of the readings, a little smoothed, and then that of the curve which this gives."""
+    data = scope.data
+
+    def fitted(levels: Array) -> AdaptedGP:
+        profile = NoiseProfile.following(data.sites[:, 0], law.variances(levels), law.power)
+        return adapted(plain.with_likelihood(profile=profile), _FIRST_ORDER, data)
+
+    means = np.abs(summarise(data, plain.likelihood.transform).means)
+    pilot = fitted(np.maximum(ndimage.uniform_filter1d(means, 3), law.first_floor))
+    curve = pilot.solve(data).process.predictive(data.sites)
+    return fitted(np.sqrt(curve.mean**2 + curve.curve_variance))
+
+
+def _varying(fit: AdaptedGP, scope: Scope) -> list[AdaptedGP]:
+    """Tried in full only if it pays with the rates as they are."""
+    data = scope.data
+    profile = NoiseProfile.flat(data, scope.policy.n_knots(data))
+    space = ParameterSpace(fit.spec.with_likelihood(profile=profile))
+    part = data.keep_sites(np.arange(data.n_sites) % (data.n_sites // scope.policy.scored_readings + 1) == 0)
+    glance = learn(space, part, [space.centre], FURTHER_STEPS)
+    if glance.log_posterior < learn(space, part, [space.centre], 0).log_posterior + 2 * WORTHWHILE:
+        return []
+    return [adapted(fit.origin.with_likelihood(profile=profile), _FIRST_ORDER, data)]

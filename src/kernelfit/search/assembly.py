@@ -1,0 +1,50 @@
+"""From weighted members to an ensemble: their scales, their tails and a stated direction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kernelfit.arrays import Array
+from kernelfit.data.dataset import Dataset
+from kernelfit.gp.solution import Solution
+from kernelfit.likelihoods.transform import TargetTransform
+from kernelfit.model.ensemble import Ensemble
+from kernelfit.model.monotone import Direction
+from kernelfit.search.request import Scope
+from kernelfit.search.tails import tails
+from kernelfit.search.transforms import Bounds, has_evident_floor
+
+
+@dataclass(frozen=True, eq=False)
+class Assembly:
+    """What was settled for the members that keep any weight, heaviest first."""
+
+    scope: Scope
+    weights: Array
+    calibration: Array
+    scales: Sequence[TargetTransform]
+    carries_on: bool
+
+    def __call__(self, solutions: Sequence[Solution], data: Dataset) -> Ensemble:
+        """Of the members as they were solved on the data: all of the table, or its past."""
+        scope, request = self.scope, self.scope.request
+        parts = zip(solutions, self.calibration.tolist(), self.scales, strict=True)
+        members = tuple(solution.process.finished(factor, scale) for solution, factor, scale in parts)
+        ensemble = Ensemble(members, self.weights, data.n_units + 1.0)
+        if scope.is_curve and scope.is_open and not self.carries_on:
+            x, column, bounds = data.sites[:, 0], data.columns[0], request.bounds or Bounds()
+            low, high = (column.low, column.high) if data.stream else (float(x[0]), float(x[-1]))
+            stated = self.scales[0] if request.log_target else TargetTransform(lower=bounds.lower, upper=bounds.upper)
+            # Scatter that shrinks with the readings shows a floor too.
+            is_proportional = self.scales[0].is_logarithm and scope.baseline.spec.likelihood.transform.is_logarithm
+            is_evident = is_proportional or has_evident_floor(data.measured)
+            ensemble = replace(ensemble, tails=tuple(tails(ensemble, low, high, stated, not is_evident)))
+        return ensemble
+
+
+def with_direction(ensemble: Ensemble, sign: float, column: int, data: Dataset) -> Ensemble:
+    values = np.append(data.sites[:, column], [data.columns[column].low, data.columns[column].high])
+    diffusions = (member.kernel.diffusion for member in ensemble.members)
+    sharp = np.concatenate([[], *(each.knots for each in diffusions if each is not None)])
+    return replace(ensemble, direction=Direction.over(sign, column, values, sharp))

@@ -1,0 +1,81 @@
+"""Cycles, and a formula that explains nearly everything, carry on beyond the data.
+
+Models that lack such a structure may fit the rows as well, but in an ensemble they would spoil its forecast.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kernelfit.gp.learning import FittedGP
+from kernelfit.gp.spec import ModelSpec
+from kernelfit.search.baseline import WORTHWHILE
+
+# A formula that leaves less than this share of the variance is taken to be the law behind the data.
+_LAW_RESIDUAL = 0.03
+# A straight line keeps that claim while freer models gain no more evidence than this, as they may by chance.
+_LINE_MARGIN = 3.0
+
+
+def shares_structure(fits: Sequence[FittedGP], evidence: Sequence[float] | None = None) -> list[bool]:
+    """Which of the models may be blended. Evidence is given where they were learned on different rows."""
+    scores = _scores(fits, evidence)
+    if (law := _law(scores)) is not None:
+        return [_has_formula(fit.spec) and _scales(fit.spec) == _scales(law.spec) for fit in fits]
+    # With no law to hold it, a line on log scales would run away.
+    modest = [fit for fit in fits if not _is_logarithmic(fit.spec)] or fits
+    n_cycles = max(modest, key=scores.__getitem__).spec.kernel.n_periods
+    return [fit in modest and fit.spec.kernel.n_periods >= n_cycles for fit in fits]
+
+
+def carries_on(fits: Sequence[FittedGP], evidence: Sequence[float] | None = None) -> bool:
+    """Whether these members share a structure to go by beyond the data."""
+    return all(fit.spec.kernel.n_periods for fit in fits) or _law(_scores(fits, evidence)) is not None
+
+
+def _scores(fits: Sequence[FittedGP], evidence: Sequence[float] | None) -> dict[FittedGP, float]:
+    return dict(zip(fits, [fit.evidence for fit in fits] if evidence is None else evidence, strict=True))
+
+
+def _law(scores: dict[FittedGP, float]) -> FittedGP | None:
+    leader = max(scores, key=scores.__getitem__)
+    if leader.data.sites.shape[1] > 1:
+        return leader if leader.spec.kernel.core.is_parametric and _explains(leader) else None
+    # Over a short range every law is straight, so log scales must earn their place.
+    lines = {
+        fit: score - WORTHWHILE * sum(_scales(fit.spec)) for fit, score in scores.items() if _is_straight(fit.spec)
+    }
+    line = max(lines, key=lines.__getitem__, default=None)
+    if line is not None and scores[line] > scores[leader] - _LINE_MARGIN and _explains(line):
+        return line
+    # A cubic passes through any short curve that levels off, so it must clearly lead, and in the user's own units.
+    free = max((score for fit, score in scores.items() if not fit.spec.kernel.core.is_parametric), default=-np.inf)
+    is_evident = scores[leader] > free + WORTHWHILE and set(leader.spec.traits()) <= {"varying"}
+    return leader if is_evident and _explains(leader) else None
+
+
+def _explains(fit: FittedGP) -> bool:
+    data = fit.data
+    exact = np.flatnonzero(data.is_exact)
+    expected = fit.solve(data).held_out(exact)
+    readings, weights = expected.transform.forward(data.measured[exact]), data.reading_weights[exact]
+    spread = np.average((readings - np.average(readings, weights=weights)) ** 2, weights=weights)
+    return bool(np.average((readings - expected.mean) ** 2, weights=weights) < _LAW_RESIDUAL * spread)
+
+
+def _has_formula(spec: ModelSpec) -> bool:
+    return any(leaf.is_parametric for leaf in spec.kernel.leaves())
+
+
+def _is_straight(spec: ModelSpec) -> bool:
+    core = spec.kernel.core
+    is_line = core.is_parametric and core.n_monomials(1) == 1 if len(list(core.leaves())) == 1 else False
+    return is_line and (spec.likelihood.transform.kind == "identity" or spec.likelihood.transform.is_unlimited)
+
+
+def _is_logarithmic(spec: ModelSpec) -> bool:
+    return _has_formula(spec) and any(_scales(spec))
+
+
+def _scales(spec: ModelSpec) -> tuple[bool, bool]:
+    return spec.likelihood.transform.is_unlimited, "logarithm" in spec.kernel.traits()

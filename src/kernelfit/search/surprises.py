@@ -1,0 +1,133 @@
+"""What becomes of a reading that is far from the rest.
+
+It is set aside only on positive evidence: its replicates contradict it, a slipped point or sign puts it on the curve,
+or it is a spike in a dense scan. Otherwise an adaptive curve goes through it. Where there is none, or where wild
+readings are common, it counts as far out in a heavy tail.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import pdtrc
+
+from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.data.dataset import Dataset
+from kernelfit.gp.process import GaussianProcess
+from kernelfit.likelihoods.sites import stated_variances, summarise
+from kernelfit.likelihoods.transform import TargetTransform
+from kernelfit.search.request import Scope
+from kernelfit.search.scan import FAR, RAISED, Scan
+
+# Errors of the curve count less than noise does, since a real peak surprises a smooth model too.
+_CURVE_ALLOWANCE = 6.0
+# A slipped sign or decimal point, which is taken as the cause if it brings a reading within so many deviations.
+_SLIPS, _MENDED = np.array([-1, 1e-3, 1e-2, 0.1, 10, 100, 1000]), 4
+# A wild reading has the weight that Student's t with this ν gives it.
+_FREEDOM = 4.0
+# Tails are heavy if readings stand out, but not far, more often than at this rate and beyond this chance.
+_ORDINARY_RATE, _CHANCE = 0.005, 1e-3
+# Or if so many stand far out. Either way both sides must have their share, since lines all point one way.
+_SEVERAL, _LESSER_SIDE = 3, 0.2
+
+
+class Surprise(NamedTuple):
+    """Some readings, against a process that they did not bend."""
+
+    errors: Array  # In the user's units.
+    scores: Array  # In standard deviations, with their signs.
+    is_slip: Mask
+    is_telling: Mask  # Whether the curve is clear of zero. If not, any reading is some slip away from it.
+
+    @classmethod
+    def of(cls, process: GaussianProcess, data: Dataset, readings: Indices) -> "Surprise":
+        points, values, forward = data.points(readings), data.measured[readings], process.transform.forward
+        median = process.median(points)
+        # A stated error is taken where the curve is, as a slipped value would misplace it on the model's scale.
+        expected = process.predictive(points, stated_variances(data, process.transform, readings, at=median))
+        deviations = np.sqrt(expected.noise_variance + _CURVE_ALLOWANCE * expected.curve_variance + 1e-300)
+        is_slip = (np.abs(forward(values * _SLIPS[:, None]) - expected.mean) < _MENDED * deviations).any(axis=0)
+        is_telling = np.abs(forward(0 * values) - expected.mean) > _MENDED * np.sqrt(expected.noise_variance)
+        return cls(values - median, (forward(values) - expected.mean) / deviations, np.asarray(is_slip), is_telling)
+
+
+def judged(scope: Scope, far: Mask, process: GaussianProcess, without: Callable[[Mask], GaussianProcess]) -> Dataset:
+    """The table less what is set aside, with weights for what is wild. `without` learns a process without more rows."""
+    table, readings = scope.data, np.flatnonzero(far)
+    aside, scores = np.zeros(table.n_readings, dtype=bool), np.zeros(table.n_readings)
+    is_dense, is_heavy = scope.policy.is_dense(table), not scope.may_adapt
+    is_scan = scope.is_curve and table.stream is None
+    if is_scan and table.n_sites >= scope.policy.scan_sites:
+        aside, scores, spikes = _by_scanning(table, process.transform, far.any())
+        is_dense &= spikes is not None
+        if _are_common(scores * ~aside):
+            is_heavy, is_dense = True, False
+        elif spikes is not None and is_dense:
+            aside |= spikes
+    if len(readings):
+        surprise = Surprise.of(process, table, readings)
+        is_slip, is_spike = surprise.is_slip & surprise.is_telling, np.full(len(readings), is_dense)
+        if is_scan:
+            # At either end the curve may really leave, as it does at a breakdown.
+            is_spike &= ~np.isin(table.site_of[readings], [0, table.n_sites - 1])
+        is_suspect = is_slip | is_spike
+        if is_scan and is_suspect.any():
+            is_suspect &= ~_have_shoulders(table, far, np.sign(surprise.scores), without)
+        sites = table.site_of[readings]
+        is_outvoted = 2 * np.bincount(table.site_of, far)[sites] <= table.counts[sites]
+        aside[readings[is_suspect | is_outvoted]], scores[readings] = True, surprise.scores
+    scores[aside] = 0.0
+    if scope.may_adapt:
+        is_heavy = is_heavy or _on_both_sides(scores[np.abs(scores) > FAR], _SEVERAL)
+    else:
+        # A smooth kernel has only its own verdict to go by.
+        scores[~far] = 0.0
+    if is_heavy and scores.any():
+        table = replace(table, weights=np.minimum((_FREEDOM + 1) / (_FREEDOM + scores**2), 1.0))
+    return table.keep_readings(~aside)
+
+
+def _by_scanning(table: Dataset, transform: TargetTransform, has_far: bool) -> tuple[Mask, Array, Mask | None]:
+    """For each reading: whether it has slipped, its score if it stands out alone, and whether it is a spike.
+
+    Skewed noise makes readings stand out that on the model's scale do not, so both scales must agree.
+    """
+    scans = [Scan(summarise(table, each).means) for each in dict.fromkeys([TargetTransform(), transform])]
+    own, is_single = scans[0], table.counts == 1
+    is_lone = np.logical_and.reduce([is_single, *(scan.is_lone for scan in scans)])
+    scores = is_lone * np.sign(own.scores) * np.min([np.abs(scan.scores) for scan in scans], axis=0)
+    slipped, places = np.zeros(table.n_sites, dtype=bool), np.flatnonzero(np.abs(scores) > FAR)
+    reach, level = _MENDED * own.noise[places], own.level[places]
+    slipped[places] = (np.abs(own.values[places] * _SLIPS[:, None] - level) < reach).any(axis=0) & (
+        np.abs(level) > reach
+    )
+    spikes = own.spikes() if has_far or (np.abs(own.scores) > FAR).any() else None
+    spikes = None if spikes is None else spikes & is_single & (np.abs(scans[-1].scores) > RAISED)
+    return slipped[table.site_of], scores[table.site_of], None if spikes is None else spikes[table.site_of]
+
+
+def _are_common(scores: Array) -> bool:
+    moderate = scores[(scores != 0) & (np.abs(scores) <= FAR)]
+    return _on_both_sides(moderate, _SEVERAL) and pdtrc(len(moderate) - 1, _ORDINARY_RATE * len(scores)) < _CHANCE
+
+
+def _on_both_sides(scores: Array, least: int) -> bool:
+    return len(scores) >= least and bool(_LESSER_SIDE <= np.mean(scores > 0) <= 1 - _LESSER_SIDE)
+
+
+def _have_shoulders(table: Dataset, far: Mask, sides: Array, without: Callable[[Mask], GaussianProcess]) -> Mask:
+    """For each far reading, whether the sites on either side lean its way, seen by a process that has neither."""
+    beside = table.site_of[far, None] + np.array([-1, 1])
+    is_beside = np.isin(table.site_of, beside) & ~far
+    readings = np.flatnonzero(is_beside)
+    process = without(far | is_beside)
+    expected = process.predictive(table.points(readings), stated_variances(table, process.transform, readings))
+    leans = np.sign(process.transform.forward(table.measured[readings]) - expected.mean)
+    leans *= expected.normal_scores(table.measured[readings])
+    totals, counts = (np.bincount(table.site_of[readings] + 1, each, table.n_sites + 2) for each in (leans, None))
+    # Both neighbours share the curve's error, so their mean score is no surer than one.
+    lean = sides * totals[beside + 1].sum(axis=1) / np.maximum(counts[beside + 1].sum(axis=1), 1)
+    # A neighbour that is itself far on that side is the plainest shoulder. Only the scan can tell a pair of spikes.
+    far_sides = np.bincount(table.site_of[far] + 1, sides, table.n_sites + 2)
+    return np.asarray((lean > RAISED) | (sides[:, None] * far_sides[beside + 1] > 0).any(axis=1))
