@@ -67,6 +67,10 @@ class Inference:
             summary, ones = summarise(self._data, spec.likelihood.transform), np.ones(self._data.n_readings)
             self._cavity = summary.centre * ones, (spec.amplitude or 1.0) * ones
             self._pseudo = self._matched(spec)
+        elif len(spec.likelihood.mixture()[0]) == 1:
+            # Under normal noise an exact reading is its own pseudo-reading, which need not be crept up on.
+            is_exact, pairs = self._data.is_exact, zip(self._matched(spec), self._pseudo, strict=True)
+            self._pseudo = Natural(*(np.where(is_exact, new, old) for new, old in pairs))
         for _ in range(sweeps):
             checkpoint()
             self._cavity = self._cavities(self._system(spec, self._pseudo), self._pseudo)

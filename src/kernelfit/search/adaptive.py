@@ -43,20 +43,27 @@ def is_sharp(rivals: Sequence[AdaptedGP]) -> bool:
 
 
 def _by_noise(scope: Scope) -> list[AdaptedGP]:
-    """On the user's scale and on the baseline's, with noise that is constant, follows the signal, or varies along x."""
-    data, policy = scope.data, scope.policy
+    """With noise that is constant, follows the signal, or varies along x, and on a log or a bounded scale."""
+    data = scope.data
     origins = [fit.proposal if fit.spec.likelihood.is_conjugate else fit.spec for fit in scope.baselines]
-    plain = next((each for each in origins if each.likelihood.transform.kind == "identity"), None)
-    may_vary = data.n_readings >= policy.varying_noise_readings
-    fits: list[AdaptedGP] = []
-    laws: list[NoiseLaw | None] = [None]
-    if plain is not None and may_vary and data.errors is None and plain.likelihood.is_conjugate:
-        laws = noise_laws(data)
-        fits += [_following(plain, law, scope) for law in laws if law is not None]
+    plain = next((each for each in origins if each.likelihood.transform.kind == "identity"), origins[0])
+    may_vary = data.n_readings >= scope.policy.varying_noise_readings
+    may_follow = may_vary and data.errors is None and plain.likelihood.is_conjugate and not scope.request.log_target
+    laws = noise_laws(data) if may_follow else [None]
+
+    def fitted(law: NoiseLaw | None) -> AdaptedGP:
+        return adapted(plain, _FIRST_ORDER, data) if law is None else _following(plain, law, scope)
+
+    fits = list(spread(fitted, laws, scope.policy.is_threaded(data)))
     if None not in laws:
         return fits
-    scales = [each for each in origins if each in (plain, origins[0]) or each.likelihood.transform.kind == "log"]
-    fits += spread(lambda origin: adapted(origin, _FIRST_ORDER, data), scales, policy.is_threaded(data))
+    # A peak is a simpler shape on a log scale, which would win for that alone, whatever it claims of the noise.
+    may_grow = not may_follow or max(fit.evidence for fit in fits[1:] or fits) > fits[0].evidence - _NOISE_MARGIN
+    for origin in (each for each in origins if each is not plain):
+        scale = origin.likelihood.transform
+        is_wanted = origin is origins[0] and (scale.lower is not None or scale.upper is not None or not may_follow)
+        if is_wanted or (scale.is_logarithm and may_grow and (len(laws) > 1 or not may_follow or origin is origins[0])):
+            fits.append(adapted(origin, _FIRST_ORDER, data))
     best = max((fit for fit in fits if fit.origin.likelihood.profile is None), key=lambda fit: fit.evidence)
     return fits + (_varying(best, scope) if may_vary else [])
 

@@ -38,7 +38,7 @@ class Assembly:
             stated = self.scales[0] if request.log_target else TargetTransform(lower=bounds.lower, upper=bounds.upper)
             # Scatter that shrinks with the readings shows a floor too.
             is_proportional = self.scales[0].is_logarithm and scope.baseline.spec.likelihood.transform.is_logarithm
-            is_evident = is_proportional or has_evident_floor(data.measured)
+            is_evident = is_proportional or has_evident_floor(data)
             ensemble = replace(ensemble, tails=tuple(tails(ensemble, low, high, stated, not is_evident)))
         return ensemble
 

@@ -64,7 +64,7 @@ def backtest(
         if not len(readings) or past.n_sites < scope.policy.backtest_sites / 2 or past.n_units < 2:
             return None
         ensemble = assemble([_on_the_past(member, past, scope) for member in members], past)
-        process = second and _on_the_past(second, past, scope).process
+        process = None if second is None else _on_the_past(second, past, scope).process
         forecast = Forecast(Edge(float(past.sites[-1, 0]), 1.0), horizon, second=process)
         return _Trial(readings[:: len(readings) // _MOST_FORECAST + 1], ensemble, forecast)
 
@@ -86,7 +86,7 @@ def _second_forecaster(leader: Member, scope: Scope) -> Member | None:
         return None
     scales = [fit.spec.likelihood.transform for fit in scope.baselines]
     scale = next((each for each in scales if each.kind == "identity"), scales[0])
-    if scope.request.bounds is None and scale.kind == "identity" and has_evident_floor(scope.data.measured):
+    if scope.request.bounds is None and scale.kind == "identity" and has_evident_floor(scope.data):
         scale = replace(scale, lower=0.0)
     proposal = scope.baseline.proposal.with_values(kernel=steady_forecaster(cycle, scope.kit).freed())
     space = space_for(proposal.with_likelihood(transform=scale), scope.data)
@@ -107,7 +107,7 @@ def _share_of_second(trials: Sequence[_Trial], data: Dataset) -> float:
 
 
 def _scored(trial: _Trial, share: float, data: Dataset) -> Array:
-    """For each reading: how far ahead it lay, its error, and that in standard deviations of its side of the interval."""
+    """For each reading: how far ahead it lay, its error, and that in standard deviations."""
     points, measured = data.points(trial.readings), data.measured[trial.readings]
     predictive = replace(trial.ensemble, forecast=replace(trial.forecast, share=share)).predictive(points)
     middle, (lower, upper) = predictive.quantile(1e-9, True), predictive.interval(0.95)

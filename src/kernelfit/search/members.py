@@ -14,7 +14,7 @@ from kernelfit.gp.solution import Solution
 from kernelfit.search.leaderboard import Leaderboard
 from kernelfit.search.request import Scope
 from kernelfit.search.rounds import Search
-from kernelfit.search.structure import carries_on, shares_structure
+from kernelfit.search.structure import has_structure, shares_structure
 from kernelfit.search.subsets import representative
 from kernelfit.solvers import planner
 from kernelfit.threads import spread
@@ -89,7 +89,7 @@ def _finalists(search: Search, board: Leaderboard | None, scope: Scope) -> list[
     if board is None:
         return search.ranked()
     finalists = board.finalists()
-    return [] if scope.request.solver == "wiener" or (scope.is_sharp and not carries_on(finalists)) else finalists
+    return [] if scope.request.solver == "wiener" or (scope.is_sharp and not has_structure(finalists)) else finalists
 
 
 def _refined(finalists: Sequence[FittedGP], scope: Scope, prune: bool) -> list[FittedGP]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import fft, ndimage
+from scipy.special import betainc
 
 from kernelfit.arrays import Array
 from kernelfit.data.dataset import Dataset
@@ -16,11 +17,11 @@ from kernelfit.likelihoods.sites import summarise
 from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.search.policy import Policy
 
-_OVERSAMPLING, _BINS_PER_CYCLE = 6, 16
+_OVERSAMPLING, _BINS_PER_CYCLE, _HARMONICS = 6, 16, 4
 _MOST_CYCLES = 20_000
 _FEWEST_CYCLES, _SLOW_CYCLES = 1.8, 3.5
 # The closer trend has a knot for each so many of the quickest turns that the sampling allows, up to a limit.
-_KNOTS_PER_CYCLE, _MOST_HATS = 6, 40
+_KNOTS_PER_CYCLE, _MOST_HATS = 3, 40
 # Lines that are closer than this many turns cannot be told apart. Beyond this multiple, a line is no overtone.
 _RESOLVED, _MOST_OVERTONE = 0.3, 4
 # A turn of two steps is only readings that alternate, and anything faster is an alias.
@@ -119,7 +120,7 @@ def _cycles(t: Array, y: Array, explained: Array, most: float) -> list[float]:
 
 
 def _hats(t: Array, count: int) -> Array:
-    return np.maximum(1 - np.abs(t[:, None] * count - np.arange(count + 1)), 0.0)
+    return np.asarray(1 - np.abs(t[:, None] * count - np.arange(count + 1))).clip(0)
 
 
 def _is_few_peaks(t: Array, residuals: Array, cycles: float) -> bool:
@@ -166,13 +167,23 @@ def _peaks(t: Array, y: Array, explained: Array, most: float) -> list[float]:
         return []
     background = ndimage.median_filter(power, 25 * _OVERSAMPLING, mode="mirror")
     places = dict.fromkeys([(power * is_peak).argmax(), (power * is_peak / (background + 1e-9 * power.max())).argmax()])
-    found = []
-    for place in places:
-        nearby = cycles[place] + np.linspace(-0.25, 0.25, 11)
-        left = [np.square(_residuals(np.hstack([explained, _wave(t, each)]), y)).sum() for each in nearby]
+    tried = [(place, 1) for place in places]
+    # A cycle with a sharp peak spreads its power over its overtones, none of which need stand out.
+    excess, multiples = power / (background + 1e-9 * power.max()) - 1, np.arange(1, _HARMONICS + 1)
+    fundamentals = np.flatnonzero(cycles[: (len(cycles) - 1) // _HARMONICS + 1] > _FEWEST_SPIKES)
+    if len(fundamentals):
+        tried.append((fundamentals[excess[fundamentals[:, None] * multiples].min(axis=1).argmax()], _HARMONICS))
+    found: list[float] = []
+    for place, count in tried:
+        if count > 1 and found:
+            break
+        nearby = cycles[place] + np.linspace(-0.25, 0.25, 11) / count
+        waves = (np.hstack([_wave(t, k * each) for k in range(1, count + 1)]) for each in nearby)
+        left = [np.square(_residuals(np.hstack([explained, each]), y)).sum() for each in waves]
         # The chance that noise alone gives so good a fit at one of the frequencies tried.
-        freedom = max(len(y) - explained.shape[1] - 2, 1)
-        if 2 * most * (min(left) / (residuals @ residuals)) ** (freedom / 2) < _FALSE_ALARM:
+        freedom = max(len(y) - explained.shape[1] - 2 * count, 1)
+        chance = 2 * most * betainc(freedom / 2, count, min(min(left) / (residuals @ residuals), 1.0))
+        if chance < _FALSE_ALARM:
             found.append(float(nearby[np.argmin(left)]))
     return found
 

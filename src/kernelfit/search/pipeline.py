@@ -86,9 +86,9 @@ def _stack(
     scales = [fit.spec.likelihood.transform for fit in fits]
     has_structure = scope.is_curve and carries_on(fits, None if held is None else held.evidence.tolist())
     # A guessed floor would cut a law short, where it would also have no tails to doubt it.
-    may_guess = not has_structure or has_evident_floor(data.measured)
+    may_guess = not has_structure or has_evident_floor(data)
     if request.bounds is None and request.kernel is None and not request.log_target and may_guess:
-        scales = with_floor(scales, data.measured, scope.baseline.spec.likelihood.transform)
+        scales = with_floor(scales, data, scope.baseline.spec.likelihood.transform)
     order = [place for place in np.argsort(-weights, kind="stable").tolist() if weights[place]]
     chosen = [members[place] for place in order]
     assemble = Assembly(scope, weights[order], calibration[order], [scales[place] for place in order], has_structure)
@@ -98,7 +98,7 @@ def _stack(
         coefficients=chosen[0].solution if table.stream is None else None,
         suspects=tuple(np.sort(table.rows[~table.among(data)]).tolist()),
         hides_warp=(request.kernel is None or request.kernel is request.kernel.core)
-        and "logarithm" not in chosen[0].fit.spec.traits(),
+        and set(chosen[0].fit.spec.kernel.traits()) <= {"warp"},
         kept_positive=request.bounds is None and scales[0].lower is not None,
         distant_suspects=table.stream.n_rows - data.stream.n_rows if table.stream and data.stream else 0,
         wild=tuple(np.sort(data.rows[data.reading_weights < 1]).tolist()),

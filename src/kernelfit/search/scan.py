@@ -11,6 +11,8 @@ from kernelfit.arrays import Array, Indices, Mask
 
 # The running median passes over a run of up to three readings.
 _WINDOW = 7
+# How many readings from a run the foot of a cusp is sought.
+_FOOT = 5
 # The local noise is the larger of a block's and that of so many blocks around it, since one block's is often too low.
 _BLOCK, _BLOCKS = 32, 5
 _MEDIAN_TO_DEVIATION = 1.48
@@ -97,12 +99,21 @@ class Scan:
         return bool(np.median(leans[is_within]) > RAISED / 2)
 
     def _has_shoulders(self, chosen: Mask) -> Mask:
-        """Whether the two readings beside a run, neither of which stands out, do so together."""
+        """Whether the readings on either side of a run stand out together, or climb to it as to the tip of a cusp."""
         places, found = np.flatnonzero(chosen), np.zeros(len(chosen), dtype=bool)
-        scores, runs = np.pad(self.scores, 2), ndimage.label(chosen)[0][places]
+        runs, sides = ndimage.label(chosen)[0][places], np.sign(self.scores[places])
         firsts = places[np.searchsorted(runs, runs)]
-        beside = scores[firsts + 1] + scores[firsts + 2 + np.bincount(runs)[runs].clip(max=2)]
-        found[places] = np.sign(self.scores[places]) * beside > RAISED * math.sqrt(2)
+        lasts = firsts + np.bincount(runs)[runs] - 1
+
+        def around(values: Array, distance: int) -> Array:
+            return (
+                np.asarray(values.take(firsts - distance, mode="clip") + values.take(lasts + distance, mode="clip")) / 2
+            )
+
+        climb = sides * (around(self.values, 1) - around(self.level, _FOOT))
+        height = sides * (self.values[places] - around(self.values, 1))
+        is_tip = climb > np.maximum(RAISED * self.noise[places], height / _MUCH_WIDER)
+        found[places] = is_tip | (sides * around(self.scores, 1) > RAISED / math.sqrt(2))
         return found
 
     def _feature_widths(self, values: Array) -> Array:

@@ -28,9 +28,16 @@ def shares_structure(fits: Sequence[FittedGP], evidence: Sequence[float] | None 
     return [fit in modest and fit.spec.kernel.n_periods >= n_cycles for fit in fits]
 
 
+def has_structure(fits: Sequence[FittedGP]) -> bool:
+    return all(fit.spec.kernel.n_periods for fit in fits) or _law(_scores(fits, None)) is not None
+
+
 def carries_on(fits: Sequence[FittedGP], evidence: Sequence[float] | None = None) -> bool:
     """Whether these members share a structure to go by beyond the data."""
-    return all(fit.spec.kernel.n_periods for fit in fits) or _law(_scores(fits, evidence)) is not None
+    if (law := _law(_scores(fits, evidence))) is None:
+        return all(fit.spec.kernel.n_periods for fit in fits)
+    # The doubt about a lifetime is in no member's variance, and beyond the data it would be the larger part.
+    return "relaxation" not in law.spec.traits()
 
 
 def _scores(fits: Sequence[FittedGP], evidence: Sequence[float] | None) -> dict[FittedGP, float]:
@@ -50,7 +57,9 @@ def _law(scores: dict[FittedGP, float]) -> FittedGP | None:
         return line
     # A cubic passes through any short curve that levels off, so it must clearly lead, and in the user's own units.
     free = max((score for fit, score in scores.items() if not fit.spec.kernel.core.is_parametric), default=-np.inf)
-    is_evident = scores[leader] > free + WORTHWHILE and set(leader.spec.traits()) <= {"varying"}
+    is_evident = (
+        scores[leader] > free + WORTHWHILE and set(leader.spec.traits()) <= {"varying"} and leader.data.censored is None
+    )
     return leader if is_evident and _explains(leader) else None
 
 
@@ -74,8 +83,9 @@ def _is_straight(spec: ModelSpec) -> bool:
 
 
 def _is_logarithmic(spec: ModelSpec) -> bool:
-    return _has_formula(spec) and any(_scales(spec))
+    return _has_formula(spec) and any(_scales(spec)[:2])
 
 
-def _scales(spec: ModelSpec) -> tuple[bool, bool]:
-    return spec.likelihood.transform.is_unlimited, "logarithm" in spec.kernel.traits()
+def _scales(spec: ModelSpec) -> tuple[bool, bool, bool]:
+    traits = spec.kernel.traits()
+    return spec.likelihood.transform.is_unlimited, "logarithm" in traits, "relaxation" in traits

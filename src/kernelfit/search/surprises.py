@@ -59,7 +59,7 @@ def judged(scope: Scope, far: Mask, process: GaussianProcess, without: Callable[
     is_dense, is_heavy = scope.policy.is_dense(table), not scope.may_adapt
     is_scan = scope.is_curve and table.stream is None
     if is_scan and table.n_sites >= scope.policy.scan_sites:
-        aside, scores, spikes = _by_scanning(table, process.transform, far.any())
+        aside, scores, spikes = _by_scanning(table, process.transform, len(readings) > 0)
         is_dense &= spikes is not None
         if _are_common(scores * ~aside):
             is_heavy, is_dense = True, False

@@ -99,18 +99,27 @@ def _against_skew(measured: Array, skew: float) -> list[TargetTransform]:
     return [TargetTransform("log", edge, side * float(np.ptp(measured)))]
 
 
-def has_evident_floor(measured: Array) -> bool:
-    """Counts, and readings that pile up at zero."""
-    return are_whole(measured) or (measured.min() == 0 and _is_piled(measured))
+def has_evident_floor(data: Dataset) -> bool:
+    """Counts, readings that pile up at zero, and amounts that fall below a limit of detection."""
+    measured = data.measured
+    return are_whole(measured) or (measured.min() == 0 and _is_piled(measured)) or _is_amount(data)
+
+
+def _is_amount(data: Dataset) -> bool:
+    if data.censored is None or not (data.censored < 0).any():
+        return False
+    return bool(0 < data.measured.min() < data.measured.max() / 2)
 
 
 def _is_piled(measured: Array) -> bool:
     return bool(np.count_nonzero(measured == 0) >= max(_LEAST_ZEROS, _SHARE_OF_ZEROS * len(measured)))
 
 
-def with_floor(scales: Sequence[TargetTransform], measured: Array, favourite: TargetTransform) -> list[TargetTransform]:
+def with_floor(scales: Sequence[TargetTransform], data: Dataset, favourite: TargetTransform) -> list[TargetTransform]:
     """The transforms, kept from going below zero if the target is evidently a quantity that cannot."""
-    low = float(measured.min())
+    measured, low = data.measured, float(data.measured.min())
+    if _is_amount(data):
+        return [replace(each, lower=0.0) for each in scales]
     # A handful of symmetric values is often skewed by chance, by about √(6 / n).
     by_chance = _SKEWED_BEYOND_CHANCE + math.sqrt(6 / len(measured))
     is_skewed = skewness(measured) > (by_chance if favourite.kind == "identity" else _SKEWED_IF_TRANSFORMED)

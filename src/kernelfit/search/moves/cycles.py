@@ -14,6 +14,8 @@ from kernelfit.search.request import Scope
 
 # Beside other inputs, fewer turns than this are far more often a plain curve than a cycle.
 _FEWEST_TURNS = 3.5
+# Among sharp features, fewer than this are a few peaks that happen to be evenly spaced.
+_FEWEST_SHARP_TURNS = 5.0
 _DETAIL = 1.5
 
 
@@ -32,7 +34,10 @@ def try_cycles(leader: FittedGP, scope: Scope) -> Iterator[list[ModelSpec]]:
         guesses = periods(sites[:, column], means, scope.policy)
         shortest = min(map(min, guesses), default=0.0)
         for guess in guesses:
-            if len(kit.columns) > 1 and max(guess) > kit.columns[column].span / _FEWEST_TURNS:
+            turns = kit.columns[column].span / np.array(guess)
+            if len(kit.columns) > 1 and turns.min() < _FEWEST_TURNS:
+                continue
+            if scope.is_sharp and turns.max() < _FEWEST_SHARP_TURNS:
                 continue
             # The longer a period is beside the shortest that was found, the more detail each turn must hold.
             scales = [min(_DETAIL * shortest / period, _DETAIL) ** 0.7 for period in guess]
@@ -46,7 +51,7 @@ def try_cycles(leader: FittedGP, scope: Scope) -> Iterator[list[ModelSpec]]:
             else:
                 both = trend + 1.0 * cycles[0] + 1.0 * cycles[1]
                 forms += [[both], [both + 0.1 * brief]]
-                if (turns := guess[1] / guess[0]) > 2 and abs(turns - round(turns)) < 1e-9:
+                if (within := guess[1] / guess[0]) > 2 and abs(within - round(within)) < 1e-9:
                     forms.append([0.1 * trend + 1.0 * cycles[0] + 1.0 * cycles[0] * cycles[1] + 0.1 * cycles[1]])
     forms += map(list, zip(*lone, strict=True))
     if len(leading) == 2 and (pair := joint_periods(sites[:, sorted(leading)], means)):
