@@ -269,7 +269,7 @@ def fit(
     targets = each_target(X, y, errors, groups, bounds_of(y) if censored is None else censored)
     logged = statements.logged_names(log, targets)
 
-    def whole(data: Data) -> Model:
+    def whole(data: Data, is_pooled: bool = False) -> Model:
         limits = None if bounds is None else Bounds.checked(bounds, np.array([data.target.low, data.target.high]))
         # With one category as the only input, leaving its replicates out together would leave nothing to go by.
         merge = [column.kind for column in data.inputs] != ["category"]
@@ -277,7 +277,9 @@ def fit(
             data.inputs, data.points, data.measured, data.errors, data.batches, merge, data.censored
         )
         inputs = tuple(j for j, column in enumerate(data.inputs) if column.name in logged)
-        own = replace(request, bounds=limits, log_inputs=inputs, log_target=data.target.name in logged)
+        own = replace(
+            request, bounds=limits, log_inputs=inputs, log_target=data.target.name in logged, is_pooled=is_pooled
+        )
         return _model(data, *pipeline.fit(own, replace(dataset, stream=data.stream)))
 
     def one(data: Data) -> Model:
@@ -285,7 +287,7 @@ def fit(
         is_curve = [column.kind for column in data.inputs] == ["number"]
         if not (found := sweeps.branches(data.points[:, 0], data.measured) if may_sweep and is_curve else {}):
             return whole(data)
-        fits = {name: whole(data.part(places)) for name, places in found.items()}
+        fits = {name: whole(data.part(places), np.diff(places).max() > 1) for name, places in found.items()}
         parts = tuple(replace(each, findings=replace(each.findings, branch=name)) for name, each in fits.items())
         return replace(_model(data, *branches.joined(parts, list(found.values()), data.measured)), parts=parts)
 

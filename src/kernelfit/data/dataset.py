@@ -33,6 +33,7 @@ class Dataset:
     part_of_replicated: bool = False
     censored: Array | None = None  # Of each reading: -1 if the true value is below it, 1 if above, and else 0.
     weights: Array | None = None  # Of each reading: its precision, as a share of an ordinary one's.
+    lone: tuple[float, ...] = ()  # Along a lone input, the places of far readings that are taken to be real.
 
     @classmethod
     def gather(
@@ -151,7 +152,7 @@ class Dataset:
         firsts = np.diff(old, prepend=-1) > 0
         sites, site_of = old[firsts], np.cumsum(firsts) - 1
         readings = self.measured[kept], site_of, self.rows[kept], self.resolution, _taken(self.errors, kept)
-        marks = _taken(self.censored, kept), _taken(self.weights, kept)
+        marks = _taken(self.censored, kept), _taken(self.weights, kept), self.lone
         return Dataset(
             self.columns, self.sites[sites], *readings, _taken(self.batches, sites), None, self.is_replicated, *marks
         )

@@ -14,7 +14,7 @@ from kernelfit.kernels import Adaptive
 from kernelfit.likelihoods.sites import summarise
 from kernelfit.solvers import planner
 
-_TURNS = 2
+_TURNS, _NOISE_SITES = 2, 20_000
 # Beside stated errors, further noise starts at this share of them.
 _FURTHER_NOISE = 0.1
 
@@ -39,26 +39,38 @@ class AdaptedGP(FittedGP):
 
 def adapted(origin: ModelSpec, order: int, data: Dataset, whole: Dataset | None = None) -> AdaptedGP:
     """The kernel spans the `whole` that the data is a part of."""
-    spec, x = _started(origin, data), (whole or data).sites[:, 0]
+    # Inputs that are spread over decades keep the warp that evens them out.
+    spec, warp = _started(origin, data), origin.kernel.fixed()
+    low, high, *lone = warp.embed(np.append((whole or data).sites[[0, -1], 0], data.lone)[:, None])[:, 0].tolist()
     is_plain = len(spec.likelihood.free_places()) <= 1 and spec.amplitude is None
     scale, solver = spec.amplitude, "auto"
     for _ in range(1 if is_plain else _TURNS):
         problem = Inference(data, solver).system(spec).problem
-        series = Series(data.sites[:, 0], problem.targets[:, 0], problem.noise + np.zeros(data.n_sites), scale)
-        found = adapt(binned(series), order, (float(x[0]), float(x[-1])))
+        series = Series(
+            problem.inputs[:, 0], problem.targets[:, 0], problem.noise + np.zeros(data.n_sites), scale, tuple(lone)
+        )
+        found = adapt(binned(series), order, (low, high))
         # Where the amplitude is free it becomes the target's variance, as it nearly is for other kernels.
         unit = 1.0 if spec.amplitude else max(float(series.y.var()) / found.scale, 1.0)
         diffusion = replace(found.diffusion, rates=found.diffusion.rates / unit, start=found.diffusion.start / unit)
         reading, specimen = spec.likelihood.reading / unit, spec.likelihood.specimen / unit
-        spec = spec.with_values(kernel=Adaptive.of(diffusion)).with_likelihood(reading=reading, specimen=specimen)
+        spec = spec.with_values(kernel=warp.with_core(Adaptive.of(diffusion))).with_likelihood(
+            reading=reading, specimen=specimen
+        )
         # The prior of the noise's profile stays centred on none.
         space, start = (
             ParameterSpace(spec.with_likelihood(profile=origin.likelihood.profile)),
             ParameterSpace(spec).centre,
         )
-        fit = learn(space, data, [start], 0 if is_plain else FURTHER_STEPS)
+        start = start if is_plain else learn(space, thinned(data), [start], FURTHER_STEPS).best.vector
+        fit = learn(space, data, [start], steps=0)
         spec, scale, solver = fit.spec, fit.best.amplitude, planner.usual(fit.spec.kernel)
     return AdaptedGP(fit.space, data, fit.best, origin, order, found.penalty, found.gain)
+
+
+def thinned(data: Dataset) -> Dataset:
+    """Enough sites to learn the noise from, once the rates are known."""
+    return data.keep_sites(np.arange(data.n_sites) % -(-data.n_sites // _NOISE_SITES) == 0)
 
 
 def _started(origin: ModelSpec, data: Dataset) -> ModelSpec:

@@ -26,7 +26,7 @@ def binned(series: Series) -> Series:
         is_rough = (misfits > scale * chdtri(freedom, _CHANCE)) | (steps > scale * chdtri(1, _CHANCE))
         is_rough &= counts > 1
         if not is_rough.any() or len(firsts) + _PARTS * is_rough.sum() > _MOST_BINS:
-            return merged
+            return merged._replace(scale=scale or None)
         # Parts of under three rows could not show whether they are rough, so they are single rows.
         parts = np.arange(3 * _PARTS) if counts[is_rough].min() < 3 * _PARTS else np.arange(_PARTS)
         own = counts[is_rough, None]
@@ -54,7 +54,7 @@ def _merged(series: Series, firsts: Indices, counts: Indices) -> tuple[Series, A
     gaps = np.diff(means) - half * (slopes[1:] + slopes[:-1])
     steps = gaps**2 / (1 / weight[1:] + 1 / weight[:-1] + half**2 * (1 / spread[1:] + 1 / spread[:-1]))
     return (
-        Series(centres, means, 1 / weight, series.scale),
+        series._replace(x=centres, y=means, noise=1 / weight),
         misfits,
         np.maximum(np.append(steps, 0), np.append(0, steps)),
     )

@@ -40,12 +40,16 @@ _ROWS, _COLUMNS = np.triu_indices(3)
 
 
 class Series(NamedTuple):
-    """Readings along an ascending x. Their noise is known up to one factor, unless `scale` gives that."""
+    """Readings along an ascending x. Their noise is known up to one factor, unless `scale` gives that.
+
+    At the places that are `lone`, the curve must leave its course for that one reading.
+    """
 
     x: Array
     y: Array
     noise: Array
     scale: float | None = None
+    lone: tuple[float, ...] = ()
 
 
 class Adaptation(NamedTuple):
@@ -78,6 +82,7 @@ class _Course:
 
 def adapt(series: Series, order: int, extent: tuple[float, float]) -> Adaptation:
     """The order is 1, 2 or 3, for the rate of the value, the slope or the curvature."""
+    loops.prepare_to_learn(len(series.x))
     learner = _Learner(series, order, extent)
     steady = max(map(learner.at, learner.steady_starts()), key=lambda course: course.log_posterior)
     # From a constant rate a line one reading wide passes for noise, so there is also a start that follows everything.
@@ -106,9 +111,17 @@ class _Learner:
         least = variance / float(series.noise.min()) / _MOST_RATIO
         self._least_scale, self._rough_scale = least, series.scale or max(_robust_scale(series), least)
         self._start = _START * variance * (np.arange(3) < order) / self._rough_scale
+        self._leaps = self._leaps_at(np.flatnonzero(np.isin(series.x, series.lone)))
         # Beyond these, the curve is a polynomial or passes through every reading, and the filter only loses digits.
         top = math.log(_MOST_RATIO * np.median(series.noise)) + (2 * order - 1) * math.log(n_rows)
         self._limits = math.log(np.median(series.noise) / n_rows) - 5, top
+
+    def _leaps_at(self, lone: Indices) -> Array:
+        """A jump on either side of each, as large as the reading calls for."""
+        breaks, gaps = np.zeros((2, len(self._y))), np.union1d(lone, lone + 1)
+        gaps = gaps[(gaps > 0) & (gaps < len(self._y))]
+        breaks[0, gaps] = (self._y[gaps] - self._y[gaps - 1]) ** 2 / self._rough_scale / self._steps[gaps]
+        return breaks
 
     def steady_starts(self) -> list[Array]:
         """Rates that average over anything from less than one reading to half of them."""
@@ -121,7 +134,7 @@ class _Learner:
         order, n_rows = self._order, len(self._y)
         excess = np.pad(self._differences / self._rough_scale, (order, 0))
         excess = ndimage.maximum_filter1d(excess, order, origin=-(order // 2))
-        is_plain = excess < 4 * math.log(n_rows)
+        is_plain = (excess < 4 * math.log(n_rows)) | ndimage.binary_dilation(self._leaps[0] > 0, iterations=order)
         rates = excess * self._series.noise / np.maximum(self._steps, 0.1 / n_rows) ** (2 * order - 1)
         logs = np.full(self._n_cells, self.steady_starts()[_SCANNED_WIDTHS // 2][0])
         np.maximum.at(logs, self._cells[~is_plain], np.log(rates[~is_plain]))
@@ -131,9 +144,8 @@ class _Learner:
         checkpoint()
         logs, series, steps = logs.clip(*self._limits), self._series, self._steps
         gained = self._increments[self._order - 1] * np.exp(logs)[self._cells]
-        if breaks is None:
-            breaks = np.zeros((2, len(steps)))
-        elif len(places := np.flatnonzero(breaks.any(axis=0))):
+        breaks = self._leaps if breaks is None else breaks
+        if len(places := np.flatnonzero(breaks.any(axis=0))):
             gained[:, places] += np.einsum("kn,ken->en", breaks[:, places], self._increments[:2, :, places])
         found = loops.run(loops.covariances, 4, np.diag(self._start)[_ROWS, _COLUMNS], steps, series.noise, *gained)
         precisions = found[:, 3].copy()
@@ -193,7 +205,7 @@ class _Learner:
         sizes = (ratios[kinds, gaps] - 1) / np.maximum(expected[kinds, gaps], 1e-300)
 
         def broken(chosen: Indices) -> _Course:
-            breaks = np.zeros_like(course.breaks)
+            breaks = self._leaps.copy()
             breaks[kinds[chosen], gaps[chosen]] = sizes[chosen]
             return self.at(np.where(np.isin(rises, labels[chosen]), ground, course.logs), breaks, course.scale)
 

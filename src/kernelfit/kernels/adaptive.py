@@ -32,6 +32,8 @@ class Adaptive(Named):
         The rate in each piece. One that is left out is zero.
     start : sequence of float, optional
         The variances of value, slope and curvature at the first knot.
+    inputs : sequence of int, optional
+        It reads the only input, so there is none to choose.
 
     Examples
     --------

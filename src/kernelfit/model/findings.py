@@ -23,7 +23,7 @@ class Candidate:
 
 
 class Jump(NamedTuple):
-    """The curve changes by `size` somewhere between two neighbouring values of its input."""
+    """The curve changes by `size` somewhere between two close values of its input."""
 
     after: float
     before: float
@@ -55,4 +55,5 @@ class Findings:
     censored: Array | None = field(default=None, repr=False)
     jumps: tuple[Jump, ...] = ()
     backtest: Backtest | None = None
+    rounding: float = 0.0  # The step of readings that are rounded so coarsely that it counts as an error.
     branch: str = ""  # Which part of a sweep the model is, if it is one.

@@ -76,6 +76,8 @@ def _leader(model: Fitted, words: Words) -> list[str]:
     found += [_sentence(trait, words) for trait in _in_order(traits)]
     if len(weights := model.ensemble.weights) > 1:
         found.append(words("model_blend", count=len(weights), weight=weights[0]))
+    if step := model.findings.rounding:
+        found.append(words("model_rounding", step=step))
     if jumps := model.jumps:
         listed = [
             words(

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from kernelfit import progress
 from kernelfit.arrays import Array
-from kernelfit.gp.adaptation import AdaptedGP, adapted
+from kernelfit.gp.adaptation import AdaptedGP, adapted, thinned
 from kernelfit.gp.learning import FURTHER_STEPS, learn
 from kernelfit.gp.spec import ModelSpec, ParameterSpace
 from kernelfit.likelihoods.profile import NoiseProfile
@@ -26,20 +26,35 @@ _SHARP = 25.0
 
 
 def adaptive_rivals(scope: Scope) -> list[AdaptedGP]:
-    """Best first, or none if the table is no plain curve."""
+    """Best first, or none if the table is no curve that calls for them."""
     if not scope.may_adapt:
         return []
     data, threaded = scope.data, scope.policy.is_threaded(scope.data)
     firsts = sorted(_by_noise(scope), key=lambda fit: -fit.evidence)
     firsts = [fit for fit in firsts[:2] if fit.evidence > firsts[0].evidence - _NOISE_MARGIN]
+    if not _has_merit(firsts[0], scope, -WORTHWHILE):
+        return []
     wanted = [(fit.origin, order) for fit in firsts for order in _OTHER_ORDERS]
     others = progress.track("adapt", spread(lambda each: adapted(*each, data), wanted, threaded), len(wanted))
     fits = sorted([*firsts, *others], key=lambda fit: -fit.evidence)
+    if not _has_merit(fits[0], scope, WORTHWHILE):
+        return []
     return [fit for fit in fits[: scope.policy.n_adaptive(data)] if fit.evidence > fits[0].evidence - _MARGIN]
 
 
-def is_sharp(rivals: Sequence[AdaptedGP]) -> bool:
-    return bool(rivals) and rivals[0].gain > _SHARP
+def _has_merit(fit: AdaptedGP, scope: Scope, least_gain: float) -> bool:
+    """At a constant rate it is only a spline, which adds nothing to the stationary kernels but its kinds of noise."""
+    profile = fit.origin.likelihood.profile
+    is_needed = bool(fit.data.lone) or scope.request.solver == "wiener"
+    return is_needed or fit.gain > least_gain or (profile is not None and profile.power > 0)
+
+
+def is_sharp(rivals: Sequence[AdaptedGP], scope: Scope) -> bool:
+    if not rivals:
+        return False
+    best, baseline = rivals[0], scope.baseline
+    is_ahead = baseline.data is not best.data or best.evidence > baseline.evidence + _SHARP
+    return (best.gain > _SHARP and is_ahead) or bool(best.data.lone) or scope.request.solver == "wiener"
 
 
 def _by_noise(scope: Scope) -> list[AdaptedGP]:
@@ -61,7 +76,7 @@ def _by_noise(scope: Scope) -> list[AdaptedGP]:
     may_grow = not may_follow or max(fit.evidence for fit in fits[1:] or fits) > fits[0].evidence - _NOISE_MARGIN
     for origin in (each for each in origins if each is not plain):
         scale = origin.likelihood.transform
-        is_wanted = origin is origins[0] and (scale.lower is not None or scale.upper is not None or not may_follow)
+        is_wanted = origin is origins[0] and (scale.lower is not None or scale.upper is not None or not may_vary)
         if is_wanted or (scale.is_logarithm and may_grow and (len(laws) > 1 or not may_follow or origin is origins[0])):
             fits.append(adapted(origin, _FIRST_ORDER, data))
     best = max((fit for fit in fits if fit.origin.likelihood.profile is None), key=lambda fit: fit.evidence)
@@ -86,9 +101,8 @@ def _varying(fit: AdaptedGP, scope: Scope) -> list[AdaptedGP]:
     """Tried in full only if it pays with the rates as they are."""
     data = scope.data
     profile = NoiseProfile.flat(data, scope.policy.n_knots(data))
-    space = ParameterSpace(fit.spec.with_likelihood(profile=profile))
-    part = data.keep_sites(np.arange(data.n_sites) % (data.n_sites // scope.policy.scored_readings + 1) == 0)
-    glance = learn(space, part, [space.centre], FURTHER_STEPS)
-    if glance.log_posterior < learn(space, part, [space.centre], 0).log_posterior + 2 * WORTHWHILE:
+    spaces = ParameterSpace(fit.spec), ParameterSpace(fit.spec.with_likelihood(profile=profile))
+    constant, varying = (learn(space, thinned(data), [space.centre], FURTHER_STEPS) for space in spaces)
+    if varying.evidence < constant.evidence + WORTHWHILE:
         return []
     return [adapted(fit.origin.with_likelihood(profile=profile), _FIRST_ORDER, data)]

@@ -7,13 +7,17 @@ import numpy as np
 
 from kernelfit.arrays import Array
 from kernelfit.data.dataset import Dataset
+from kernelfit.gp.learning import FittedGP
 from kernelfit.gp.solution import Solution
 from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.monotone import Direction
 from kernelfit.search.request import Scope
-from kernelfit.search.tails import tails
+from kernelfit.search.tails import tails, tails_of_law
 from kernelfit.search.transforms import Bounds, has_evident_floor
+
+# In log posterior.
+_CLEARLY = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +36,24 @@ class Assembly:
         parts = zip(solutions, self.calibration.tolist(), self.scales, strict=True)
         members = tuple(solution.process.finished(factor, scale) for solution, factor, scale in parts)
         ensemble = Ensemble(members, self.weights, data.n_units + 1.0)
-        if scope.is_curve and scope.is_open and not self.carries_on:
-            x, column, bounds = data.sites[:, 0], data.columns[0], request.bounds or Bounds()
-            low, high = (column.low, column.high) if data.stream else (float(x[0]), float(x[-1]))
-            stated = self.scales[0] if request.log_target else TargetTransform(lower=bounds.lower, upper=bounds.upper)
-            # Scatter that shrinks with the readings shows a floor too.
-            is_proportional = self.scales[0].is_logarithm and scope.baseline.spec.likelihood.transform.is_logarithm
-            is_evident = is_proportional or has_evident_floor(data)
-            ensemble = replace(ensemble, tails=tuple(tails(ensemble, low, high, stated, not is_evident)))
-        return ensemble
+        if not (scope.is_curve and scope.is_open):
+            return ensemble
+        if self.carries_on:
+            leader = members[0]
+            is_log_law = leader.transform.is_unlimited or "logarithm" in leader.kernel.traits()
+            is_law = is_log_law and not leader.kernel.n_periods and data.stream is None
+            return replace(ensemble, tails=tuple(tails_of_law(ensemble, data))) if is_law else ensemble
+        x, column, bounds = data.sites[:, 0], data.columns[0], request.bounds or Bounds()
+        low, high = (column.low, column.high) if data.stream else (float(x[0]), float(x[-1]))
+        stated = self.scales[0] if request.log_target else TargetTransform(lower=bounds.lower, upper=bounds.upper)
+        found = tails(ensemble, low, high, stated, not has_evident_floor(data), _is_proportional(scope.baselines))
+        return replace(ensemble, tails=tuple(found))
+
+
+def _is_proportional(baselines: Sequence[FittedGP]) -> bool:
+    best, *others = baselines
+    is_clear = all(best.log_posterior > other.log_posterior + _CLEARLY for other in others)
+    return best.spec.likelihood.transform.is_logarithm and is_clear
 
 
 def with_direction(ensemble: Ensemble, sign: float, column: int, data: Dataset) -> Ensemble:

@@ -1,7 +1,5 @@
 """What the summary points out along a curve: where it jumps, and where it rests on one reading."""
 
-import math
-
 import numpy as np
 from scipy import ndimage
 
@@ -11,46 +9,56 @@ from kernelfit.likelihoods.sites import summarise
 from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Jump
-from kernelfit.search.scan import FAR, Scan
+from kernelfit.search.scan import Scan
 
-# A jump is this many times as large and as steep as any change over the two gaps on either side.
-_ABRUPT = 5.0
+# A jump is this many times as large and as steep as any change over two such steps on either side, and it is
+# so many standard deviations.
+_ABRUPT, _SURE = 5.0, 4.0
+# It may span one more gap for each so many sites, up to a limit.
+_SITES_PER_GAP, _MOST_GAPS = 300, 3
 # A lone reading is this many times as far from the local level as those beside it.
 _LONE = 4.0
 
 
 def jumps(ensemble: Ensemble, data: Dataset) -> tuple[Jump, ...]:
-    """Between neighbouring sites. They are sought only where the leader's rates change."""
-    if (diffusion := ensemble.members[0].kernel.core.diffusion) is None:
+    """Between neighbouring sites or, as an instrument smooths a dense scan, over a few. They are sought at knots."""
+    kernel, x = ensemble.members[0].kernel, data.sites[:, 0]
+    if (diffusion := kernel.core.diffusion) is None:
         return ()
-    x = data.sites[:, 0]
-    gaps = np.unique(np.searchsorted(x, diffusion.knots)[:, None] + np.arange(-2, 2))
-    gaps = gaps[(gaps >= 2) & (gaps < len(x) - 3)]
-    if not len(gaps):
-        return ()
-    sites, places = np.unique(gaps[:, None] + np.arange(-2, 4), return_inverse=True)
-    predictive, places = ensemble.predictive(data.sites[sites]), places.reshape(len(gaps), -1)
-    changes = np.diff(predictive.mean[places])
-    is_jump = np.abs(changes[:, 2]) > FAR * np.hypot(*predictive.std(noise=False)[places[:, 2:4]].T)
-    for sizes in (np.abs(changes), np.abs(changes) / np.diff(x[sites][places])):
+    near_knots = np.unique(np.searchsorted(kernel.embed(data.sites)[:, 0], diffusion.knots)[:, None] + np.arange(-3, 2))
+    found: list[Jump] = []
+    for width in range(1, min(1 + data.n_sites // _SITES_PER_GAP, _MOST_GAPS) + 1):
+        # Each row of sites is the jump's two ends, with two more steps of that width on either side.
+        starts = near_knots[(near_knots >= 2 * width) & (near_knots < len(x) - 3 * width)]
+        rows = starts[:, None] + width * np.arange(-2, 4)
+        rows = rows[~np.isin(x[rows[:, 2:4]], data.lone).any(axis=1)]
+        for jump in sorted(_abrupt(ensemble, x[rows]) if len(rows) else [], key=lambda each: -abs(each.size)):
+            if all(jump.before <= other.after or other.before <= jump.after for other in found):
+                found.append(jump)
+    return tuple(sorted(found))
+
+
+def _abrupt(ensemble: Ensemble, places: Array) -> list[Jump]:
+    distinct, inverse = np.unique(places, return_inverse=True)
+    predictive, inverse = ensemble.predictive(distinct[:, None]), inverse.reshape(places.shape)
+    changes = np.diff(predictive.mean[inverse])
+    is_jump = np.abs(changes[:, 2]) > _SURE * np.hypot(*predictive.std(noise=False)[inverse[:, 2:4]].T)
+    for sizes in (np.abs(changes), np.abs(changes) / np.diff(places)):
         is_jump &= sizes[:, 2] > _ABRUPT * np.delete(sizes, 2, axis=1).max(axis=1)
-    found = zip(x[gaps].tolist(), x[gaps + 1].tolist(), changes[:, 2].tolist(), strict=True)
-    return tuple(Jump(*each) for each, is_kept in zip(found, is_jump, strict=True) if is_kept)
+    return [Jump(*each) for each in np.column_stack([places[:, 2:4], changes[:, 2]])[is_jump].tolist()]
 
 
 def lone_rows(ensemble: Ensemble, data: Dataset, held_out: Array) -> tuple[int, ...]:
-    """The curve goes through these, though nothing else foretold them. `held_out` is by the table's rows."""
+    """The curve goes through these, though nothing else foretold them."""
     scan = Scan(summarise(data, TargetTransform()).means)
     # Mirrored, so that the first and the last reading can stand out too.
     heights = np.abs(scan.values - ndimage.median_filter(scan.values, 5, mode="mirror"))
     beside = ndimage.maximum_filter(heights, footprint=[True, False, True], mode="mirror")
-    is_lone = (
-        (heights > _LONE * beside) & (heights > (FAR + math.log10(data.n_sites)) * scan.noise) & (data.counts == 1)
-    )
-    readings = np.flatnonzero(is_lone[data.site_of])
+    is_lone = (heights > _LONE * beside) & (heights > scan.far * scan.noise) & (data.counts == 1)
+    readings = np.flatnonzero((is_lone | np.isin(data.sites[:, 0], data.lone))[data.site_of])
     if not len(readings):
         return ()
     measured, half = data.measured[readings], heights[data.site_of[readings]] / 2
     is_followed = np.abs(ensemble.mean(data.points(readings)) - measured) < half
-    is_foretold = np.abs(held_out[data.rows[readings]] - measured) < half
+    is_foretold = np.abs(held_out[readings] - measured) < half
     return tuple(np.sort(data.rows[readings[is_followed & ~is_foretold]]).tolist())

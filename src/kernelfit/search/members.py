@@ -89,7 +89,8 @@ def _finalists(search: Search, board: Leaderboard | None, scope: Scope) -> list[
     if board is None:
         return search.ranked()
     finalists = board.finalists()
-    return [] if scope.request.solver == "wiener" or (scope.is_sharp and not has_structure(finalists)) else finalists
+    must_adapt = scope.request.solver == "wiener" or scope.data.lone
+    return [] if must_adapt or (scope.is_sharp and not has_structure(finalists)) else finalists
 
 
 def _refined(finalists: Sequence[FittedGP], scope: Scope, prune: bool) -> list[FittedGP]:

@@ -25,6 +25,7 @@ _DIFFERENCE, _DIFFERENCE_VARIANCE = 4, 70
 # Differences are scored by Student's t, so that those at narrow features count for little.
 _FREEDOM = 3.0
 _MOST_DIFFERENCES = 20_000
+_FEWEST_STAIRS, _STAIR_SITES, _OFTEN_EQUAL, _MOSTLY = 4, 8, 0.3, 0.6
 
 
 class NoiseLaw(NamedTuple):
@@ -60,6 +61,23 @@ def noise_laws(data: Dataset) -> list[NoiseLaw | None]:
         return [None, fitting[-1]]
     # A narrow peak cannot show its own noise. Over a positive background, shot noise is as likely as any.
     return [None, laws[0]] if means.min() > 0 and top > 3 * np.median(means) and gains[0] > -_SHOWN else [None]
+
+
+def rounding_step(data: Dataset) -> float:
+    """The step of readings that are rounded so coarsely that neighbours are often equal. Otherwise zero.
+
+    Their scatter is then no guide to their error, and a curve would pass exactly through every stair.
+    """
+    distinct, measured = np.unique(data.measured[:: data.n_readings // _MOST_DIFFERENCES + 1]), data.measured
+    if len(distinct) < _FEWEST_STAIRS or data.n_sites < _STAIR_SITES:
+        return 0.0
+    if np.mean(np.diff(measured[np.cumsum(data.counts) - 1]) == 0) < _OFTEN_EQUAL:
+        return 0.0
+    gaps = np.diff(distinct)
+    step = float(np.median(gaps))
+    # Stairs of rounding are climbed one at a time, and true plateaus are not.
+    is_even = np.mean(np.abs(gaps / step - 1) < 0.01) > _MOSTLY and gaps.min() > 0.99 * step
+    return step if is_even and None in noise_laws(data) else 0.0
 
 
 def _count_step(measured: Array) -> float:

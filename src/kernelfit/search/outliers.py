@@ -61,7 +61,7 @@ def screen(scope: Scope, generator: np.random.Generator) -> Scope:
             return baselines[0].continued(rest).solve(rest).process if rest.n_sites > 2 else solution.process
 
         clean = judged(scope, ~table.among(learned), solution.process, without) if is_wanted else table
-        if clean.weights is None and np.array_equal(clean.rows, learned.rows):
+        if clean.weights is None and not clean.lone and np.array_equal(clean.rows, learned.rows):
             clean = learned
         elif clean is not learned:
             baselines = fit_baselines(clean, replace(scope, data=clean))
@@ -97,7 +97,7 @@ def _screened_by_exact_readings(scope: Scope, generator: np.random.Generator) ->
         weights = np.ones(table.n_readings)
         weights[table.among(clean)] = clean.weights
         table = replace(table, weights=weights)
-    return table.keep_readings(table.among(clean) | ~table.is_exact)
+    return replace(table, lone=clean.lone).keep_readings(table.among(clean) | ~table.is_exact)
 
 
 def _robust_baselines(part: Dataset, scope: Scope, is_whole: bool, is_wanted: bool) -> list[FittedGP]:

@@ -3,6 +3,7 @@
 data set → screen for outliers → propose and learn models → predict held-out rows → stack → condition → model
 """
 
+import math
 from dataclasses import replace
 from itertools import compress
 
@@ -21,6 +22,7 @@ from kernelfit.search.assembly import Assembly, with_direction
 from kernelfit.search.backtest import backtest, is_in_time
 from kernelfit.search.leaderboard import Leaderboard, evidence_of
 from kernelfit.search.members import Member, members_of_large, members_of_small
+from kernelfit.search.noise_laws import rounding_step
 from kernelfit.search.outliers import screen
 from kernelfit.search.request import Request, Scope
 from kernelfit.search.rounds import Search
@@ -38,8 +40,12 @@ def fit(
     policy = replace(policies.POLICY, tries_every_move=tries_every_move, validates=validates)
     request = request.suited_to(table, policy)
     seen = log_inputs.logged(table, request.log_inputs) if request.log_inputs else table
+    step = rounding_step(seen) if Scope(request, policy, seen).may_adapt and seen.errors is None else 0.0
+    if step:
+        seen = replace(seen, errors=np.full(seen.n_readings, step / math.sqrt(12)))
     with single_threaded_blas(table.n_sites <= policy.search_sites):
         ensemble, findings, held = _fit(Scope(request, policy, seen))
+    findings = replace(findings, rounding=step)
     if request.log_inputs:
         ensemble, findings = log_inputs.restored(ensemble, findings, table, request.log_inputs)
     free = ensemble
@@ -47,9 +53,6 @@ def fit(
         ensemble = with_direction(free, request.direction, Scope(request, policy, table).kit.numeric[0], table)
     if held is not None:
         findings = replace(findings, validation=_in_table_order(table, *held, free, ensemble, findings))
-        if Scope(request, policy, table).may_adapt and findings.validation:
-            kept = table.keep_readings(~np.isin(table.rows, findings.suspects))
-            findings = replace(findings, lone=features.lone_rows(ensemble, kept, findings.validation.mean))
     return ensemble, findings
 
 
@@ -57,7 +60,7 @@ def _fit(start: Scope) -> tuple[Ensemble, Findings, tuple[validation.HeldOut, Ar
     policy, generator = start.policy, np.random.default_rng(start.request.seed)
     scope = screen(start, generator)
     adaptive = adaptive_rivals(scope)
-    scope = replace(scope, is_sharp=is_sharp(adaptive) or (scope.request.solver == "wiener" and bool(adaptive)))
+    scope = replace(scope, is_sharp=is_sharp(adaptive, scope))
     search = Search(scope, representative(scope.baseline.data, policy.search_sites, generator))
     search.run()
     # A large table is scored in any case, as its members are weighted by their scores.
@@ -110,6 +113,10 @@ def _stack(
     if is_in_time(scope, chosen) and not request.log_inputs and (tested := backtest(chosen, scope, assemble)):
         ensemble, findings = replace(ensemble, forecast=tested[1]), replace(findings, backtest=tested[0])
     predicted = held.predictions.stacked(held.folds, held.evidence_without, scales)
+    if scope.may_adapt:
+        foretold = np.full(data.n_readings, np.nan)
+        foretold[held.predictions.scored.readings] = predicted[0]
+        findings = replace(findings, lone=features.lone_rows(ensemble, data, foretold))
     return ensemble, replace(findings, ranking=board.ranking(fits, weights, held.predictions)), (held, predicted)
 
 

@@ -36,6 +36,8 @@ class Request:
     direction: float = 0.0  # 1 if the curve increases, and -1 if it decreases.
     log_inputs: tuple[int, ...] = ()
     log_target: bool = False
+    # Whether several passes are mixed along x, so that a reading's neighbours there are of other passes.
+    is_pooled: bool = False
 
     def suited_to(self, table: Dataset, policy: Policy) -> "Request":
         """Refuses what the table cannot give. An adaptive kernel that is all left out is a search among its kind."""

@@ -13,13 +13,17 @@ from kernelfit.arrays import Array, Indices, Mask
 _WINDOW = 7
 # How many readings from a run the foot of a cusp is sought.
 _FOOT = 5
-# The local noise is the larger of a block's and that of so many blocks around it, since one block's is often too low.
-_BLOCK, _BLOCKS = 32, 5
+# The height of a narrow feature is taken above its base over this many readings.
+_BASE = 40
+# The local noise is the largest over so many blocks of readings, since one block's is often too low.
+_BLOCK, _BLOCKS = 32, (1, 5, 25)
 _MEDIAN_TO_DEVIATION = 1.48
 # In standard deviations: a reading that is far from its neighbours, and one that joins a far one beside it.
 FAR, RAISED = 6.0, 3.0
 # A feature is much wider than a spike from this many times its readings.
 _MUCH_WIDER = 4
+# Narrow features may be clumps of spikes if lone spikes are this many times as common.
+_CLUMPS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +41,8 @@ class Scan:
     def noise(self) -> Array:
         """The standard deviation at each site: at least the step of rounded readings, and the root of a count."""
         values = self.values
-        sizes = np.abs(np.pad(np.diff(values, 2), 1, mode="edge")) * _MEDIAN_TO_DEVIATION / math.sqrt(6)
-        count = max(len(values) // _BLOCK, 1)
-        width = len(values) // count
-        own = np.median(sizes[: count * width].reshape(count, width), axis=1)
-        own = np.maximum(own, ndimage.median_filter(own, _BLOCKS, mode="mirror"))
-        noise = own[np.minimum(np.arange(len(values)) // width, count - 1)]
+        # Each spike spoils three differences, so a few of them would hide one another.
+        noise = _local_noise(np.where(np.abs(values - self.level) > RAISED * _local_noise(values), self.level, values))
         if are_whole(values) and np.median(noise) ** 2 >= np.median(values) / 2:
             noise = np.maximum(noise, np.sqrt(self.level + 1))
         steps = np.diff(np.unique(values[:: len(values) // 10_000 + 1]))
@@ -52,6 +52,11 @@ class Scan:
     @cached_property
     def scores(self) -> Array:
         return (self.values - self.level) / self.noise
+
+    @property
+    def far(self) -> float:
+        """The more readings there are, the farther some of them stray by chance."""
+        return FAR + max(math.log10(len(self.values) / 1000), 0.0)
 
     @cached_property
     def run_lengths(self) -> Indices:
@@ -69,7 +74,7 @@ class Scan:
 
     def spikes(self) -> Mask | None:
         """Far readings, alone or in pairs, if every real feature is much wider. If not, None."""
-        is_far = np.abs(self.scores) > FAR
+        is_far = np.abs(self.scores) > self.far
         lone, pairs = is_far & self.is_lone, is_far & (self.run_lengths == 2)
         pairs = ndimage.binary_dilation(pairs) & (self.run_lengths == 2)
         pairs &= ~ndimage.binary_dilation(self._has_shoulders(pairs))
@@ -79,10 +84,14 @@ class Scan:
             pairs &= ~ndimage.binary_dilation(pairs & (RAISED * np.abs(self.scores) < beside))
         if self._recurs(lone | pairs):
             return None
-        widths = self._feature_widths(np.where(lone | pairs, self.level, self.values))
-        needed = _MUCH_WIDER * (2 if pairs.any() else 1)
+        cleaned = np.where(lone | pairs, self.level, self.values)
+        narrow = self._narrow_heights(cleaned, _MUCH_WIDER * (2 if pairs.any() else 1))
+        # Among many spikes a few fall side by side. Among real lines, those that show their width are the tallest.
+        are_clumps = _CLUMPS * len(narrow) <= lone.sum() and (
+            not len(narrow) or np.median(narrow) < 2 * np.median(np.abs(self.values - self.level)[lone])
+        )
         # A scan with no features shows no line width that two readings could contradict.
-        if (widths < needed).any() or (pairs.any() and not len(widths) and not lone.any()):
+        if not are_clumps or (pairs.any() and not lone.any() and not self._has_features(cleaned)):
             return None
         return np.asarray(lone | pairs)
 
@@ -106,9 +115,7 @@ class Scan:
         lasts = firsts + np.bincount(runs)[runs] - 1
 
         def around(values: Array, distance: int) -> Array:
-            return (
-                np.asarray(values.take(firsts - distance, mode="clip") + values.take(lasts + distance, mode="clip")) / 2
-            )
+            return np.asarray(values.take([firsts - distance, lasts + distance], mode="clip").mean(axis=0))
 
         climb = sides * (around(self.values, 1) - around(self.level, _FOOT))
         height = sides * (self.values[places] - around(self.values, 1))
@@ -116,20 +123,37 @@ class Scan:
         found[places] = is_tip | (sides * around(self.scores, 1) > RAISED / math.sqrt(2))
         return found
 
-    def _feature_widths(self, values: Array) -> Array:
-        """At half height and in readings, of each peak and dip that noise could not have made."""
-        from scipy.signal import find_peaks
+    @property
+    def _least_height(self) -> Array:
+        """Of a peak or a dip. Noise alone spans about twice the root of 2 log n."""
+        return (2 * math.sqrt(2 * math.log(len(self.values))) + RAISED) * self.noise
 
-        # Noise alone spans about twice the root of 2 log n.
-        least = np.maximum(2 * math.sqrt(2 * math.log(len(values))) + RAISED, FAR) * self.noise
-        # Looking a fixed way from each peak keeps the time linear, so wide features are sought among means of blocks.
-        step, widths = len(values) // 400 + 1, []
-        coarse = values[: len(values) // step * step].reshape(-1, step).mean(axis=1)
-        for side in (-1, 1):
-            widths.append(find_peaks(side * values, prominence=least, width=0, wlen=8 * _WINDOW)[1]["widths"])
-            found = find_peaks(side * coarse, prominence=least[::step][: len(coarse)], width=2 * _MUCH_WIDER)[1]
-            widths.append(step * found["widths"])
-        return np.concatenate(widths)
+    def _narrow_heights(self, values: Array, width: int) -> Array:
+        """Of each peak and dip whose upper half spans fewer readings than the width."""
+        found = []
+        for upright in (values, -values):
+            heights, tips = (_heights(upright, size) for size in (_BASE, width))
+            is_top = upright == ndimage.maximum_filter1d(upright, 2 * width + 1)
+            found.append(heights[is_top & (heights > self._least_height) & (tips > heights / 2)])
+        return np.concatenate(found)
+
+    def _has_features(self, values: Array) -> bool:
+        return any((_heights(upright, len(values) // 2) > self._least_height).any() for upright in (values, -values))
+
+
+def _heights(values: Array, width: int) -> Array:
+    """Above the highest level shelf of that width that fits under the values. A slope or a step has none."""
+    shelf = ndimage.grey_opening(np.pad(values, width, mode="edge"), width)
+    return np.asarray(values - shelf[width:-width])
+
+
+def _local_noise(values: Array) -> Array:
+    sizes = np.abs(np.pad(np.diff(values, 2), 1, mode="edge")) * _MEDIAN_TO_DEVIATION / math.sqrt(6)
+    count = max(len(values) // _BLOCK, 1)
+    width = len(values) // count
+    own = np.median(sizes[: count * width].reshape(count, width), axis=1)
+    own = np.max([ndimage.median_filter(own, size, mode="mirror") for size in _BLOCKS], axis=0)
+    return np.asarray(own[np.minimum(np.arange(len(values)) // width, count - 1)])
 
 
 def are_whole(values: Array) -> bool:

@@ -13,6 +13,8 @@ from kernelfit.search.baseline import WORTHWHILE
 
 # A formula that leaves less than this share of the variance is taken to be the law behind the data.
 _LAW_RESIDUAL = 0.03
+# Lifetimes and rates scatter widely, and the tails of their laws allow for any bend that this could hide.
+_LOG_LAW_RESIDUAL = 0.15
 # A straight line keeps that claim while freer models gain no more evidence than this, as they may by chance.
 _LINE_MARGIN = 3.0
 
@@ -21,7 +23,8 @@ def shares_structure(fits: Sequence[FittedGP], evidence: Sequence[float] | None 
     """Which of the models may be blended. Evidence is given where they were learned on different rows."""
     scores = _scores(fits, evidence)
     if (law := _law(scores)) is not None:
-        return [_has_formula(fit.spec) and _scales(fit.spec) == _scales(law.spec) for fit in fits]
+        is_table = law.data.sites.shape[1] > 1
+        return [_has_formula(fit.spec) and (is_table or _is_alike(fit.spec, law.spec)) for fit in fits]
     # With no law to hold it, a line on log scales would run away.
     modest = [fit for fit in fits if not _is_logarithmic(fit.spec)] or fits
     n_cycles = max(modest, key=scores.__getitem__).spec.kernel.n_periods
@@ -55,21 +58,27 @@ def _law(scores: dict[FittedGP, float]) -> FittedGP | None:
     line = max(lines, key=lines.__getitem__, default=None)
     if line is not None and scores[line] > scores[leader] - _LINE_MARGIN and _explains(line):
         return line
-    # A cubic passes through any short curve that levels off, so it must clearly lead, and in the user's own units.
-    free = max((score for fit, score in scores.items() if not fit.spec.kernel.core.is_parametric), default=-np.inf)
-    is_evident = (
-        scores[leader] > free + WORTHWHILE and set(leader.spec.traits()) <= {"varying"} and leader.data.censored is None
+    # A cubic passes through any short curve that levels off, so it must lead, and in the user's own units.
+    plain = [fit for fit in scores if fit.spec.kernel.core.is_parametric and set(fit.spec.traits()) <= {"varying"}]
+    if not plain or leader.data.censored is not None:
+        return None
+    polynomial = max(plain, key=scores.__getitem__)
+    rivals = (fit for fit in scores if not fit.spec.kernel.core.is_parametric or "relaxation" in fit.spec.traits())
+    is_evident = all(scores[polynomial] > scores[fit] for fit in rivals)
+    return (
+        polynomial
+        if is_evident and scores[polynomial] > scores[leader] - _LINE_MARGIN and _explains(polynomial)
+        else None
     )
-    return leader if is_evident and _explains(leader) else None
 
 
 def _explains(fit: FittedGP) -> bool:
-    data = fit.data
+    data, most = fit.data, _LOG_LAW_RESIDUAL if _is_logarithmic(fit.spec) else _LAW_RESIDUAL
     exact = np.flatnonzero(data.is_exact)
     expected = fit.solve(data).held_out(exact)
     readings, weights = expected.transform.forward(data.measured[exact]), data.reading_weights[exact]
     spread = np.average((readings - np.average(readings, weights=weights)) ** 2, weights=weights)
-    return bool(np.average((readings - expected.mean) ** 2, weights=weights) < _LAW_RESIDUAL * spread)
+    return bool(np.average((readings - expected.mean) ** 2, weights=weights) < most * spread)
 
 
 def _has_formula(spec: ModelSpec) -> bool:
@@ -84,6 +93,10 @@ def _is_straight(spec: ModelSpec) -> bool:
 
 def _is_logarithmic(spec: ModelSpec) -> bool:
     return _has_formula(spec) and any(_scales(spec)[:2])
+
+
+def _is_alike(spec: ModelSpec, other: ModelSpec) -> bool:
+    return _scales(spec) == _scales(other) and spec.likelihood.transform.kind == other.likelihood.transform.kind
 
 
 def _scales(spec: ModelSpec) -> tuple[bool, bool, bool]:

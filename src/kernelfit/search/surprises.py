@@ -17,6 +17,7 @@ from kernelfit.data.dataset import Dataset
 from kernelfit.gp.process import GaussianProcess
 from kernelfit.likelihoods.sites import stated_variances, summarise
 from kernelfit.likelihoods.transform import TargetTransform
+from kernelfit.search.periods import periods, series
 from kernelfit.search.request import Scope
 from kernelfit.search.scan import FAR, RAISED, Scan
 
@@ -30,6 +31,7 @@ _FREEDOM = 4.0
 _ORDINARY_RATE, _CHANCE = 0.005, 1e-3
 # Or if so many stand far out. Either way both sides must have their share, since lines all point one way.
 _SEVERAL, _LESSER_SIDE = 3, 0.2
+_MANY_TURNS = 4
 
 
 class Surprise(NamedTuple):
@@ -53,39 +55,40 @@ class Surprise(NamedTuple):
 
 
 def judged(scope: Scope, far: Mask, process: GaussianProcess, without: Callable[[Mask], GaussianProcess]) -> Dataset:
-    """The table less what is set aside, with weights for what is wild. `without` learns a process without more rows."""
+    """The table less what is set aside, with marks on what is wild or lone. `without` learns on fewer rows."""
     table, readings = scope.data, np.flatnonzero(far)
-    aside, scores = np.zeros(table.n_readings, dtype=bool), np.zeros(table.n_readings)
-    is_dense, is_heavy = scope.policy.is_dense(table), not scope.may_adapt
-    is_scan = scope.is_curve and table.stream is None
+    (aside, is_backed), scores = np.zeros((2, table.n_readings), dtype=bool), np.zeros(table.n_readings)
+    is_scan, is_dense, is_heavy = scope.is_curve and table.stream is None, scope.policy.is_dense(table), False
     if is_scan and table.n_sites >= scope.policy.scan_sites:
         aside, scores, spikes = _by_scanning(table, process.transform, len(readings) > 0)
-        is_dense &= spikes is not None
-        if _are_common(scores * ~aside):
-            is_heavy, is_dense = True, False
-        elif spikes is not None and is_dense:
-            aside |= spikes
+        is_heavy = scope.request.is_pooled or _are_common(scores * ~aside)
+        is_dense = is_dense and spikes is not None and not is_heavy
+        aside = aside | spikes if is_dense and spikes is not None else aside
     if len(readings):
-        surprise = Surprise.of(process, table, readings)
-        is_slip, is_spike = surprise.is_slip & surprise.is_telling, np.full(len(readings), is_dense)
+        surprise, sites = Surprise.of(process, table, readings), table.site_of[readings]
+        is_spike = np.full(len(readings), is_dense)
         if is_scan:
-            # At either end the curve may really leave, as it does at a breakdown.
-            is_spike &= ~np.isin(table.site_of[readings], [0, table.n_sites - 1])
-        is_suspect = is_slip | is_spike
-        if is_scan and is_suspect.any():
-            is_suspect &= ~_have_shoulders(table, far, np.sign(surprise.scores), without)
-        sites = table.site_of[readings]
+            is_spike &= ~np.isin(sites, [0, table.n_sites - 1])
+            is_backed[readings] = _have_shoulders(table, far, np.sign(surprise.scores), without)
         is_outvoted = 2 * np.bincount(table.site_of, far)[sites] <= table.counts[sites]
-        aside[readings[is_suspect | is_outvoted]], scores[readings] = True, surprise.scores
-    scores[aside] = 0.0
-    if scope.may_adapt:
-        is_heavy = is_heavy or _on_both_sides(scores[np.abs(scores) > FAR], _SEVERAL)
-    else:
+        aside[readings] |= is_outvoted | ((is_spike | surprise.is_slip & surprise.is_telling) & ~is_backed[readings])
+        scores[readings] = surprise.scores
+    if not scope.may_adapt:
         # A smooth kernel has only its own verdict to go by.
-        scores[~far] = 0.0
-    if is_heavy and scores.any():
-        table = replace(table, weights=np.minimum((_FREEDOM + 1) / (_FREEDOM + scores**2), 1.0))
-    return table.keep_readings(~aside)
+        return _with_heavy_tails(table, scores * far * ~aside).keep_readings(~aside)
+    scores[is_backed] = 0.0
+    # At either end the curve may really leave, as it does at a breakdown, and the models can follow that unaided.
+    is_far = (np.abs(scores) > FAR) & (table.site_of > 0) & (table.site_of < table.n_sites - 1)
+    if not (is_lone := is_far & ~aside).any() and not is_heavy:
+        return table.keep_readings(~aside)
+    if is_heavy or _on_both_sides(scores[is_far], _SEVERAL) or _has_cycle(scope, scores):
+        return _with_heavy_tails(table, scores * ~aside).keep_readings(~aside)
+    return replace(table, lone=tuple(table.points(is_lone)[:, 0].tolist())).keep_readings(~aside)
+
+
+def _with_heavy_tails(table: Dataset, scores: Array) -> Dataset:
+    weights = np.minimum((_FREEDOM + 1) / (_FREEDOM + scores**2), 1.0)
+    return replace(table, weights=weights) if scores.any() else table
 
 
 def _by_scanning(table: Dataset, transform: TargetTransform, has_far: bool) -> tuple[Mask, Array, Mask | None]:
@@ -97,19 +100,30 @@ def _by_scanning(table: Dataset, transform: TargetTransform, has_far: bool) -> t
     own, is_single = scans[0], table.counts == 1
     is_lone = np.logical_and.reduce([is_single, *(scan.is_lone for scan in scans)])
     scores = is_lone * np.sign(own.scores) * np.min([np.abs(scan.scores) for scan in scans], axis=0)
+    scores *= FAR / own.far
     slipped, places = np.zeros(table.n_sites, dtype=bool), np.flatnonzero(np.abs(scores) > FAR)
     reach, level = _MENDED * own.noise[places], own.level[places]
     slipped[places] = (np.abs(own.values[places] * _SLIPS[:, None] - level) < reach).any(axis=0) & (
         np.abs(level) > reach
     )
-    spikes = own.spikes() if has_far or (np.abs(own.scores) > FAR).any() else None
+    spikes = own.spikes() if has_far or (np.abs(own.scores) > own.far).any() else None
     spikes = None if spikes is None else spikes & is_single & (np.abs(scans[-1].scores) > RAISED)
     return slipped[table.site_of], scores[table.site_of], None if spikes is None else spikes[table.site_of]
 
 
+def _has_cycle(scope: Scope, scores: Array) -> bool:
+    """No adaptive curve has cycles, so a series that does cannot go through one reading and leave the rest alone."""
+    ordinary = scope.data.keep_readings(np.abs(scores) <= FAR)
+    x, means = series(ordinary, TargetTransform(), scope.policy)
+    return any(min(guess) < np.ptp(x) / _MANY_TURNS for guess in periods(x[:, 0], means, scope.policy)[:1])
+
+
 def _are_common(scores: Array) -> bool:
+    """A rough curve has readings that just stand out, but hardly any that stand well out."""
     moderate = scores[(scores != 0) & (np.abs(scores) <= FAR)]
-    return _on_both_sides(moderate, _SEVERAL) and pdtrc(len(moderate) - 1, _ORDINARY_RATE * len(scores)) < _CHANCE
+    if not _on_both_sides(moderate, _SEVERAL) or np.count_nonzero(np.abs(scores) > (RAISED + FAR) / 2) < _SEVERAL:
+        return False
+    return bool(pdtrc(len(moderate) - 1, _ORDINARY_RATE * len(scores)) < _CHANCE)
 
 
 def _on_both_sides(scores: Array, least: int) -> bool:
@@ -117,7 +131,7 @@ def _on_both_sides(scores: Array, least: int) -> bool:
 
 
 def _have_shoulders(table: Dataset, far: Mask, sides: Array, without: Callable[[Mask], GaussianProcess]) -> Mask:
-    """For each far reading, whether the sites on either side lean its way, seen by a process that has neither."""
+    """For each far reading, whether a site beside it leans its way, seen by a process that has neither."""
     beside = table.site_of[far, None] + np.array([-1, 1])
     is_beside = np.isin(table.site_of, beside) & ~far
     readings = np.flatnonzero(is_beside)
@@ -126,8 +140,7 @@ def _have_shoulders(table: Dataset, far: Mask, sides: Array, without: Callable[[
     leans = np.sign(process.transform.forward(table.measured[readings]) - expected.mean)
     leans *= expected.normal_scores(table.measured[readings])
     totals, counts = (np.bincount(table.site_of[readings] + 1, each, table.n_sites + 2) for each in (leans, None))
-    # Both neighbours share the curve's error, so their mean score is no surer than one.
-    lean = sides * totals[beside + 1].sum(axis=1) / np.maximum(counts[beside + 1].sum(axis=1), 1)
+    lean = (sides[:, None] * totals[beside + 1] / np.maximum(counts[beside + 1], 1)).max(axis=1)
     # A neighbour that is itself far on that side is the plainest shoulder. Only the scan can tell a pair of spikes.
     far_sides = np.bincount(table.site_of[far] + 1, sides, table.n_sites + 2)
     return np.asarray((lean > RAISED) | (sides[:, None] * far_sides[beside + 1] > 0).any(axis=1))

@@ -23,7 +23,7 @@ def branches(x: Array, y: Array) -> dict[str, Indices]:
     if lengths[is_leg].sum() < _ON_LEGS * (len(x) - 1) or len(set(directions[is_leg])) < 2:
         return {}
     # A leap back to the start is no leg. It lands on the first reading of the next.
-    legs = np.flatnonzero(is_leg)
+    legs = np.flatnonzero(lengths > 1)
     directions = directions[legs[np.minimum(np.searchsorted(legs, np.arange(len(lengths))), len(legs) - 1)]]
     direction_of = np.append(directions[0], np.repeat(directions, lengths))
     rising, falling = np.flatnonzero(direction_of > 0), np.flatnonzero(direction_of < 0)
@@ -47,6 +47,9 @@ def _turns(x: Array) -> Indices:
         elif abs(change) > least:
             turns += [farthest] if direction else []
             farthest, direction = row, float(np.sign(change))
+    # A record may stop soon after a turn.
+    if farthest < len(x) - 2 and (direction * np.diff(x[farthest:]) < 0).all():
+        turns.append(farthest)
     return np.array([*turns, len(x) - 1])
 
 

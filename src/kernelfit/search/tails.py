@@ -5,103 +5,155 @@ missed by. So a line goes on, a curve that has been levelling off does so, and a
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from kernelfit.arrays import Array
+from kernelfit.data.dataset import Dataset
 from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.extrapolation import Edge, Tail
 from kernelfit.model.insight import slope_deviation
 
-# The curve is taken at so many even steps. Slopes are over each of the windows, and looked ahead by each distance.
+# The curve is taken at so many even steps, and its slopes over each of these windows.
 _STEPS, _WINDOWS = 256, np.array([3, 12, 48])
-_AHEAD = np.array([0, 1, 2, 4, 8, 16, 32, 48, 64, 96, 128])
-_JUDGED = 32
+# In those steps: the distances that the curve itself can show, the one by which rules are judged, and those beyond.
+_SEEN, _JUDGED = np.array([0, 1, 2, 4, 8, 16, 32, 48, 64, 96, 128]), 6
+_AHEAD = np.append(_SEEN, 128 * 1.5 ** np.arange(1, 16))
+# A place counts by this power of its nearness to the edge.
+_NEARNESS = 3
 # However well the rule held within the data, the move that it predicts may be off by this share.
 _DOUBT = 0.25
+# Unless the leader is on the log scale, that must leave this much less unexplained. With proportional scatter, the
+# plain scale must.
+_LOG_ADVANTAGE = 0.25
 # The chance that a floor which was only guessed is none, and its height as a share of the curve's lowest value.
 _NO_FLOOR, _FLOOR_SHARE = 0.25, 0.01
 # Members are followed until they have grown this unsure, as a share of the curve's range.
 _UNSURE = 0.01
+_TINY = 1e-300
 
 
-def tails(ensemble: Ensemble, low: float, high: float, stated: TargetTransform, floor_is_guess: bool) -> list[Tail]:
-    """`stated` is the target's own scale within the user's bounds, or the log scale if they asked for that."""
+class _Course(NamedTuple):
+    """The move to each distance ahead and its variance, and the share of the curve's own moves that the rule missed."""
+
+    moves: Array
+    variances: Array
+    unexplained: float
+
+
+def tails(
+    ensemble: Ensemble, low: float, high: float, stated: TargetTransform, floor_is_guess: bool, is_proportional: bool
+) -> list[Tail]:
+    """`stated` is the target's own scale within the user's bounds, or the log scale if they asked for that.
+
+    Scatter that `is_proportional` to the readings shows a floor, as long as the curve keeps to the log scale.
+    """
     leader, grid = ensemble.members[0].transform, np.linspace(low, high, _STEPS + 1)[:, None]
     if not np.ptp(typical := ensemble.typical(grid)):
         return []
-    scales = [stated]
-    if leader.is_logarithm and not stated.is_logarithm and typical.min() > 0:
-        scales.append(leader.unlimited())
     floor = stated.lower
     if floor is None and (leader.lower is not None or leader.is_logarithm):
         floor = _FLOOR_SHARE * max(float(typical.min()), 0.0)
     found = []
-    for side, points in ((-1.0, grid[::-1]), (1.0, grid)):
-        options = [_tail(ensemble, Edge(float(points[-1, 0]), side), points, scale) for scale in scales]
-        # The better scale is the one that is surer of what lies a little way on.
-        best = min(options, key=lambda tail: float(np.ptp(_span(tail))))
-        if not best.transform.is_logarithm:
-            best = replace(best, transform=replace(best.transform, lower=floor))
-        if floor_is_guess and floor != stated.lower and not stated.is_logarithm:
-            found += [replace(best, weight=1 - _NO_FLOOR), replace(options[0], weight=_NO_FLOOR)]
-        else:
+    for side in (-1, 1):
+        end = _End(ensemble, Edge(float(grid[::side][-1, 0]), side), grid[::side], typical[::side])
+        free, unexplained = end.tail(stated)
+        best = replace(free, transform=replace(stated, lower=floor))
+        if typical.min() > 0 and not stated.is_logarithm:
+            scale = replace(stated, kind="log", unit=float(typical.max())).unlimited()
+            logarithmic, less = end.tail(scale)
+            advantage = (1 / _LOG_ADVANTAGE if is_proportional else 1) if leader.is_logarithm else _LOG_ADVANTAGE
+            best = logarithmic if less < unexplained * advantage else best
+        is_shown = best.transform.is_logarithm and is_proportional
+        if (
+            not floor_is_guess
+            or is_shown
+            or floor == stated.lower
+            or stated.is_logarithm
+            or best.means[-1] > best.means[0]
+        ):
             found.append(best)
+        elif (free.means + 2 * free.deviations).min() < 0:
+            # The curve itself is heading through it.
+            found.append(free)
+        else:
+            found += [replace(best, weight=1 - _NO_FLOOR), replace(free, weight=_NO_FLOOR)]
     return found
 
 
-def _span(tail: Tail) -> Array:
-    place = int(np.searchsorted(_AHEAD, _JUDGED))
-    return tail.transform.backward(tail.means[place] + np.array([-1, 1]) * tail.deviations[place])
+def tails_of_law(ensemble: Ensemble, data: Dataset) -> list[Tail]:
+    """A line on log scales goes on straight. It is as unsure as the bend that its readings cannot rule out."""
+    leader, is_logarithmic = ensemble.members[0], "logarithm" in ensemble.members[0].kernel.traits()
+    x, z = leader.kernel.embed(data.points(data.is_exact))[:, 0], leader.transform.forward(data.measured[data.is_exact])
+    ends, step = data.sites[[0, -1]], float(np.ptp(leader.kernel.embed(data.sites))) / _STEPS
+    bend = 0.0
+    if len(np.unique(x)) > 3:
+        weights = np.sqrt(data.reading_weights[data.is_exact])
+        coefficients, covariance = np.polyfit((x - x.mean()) / step, z, 2, w=weights, cov=True)
+        bend = float(np.sqrt(coefficients[0] ** 2 + covariance[0, 0]))
+    typical = leader.transform.forward(ensemble.typical(ends))
+    found = []
+    for side, end, start in zip((-1, 1), ends, typical.tolist(), strict=True):
+        there = leader.predictive(end[None])
+        means = start + side * _AHEAD * (typical[1] - typical[0]) / _STEPS
+        # The error of the line grows from its middle, and that of leaving out a bend from both its ends.
+        variances = there.curve_variance * (1 + 2 * _AHEAD / _STEPS) ** 2 + (bend * _AHEAD * (_AHEAD + _STEPS)) ** 2
+        course = step * _AHEAD, means, np.sqrt(variances), float(there.noise_variance[0])
+        found.append(Tail(Edge(float(end[0]), side, is_logarithmic), 1.0, step, leader.transform, *course))
+    return found
 
 
-def _tail(ensemble: Ensemble, edge: Edge, points: Array, scale: TargetTransform) -> Tail:
-    """The points run toward the edge."""
-    typical, there = ensemble.typical(points), ensemble.predictive(points[-1:])
-    curve, step = (
-        scale.forward(np.maximum(typical, 1e-300) if scale.is_logarithm else typical),
-        abs(points[1, 0] - points[0, 0]),
-    )
-    gain = 1 / typical[-1] if scale.is_logarithm else 1.0
-    ends = np.repeat(points[-1:], len(_WINDOWS), axis=0)
-    doubts = gain * slope_deviation(ensemble, points[-1 - _WINDOWS], ends, _WINDOWS.astype(np.float64))
-    courses = [_course(curve, window, doubt) for window, doubt in zip(_WINDOWS.tolist(), doubts.tolist(), strict=True)]
-    moves, variances = min(courses, key=lambda course: course[1][np.searchsorted(_AHEAD, _JUDGED)])
-    own, noisy = (float(gain * there.std(noise)[0]) ** 2 for noise in (False, True))
-    start = curve[-1] if scale.is_logarithm else there.mean[0]
-    deviations = np.sqrt(own + variances)
-    return Tail(
-        edge, 1.0, _fade(ensemble, edge, step, typical), scale, step * _AHEAD, start + moves, deviations, noisy - own
-    )
+class _End:
+    """The points, and the curve's values at them, run toward the edge."""
+
+    def __init__(self, ensemble: Ensemble, edge: Edge, points: Array, curve: Array) -> None:
+        self._edge, self._curve, self._step = edge, curve, abs(float(points[1, 0] - points[0, 0]))
+        self._there = ensemble.predictive(points[-1:])
+        ends = np.repeat(points[-1:], len(_WINDOWS), axis=0)
+        self._doubts = slope_deviation(ensemble, points[-1 - _WINDOWS], ends, _WINDOWS.astype(np.float64))
+        # An adaptive member stands still beyond its knots, so it is not followed at all.
+        self._fade = self._step / 10
+        if all(member.kernel.core.diffusion is None for member in ensemble.members):
+            deviations = ensemble.predictive(edge.place + edge.side * self._step * _SEEN[:, None]).std(noise=False)
+            growth = np.maximum.accumulate(deviations - deviations[0])
+            self._fade = self._step * float(np.interp(_UNSURE * np.ptp(curve), growth, _SEEN).clip(1, _SEEN[_JUDGED]))
+
+    def tail(self, scale: TargetTransform) -> tuple[Tail, float]:
+        curve, gain = scale.forward(self._curve), 1 / float(self._curve[-1]) if scale.is_logarithm else 1.0
+        windows = zip(_WINDOWS.tolist(), (gain * self._doubts).tolist(), strict=True)
+        course = min((_course(curve, *each) for each in windows), key=lambda each: float(each.variances[_JUDGED]))
+        own, noisy = (float(gain * self._there.std(noise)[0]) ** 2 for noise in (False, True))
+        means = (curve[-1] if scale.is_logarithm else self._there.mean[0]) + course.moves
+        along = self._step * _AHEAD, means, np.sqrt(own + course.variances), max(noisy - own, 0.0)
+        return Tail(self._edge, 1.0, self._fade, scale, *along), course.unexplained
 
 
-def _course(curve: Array, window: int, doubt: float) -> tuple[Array, Array]:
-    """The move to each distance ahead, and its variance. `doubt` is the standard deviation of the last slope."""
+def _course(curve: Array, window: int, doubt: float) -> _Course:
+    """`doubt` is the standard deviation of the last slope."""
     slopes = (curve[window:] - curve[:-window]) / window
     # A slope that the data leaves in doubt is drawn toward none.
-    slope = slopes[-1] * max(1 - doubt**2 / (slopes[-1] ** 2 + 1e-300), 0.0)
-    reaches, misses = np.zeros((2, len(_AHEAD)))
-    for place, ahead in enumerate(_AHEAD[1:].tolist(), start=1):
+    slope = slopes[-1] * max(1 - doubt**2 / (slopes[-1] ** 2 + _TINY), 0.0)
+    reaches, misses, unexplained = np.zeros((3, len(_SEEN)))
+    for place, ahead in enumerate(_SEEN[1:].tolist(), start=1):
         before, changes = slopes[:-ahead], curve[window + ahead :] - curve[window:-ahead]
-        # Places count more as they are nearer the edge, and a steep stretch no more than a gentle one.
-        nearness = np.linspace(0, 1, len(before) + 1)[1:] ** 2
-        weights = nearness / (before**2 + slopes[-1] ** 2 + doubt**2 + 1e-300)
-        reach = (weights * before) @ changes / ((weights * before) @ before + 1e-300)
-        reaches[place] = np.clip(reach, reaches[place - 1], reaches[place - 1] + ahead - _AHEAD[place - 1])
-        by_rule = np.average((changes - reaches[place] * before) ** 2, weights=nearness)
-        misses[place] = min(by_rule, np.average(changes**2, weights=nearness))
-    moves = reaches * slope
-    variances = np.maximum.accumulate(misses + (reaches * doubt) ** 2 + (_DOUBT * moves) ** 2)
-    # Far out, doubt keeps growing at least as a random walk's does.
-    variances[-1] = max(variances[-1], variances[-2] * _AHEAD[-1] / _AHEAD[-2])
-    return moves, variances
-
-
-def _fade(ensemble: Ensemble, edge: Edge, step: float, curve: Array) -> float:
-    """An adaptive member stands still beyond its knots, so it is not followed at all."""
-    if any(member.kernel.core.diffusion is not None for member in ensemble.members):
-        return step / 10
-    deviations = ensemble.predictive(edge.place + edge.side * step * _AHEAD[:, None]).std(noise=False)
-    growth = np.maximum.accumulate(deviations - deviations[0])
-    return step * float(np.interp(_UNSURE * np.ptp(curve), growth, _AHEAD).clip(1, _JUDGED))
+        nearness = np.linspace(0, 1, len(before) + 1)[1:] ** _NEARNESS
+        # A steep stretch counts for no more than a gentle one.
+        sizes = before**2 + slopes[-1] ** 2 + doubt**2
+        weights = nearness / (sizes / (sizes.max() + _TINY) + 1e-12)
+        reach = (weights * before) @ changes / ((weights * before) @ before + _TINY)
+        reaches[place] = np.clip(reach, reaches[place - 1], reaches[place - 1] + ahead - _SEEN[place - 1])
+        squares = (changes - reaches[place] * before) ** 2
+        misses[place] = min(np.average(squares, weights=nearness), np.average(changes**2, weights=nearness))
+        unexplained[place] = min(weights @ squares / (weights @ changes**2 + _TINY), 1.0)
+    # Farther on, the reach grows or tapers as it last did, and misses add up as a random walk's steps do.
+    rates = np.diff(reaches[-3:]) / np.diff(_SEEN[-3:])
+    taper = min(rates[1] / (rates[0] + _TINY), 1.0) ** (
+        (_AHEAD[len(_SEEN) :] - _SEEN[-2]) / (_SEEN[-1] - _SEEN[-2]) - 1
+    )
+    reaches = np.append(reaches, reaches[-1] + np.cumsum(rates[1] * taper * np.diff(_AHEAD[len(_SEEN) - 1 :])))
+    misses = np.append(misses, misses.max() * _AHEAD[len(_SEEN) :] / _SEEN[-1])
+    doubted = np.maximum(np.interp(_AHEAD, _SEEN, unexplained), _DOUBT**2) * (reaches * slope) ** 2
+    variances = np.maximum.accumulate(misses + (reaches * doubt) ** 2 + doubted)
+    return _Course(reaches * slope, variances, float(unexplained[_JUDGED:].mean()))

@@ -127,5 +127,5 @@ def _gathered(
     fits: Sequence[FittedGP], scope: Scope, scored: Scored, members: list[Distribution]
 ) -> OutOfFoldPredictions:
     is_stated = fits[0].spec.is_stated("amplitude")
-    is_sharp = any(isinstance(fit, AdaptedGP) and fit.gain > 0 for fit in fits)
+    is_sharp = any(isinstance(fit, AdaptedGP) and (fit.gain > 0 or fit.data.lone) for fit in fits)
     return OutOfFoldPredictions(scope.data, scored, members, scope.policy, is_stated, is_sharp)

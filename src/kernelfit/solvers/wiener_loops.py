@@ -16,14 +16,19 @@ from kernelfit.arrays import Array
 from kernelfit.engines.jit import compiled
 from kernelfit.optional import installed
 
-# A search on this many rows spends as long in Python as Numba takes to load.
-_COMPILED_ROWS = 150
+# Numba loads in the time that Python takes to learn from the first number of rows, or to predict from the second.
+_LEARNED_ROWS, _PASSED_ROWS = 150, 4000
+
+
+def prepare_to_learn(n_rows: int) -> None:
+    if n_rows >= _LEARNED_ROWS:
+        _compiled(covariances)
 
 
 def run(loop: Callable[..., Any], width: int, state: Array, *columns: Array) -> Array:
     """The loop's record, with a row of that width for each step. It carries the state on in place."""
     n_rows = len(columns[0])
-    if installed("numba") and (n_rows >= _COMPILED_ROWS or "numba" in sys.modules):
+    if installed("numba") and (n_rows >= _PASSED_ROWS or "numba" in sys.modules):
         record = np.empty((n_rows, width))
         state[:] = _compiled(loop)(record, np.ascontiguousarray(state), *map(np.ascontiguousarray, columns))
         return record

@@ -49,7 +49,7 @@ RECORDS: dict[type, dict[str, str]] = {
     Column: _keys("name kind low high levels"),
     Findings: _keys(
         "validation coefficients ranking suspects distant_suspects kept_positive hides_warp wild lone censored jumps "
-        "backtest branch"
+        "backtest rounding branch"
     ),
     Jump: _keys("after before size"),
     Backtest: _keys("horizon rmse coverage widening"),
