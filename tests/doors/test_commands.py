@@ -248,3 +248,32 @@ def test_python_takes_a_series_and_matches_the_readers_spellings(folder):
         assert_allclose(model.predict(new), [1, 5, 9], atol=0.2)
     picks = kernelfit.suggest(table.X, table.y, candidates=frame[["g"]], replicates=True)
     assert picks.mean == pytest.approx([9], abs=0.2)
+
+
+def test_statements_about_a_curve_reach_the_model(run, rng):
+    x = np.geomspace(1, 1000, 14)
+    y = 5 * x**-0.5 * rng.lognormal(0, 0.02, 14)
+    y[6] *= 10
+    write_columns("d.csv", dose=x, signal=y)
+    stated = "fit", "d.csv", "--log", "1", "--log", "signal", "--decreasing", "--json"
+    found = run(*stated).json
+    assert found["suspects"] == [8] and found["cv_all"]["rmse"] > 10 * found["cv"]["rmse"]
+    assert "never rise" in " ".join(found["summary"]) and found["kernel"].startswith("logarithm(")
+    assert kernelfit.load("d-fit/model.kfit").predict([1e5])[0] == pytest.approx(5 * 1e5**-0.5, rel=0.1)
+    assert run(*stated, "--keep-all").json["suspects"] == []
+    assert "not both" in run(*stated, "--increasing").err
+
+
+def test_a_sweep_is_written_and_predicted_branch_by_branch(run, rng):
+    x = np.r_[np.arange(12.0), np.arange(10.5, 0, -1)]
+    write_columns("d.csv", x=x, y=x + 5 * (np.arange(23) > 11) + rng.normal(0, 0.05, 23))
+    assert [each["rows"] for each in run("fit", "d.csv", "--json").json["branches"].values()] == [12, 11]
+    write_columns("new.csv", x=[4.0])
+    found = {
+        each["target"]: each["mean"][0]
+        for each in run("predict", "d-fit/model.kfit", "new.csv", "--json").json["targets"]
+    }
+    assert found == pytest.approx({"y": 6.5, "y (x rising)": 4, "y (x falling)": 9}, abs=0.1)
+    book = openpyxl.load_workbook("d-fit/results.xlsx")
+    assert {"Curve, rising", "Curve, falling"} <= set(book.sheetnames)
+    assert all(abs(row[3] - row[2]) < 0.2 for row in book["Data"].iter_rows(min_row=2, values_only=True))

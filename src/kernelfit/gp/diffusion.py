@@ -34,6 +34,8 @@ _START = np.array([10.0, 100.0, 1000.0])
 _MOST_RATIO = 1e11
 # Logs of the rate are rounded to this, or more coarsely if there would be too many pieces.
 _ROUNDING, _MOST_PIECES = 1.0, 12_000
+# The cell beside a leap is kept within this of its top, in logs, times the root of the order.
+_FOOT = 3.0
 # Each entry of an upper triangle counts so often in a trace.
 _MULTIPLES = np.array([1.0, 2.0, 2.0, 1.0, 2.0, 1.0])[:, None]
 _ROWS, _COLUMNS = np.triu_indices(3)
@@ -224,12 +226,14 @@ class _Learner:
 
     def diffusion(self, course: _Course) -> Diffusion:
         """In few pieces, so that the kernel's text stays short."""
+        # Where a leap of the rate begins is in doubt, and its most probable place would cut the feet off a line.
+        logs = np.maximum(course.logs, ndimage.maximum_filter1d(course.logs, 3) - _FOOT * math.sqrt(self._order))
         rounding = _ROUNDING
-        while np.count_nonzero(np.diff(np.round(course.logs / rounding))) > _MOST_PIECES:
+        while np.count_nonzero(np.diff(np.round(logs / rounding))) > _MOST_PIECES:
             rounding *= 2
-        middle = float(np.median(course.logs))
+        middle = float(np.median(logs))
         rates = np.vstack([course.breaks, np.zeros(len(self._y))])
-        rates[self._order - 1] += np.exp(middle + rounding * np.round((course.logs - middle) / rounding))[self._cells]
+        rates[self._order - 1] += np.exp(middle + rounding * np.round((logs - middle) / rounding))[self._cells]
         firsts = np.append(0, np.flatnonzero(np.diff(rates[:, 1:]).any(axis=0)) + 2)
         knots = np.concatenate([self._extent[:1], self._series.x[firsts[1:] - 1], self._extent[1:]])
         return Diffusion(knots, rates[:, np.maximum(firsts, 1)], self._start)

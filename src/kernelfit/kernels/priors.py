@@ -116,6 +116,6 @@ class HeavyWalk:
 def rate_walk(order: int, n_cells: int) -> HeavyWalk:
     """Of the adaptive kernel's log rate, which goes as the order times the log of the width that is averaged over.
 
-    With more than a hundred cells the steps shrink, so that the walk as a whole wanders no farther.
+    With more than 400 cells the steps shrink, so that the walk as a whole wanders no farther.
     """
-    return HeavyWalk(0.35 * order * math.sqrt(min(100 / n_cells, 1.0)), freedom=2.0)
+    return HeavyWalk(0.35 * order * math.sqrt(min(400 / n_cells, 1.0)), freedom=2.0)

@@ -35,7 +35,9 @@ def can_express(model: Fitted) -> bool:
     """Spreadsheets have no Bessel function of fractional order, and an ensemble needs every member's variance."""
     kernel, count = model.leader.kernel, len(model.inputs)
     leaves, cells = list(kernel.core.leaves()), [_LONGEST_CELL] * count
-    if len(model.ensemble.members) > 1 or model.ensemble.direction or model.n_rows > MOST_ROWS:
+    ensemble = model.ensemble
+    is_one_curve = len(ensemble.members) == 1 and not (ensemble.tails or ensemble.direction)
+    if not is_one_curve or (ensemble.forecast and ensemble.forecast.share) or model.n_rows > MOST_ROWS:
         return False
     if count > MOST_INPUTS or len(leaves) > _MOST_FACTORS:
         return False

@@ -1,0 +1,84 @@
+"""Beyond the data: laws, plateaus, floors and forecasts."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from support import rmse
+
+import kernelfit
+
+
+@pytest.fixture(params=range(2))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+@pytest.mark.parametrize(
+    ("x", "law", "far"),
+    [
+        pytest.param(
+            np.repeat(np.linspace(2.4, 2.85, 7), 2), lambda x: np.exp(10.8 * x - 20.7), [2, 3.35], id="Arrhenius"
+        ),
+        pytest.param(np.geomspace(1, 100, 12), lambda x: 3 * x**1.7, [0.05, 2000], id="a power"),
+        pytest.param(np.linspace(10, 100, 15), lambda x: 3 * x**-0.6, [2, 500], id="a falling power"),
+    ],
+)
+def test_a_law_that_is_straight_on_log_scales_carries_on(rng, x, law, far):
+    model, truth = kernelfit.fit(x, law(x) * rng.lognormal(0, 0.03, len(x))), law(np.array(far))
+    lower, upper = model.interval(far)
+    assert_allclose(model.predict(far), truth, rtol=0.2)
+    assert (lower < truth).all() and (truth < upper).all() and (upper / lower < 300).all()
+
+
+@pytest.mark.parametrize("curve", [lambda x: 1 - np.exp(-x / 2), lambda x: np.tanh(x / 2), lambda x: (x > 4) * 1.0])
+def test_a_plateau_stays_level_and_its_interval_widens(rng, curve):
+    x, far = np.linspace(0, 10, 24), np.array([10, 13, 20, 40])
+    model = kernelfit.fit(x, curve(x) + rng.normal(0, 0.01, 24))
+    lower, upper = model.interval(far)
+    assert_allclose(model.predict(far), 1, atol=0.06)
+    assert (lower < 1).all() and (upper > 1).all() and (np.diff(upper - lower) > 0).all()
+
+
+def test_the_curve_leaves_its_data_without_a_step(rng):
+    x = np.linspace(0, 1, 60)
+    model = kernelfit.fit(x, np.minimum(8 * x, 1 + 0.9 * x) + rng.normal(0, 0.01, 60))
+    near = 1 + np.array([-1e-7, 0, 1e-7, 1e-4])
+    assert np.ptp(model.predict(near)) < 1e-3 and np.ptp(model.interval(near)[1]) < 2e-3
+    assert_allclose(model.derivative([0.99, 1, 1.1]), 0.9, atol=0.15)
+    assert model.predict([1.3])[0] == pytest.approx(2.17, abs=0.05)
+
+
+@pytest.mark.parametrize("curve", [lambda x: 60 * np.exp(-x / 3) - 3, lambda x: 60 / (1 + x) - 6])
+def test_a_guessed_floor_makes_no_interval_certain(rng, curve):
+    x = np.linspace(0, 8, 20)
+    y = curve(x) + rng.normal(0, 0.1, 20)
+    assert kernelfit.fit(x, y).interval([14.0])[0][0] < curve(14.0) < 0
+    assert kernelfit.fit(x, y, bounds=(0, None)).interval([14.0])[0][0] >= 0
+
+
+def test_days_that_differ_at_weekends():
+    t, n = np.arange(8 * 35.0), 8 * 28
+    truth = 20 + np.where(t // 8 % 7 < 5, 10, 2) * np.exp(-0.5 * (t % 8 - 4.3) ** 2)
+    model = kernelfit.fit(t[:n], truth[:n] + np.random.default_rng(0).normal(0, 0.5, n))
+    assert rmse(model.predict(t[n:]), truth[n:]) < 0.35
+
+
+def test_the_verdict_gives_the_error_of_forecasts_and_their_intervals_allow_for_it(tmp_path):
+    """The slope changes now and then, which no held-out row within the data can show."""
+    rng, months = np.random.default_rng(0), np.arange(150)
+    trend = np.cumsum(np.repeat([0.1, 0.5, -0.2, 0.6, 0.0, 0.5], 25))
+    y, dates = trend + 2 * np.sin(np.pi * months / 6) + rng.normal(0, 0.1, 150), np.datetime64("2000-01") + months
+    kernelfit.fit(dates[:120].astype("datetime64[D]"), y[:120]).save(tmp_path / "m.kfit")
+    model, ahead = kernelfit.load(tmp_path / "m.kfit"), dates[120:].astype("datetime64[D]")
+    assert model.backtest.rmse > 10 * model.cv.rmse and "up to 1.98 years ahead" in model.summary("en")
+    lower, upper = model.interval(ahead)
+    assert np.mean((lower < y[120:]) & (y[120:] < upper)) > 0.85
+    assert_allclose(model.sample(ahead, 3000).std(axis=0), model.predict(ahead, return_std=True)[1], rtol=0.2)
+    assert_array_equal(model.predict(ahead), model.predict(ahead, return_std=True)[0])
+
+
+def test_a_curve_that_is_not_in_time_has_no_backtest(rng):
+    x = np.linspace(0, 1, 30)
+    y = np.sin(3 * x) + rng.normal(0, 0.02, 30)
+    assert kernelfit.fit({"load": x}, y).backtest is None
+    assert kernelfit.fit({"時間 (h)": x}, y).backtest.horizon == pytest.approx(0.2)
