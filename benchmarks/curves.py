@@ -62,7 +62,8 @@ def fit_times():
 def speed():
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=HERE.parent, capture_output=True, check=True)
-        tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder, filter="data")
         command = [sys.executable, "-c", "import curves; print(curves.fit_times())"]
         environment = os.environ | {"PYTHONPATH": str(Path(folder) / "src")}
         theirs = np.array(json.loads(subprocess.check_output(command, cwd=HERE, env=environment)))

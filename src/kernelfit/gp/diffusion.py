@@ -99,7 +99,10 @@ class _Learner:
     def __init__(self, series: Series, order: int, extent: tuple[float, float]) -> None:
         n_rows, (low, high) = len(series.x), extent
         self._series, self._order, self._extent = series, order, extent
-        self._steps, self._y = np.diff(series.x, prepend=low) / (high - low), series.y - series.y.mean()
+        self._steps, self._y = (
+            np.diff(series.x, prepend=low) / (high - low),
+            series.y - np.average(series.y, weights=1 / series.noise),
+        )
         self._increments = Diffusion.increments(self._steps)
         self._traced = self._increments * _MULTIPLES
         # The gap before the first reading is none, or belongs to a reading that was held out.
@@ -109,14 +112,15 @@ class _Learner:
         # Each of the gaps could have had the break, and its size is one more parameter.
         self._price = math.log(n_rows) + 1
         self._differences = np.diff(self._y, order) ** 2 / math.comb(2 * order, order) / series.noise[order:]
-        variance = float(self._y.var())
-        least = variance / float(series.noise.min()) / _MOST_RATIO
+        # Noise may span many decades, so each reading is measured by its own.
+        squares = self._y**2 / series.noise
+        least, variance = float(squares.mean()) / _MOST_RATIO, float(squares.mean() * series.noise[0])
         self._least_scale, self._rough_scale = least, series.scale or max(_robust_scale(series), least)
         self._start = _START * variance * (np.arange(3) < order) / self._rough_scale
         self._leaps = self._leaps_at(np.flatnonzero(np.isin(series.x, series.lone)))
         # Beyond these, the curve is a polynomial or passes through every reading, and the filter only loses digits.
-        top = math.log(_MOST_RATIO * np.median(series.noise)) + (2 * order - 1) * math.log(n_rows)
-        self._limits = math.log(np.median(series.noise) / n_rows) - 5, top
+        top = math.log(_MOST_RATIO * series.noise.max()) + (2 * order - 1) * math.log(n_rows)
+        self._limits = math.log(series.noise.min() / n_rows) - 5, top
 
     def _leaps_at(self, lone: Indices) -> Array:
         """A jump on either side of each, as large as the reading calls for."""

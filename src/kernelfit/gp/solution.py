@@ -73,7 +73,7 @@ class Solution:
     def _typical_known(self) -> float:
         """The mean over the sites of a single reading's stated variance."""
         data = self.system.data
-        return float((summarise(data, self.system.spec.likelihood.transform).known * data.counts).mean())
+        return float((summarise(data, self.system.spec.likelihood.transform).known * data.site_weights).mean())
 
 
 def _log_jacobian(transform: TargetTransform, resolution: float, points: Array, measured: Array) -> float:

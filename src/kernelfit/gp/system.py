@@ -37,7 +37,7 @@ class LinearSystem:
         sites, inputs = sites or _exact_sites(spec, data), spec.kernel.embed(data.sites)
         # The filter of an adaptive kernel never meets its variance, which may be huge.
         is_filtered = spec.kernel.core.diffusion is not None and data.batches is None
-        floor = _FLOOR * (1.0 if is_filtered else float(spec.kernel.core.diagonal(inputs).sum() or 1.0))
+        floor = _FLOOR * (_FLOOR if is_filtered else float(spec.kernel.core.diagonal(inputs).sum() or 1.0))
         floor = 0.0 if sites.variances.min() > _NEGLIGIBLE * floor else floor
         offset = sites.summary.centre if spec.mean is None else spec.mean
         if data.stream is None:

@@ -20,17 +20,18 @@ class NoiseProfile(Component):
     knots: tuple[tuple[float, ...], ...] = setting()
     are_categories: tuple[bool, ...] = ()
     logs: PerInput = learnable(constraint=REAL)  # At every knot, input after input.
-    power: int = 0  # Unless zero, the logs are not learned: the variance follows this power of the curve's level.
+    # Unless it is empty, the logs are not learned, and this trait says where they came from.
+    source: str = ""
     logarithmic: tuple[int, ...] = ()  # The inputs whose knots are in their logarithms.
 
     @classmethod
-    def following(cls, x: Array, variances: Array, power: int) -> "NoiseProfile":
+    def following(cls, x: Array, variances: Array, source: str) -> "NoiseProfile":
         """Along a lone input, with knots wherever the variance has changed enough to matter."""
         logs, rounding = np.log(variances / np.median(variances)), _ROUNDING
         while len(changes := np.flatnonzero(np.diff(np.round(logs / rounding)))) > _MOST_KNOTS / 2:
             rounding *= 2
         kept = np.unique(np.concatenate([[0, len(x) - 1], changes, changes + 1]))
-        return cls((0,), (tuple(x[kept].tolist()),), (False,), tuple(logs[kept].round(3).tolist()), power)
+        return cls((0,), (tuple(x[kept].tolist()),), (False,), tuple(logs[kept].round(3).tolist()), source)
 
     @classmethod
     def flat(cls, data: Dataset, n_knots: int) -> "NoiseProfile":
@@ -56,7 +57,7 @@ class NoiseProfile(Component):
 
     def gradient(self, data: Dataset, by_logs: Array) -> Array:
         """From the gradient for the log of the noise at each site."""
-        if self.power:
+        if self.source:
             return np.empty(0)
         if self.knots not in data.memo:
             pairs = zip(self.columns, self.knots, strict=True)
@@ -65,14 +66,14 @@ class NoiseProfile(Component):
         return np.asarray(data.memo[self.knots] @ by_logs)
 
     def parameters(self) -> dict[str, Parameter]:
-        if self.power:
+        if self.source:
             return {}
         prior = priors.noise_profile(tuple(zip(self.are_categories, map(len, self.knots), strict=True)))
         return {"logs": super().parameters()["logs"]._replace(prior=prior)}
 
     @property
     def n_values(self) -> int:
-        return 0 if self.power else super().n_values
+        return 0 if self.source else super().n_values
 
     def own_traits(self) -> tuple[str, ...]:
-        return (("varying", "counting", "proportional")[self.power],)
+        return (self.source or "varying",)

@@ -14,7 +14,7 @@ KINDS = get_args(Kind)
 # tail would turn a wide error bar into a mean far above anything that was measured.
 _REACH = 1.5
 # The reach for a law, or a log scale that was stated. It only keeps squares of predictions finite.
-_UNLIMITED = 1e50
+_UNLIMITED, _FARTHEST = 1e50, 3.0
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
 _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
 
@@ -108,7 +108,11 @@ class TargetTransform:
         centre, sd = self.backward(mean), np.sqrt(variance)
         first, second = np.zeros_like(centre), np.zeros_like(centre)
         for node, weight in zip(_NODES, _WEIGHTS, strict=True):
-            step = self.backward(mean + node * sd) - centre
+            away = node * sd
+            if self.is_unlimited:
+                # As with the reach, but from each point's own level. Heavy tails would have no finite mean.
+                away = np.minimum(away, _FARTHEST) + np.log1p(np.maximum(away - _FARTHEST, 0))
+            step = self.backward(mean + away) - centre
             first += weight * step
             second += weight * step**2
         return centre + first, np.maximum(second - first**2, 0.0)

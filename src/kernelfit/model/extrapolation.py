@@ -9,7 +9,6 @@ from kernelfit.gp.process import GaussianProcess
 from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.likelihoods.transform import TargetTransform
 
-_TINY = 1e-300
 # The share of the horizon within which a second forecaster joins in.
 _FADE = 0.05
 
@@ -21,12 +20,15 @@ class Edge:
     place: float
     side: float
     logarithmic: bool = False
+    to_zero: float = 20.0  # On a log scale, the distance that zero and anything below it count as.
 
     def distances(self, points: Array) -> Array:
         """Zero within the data."""
         x = points[:, 0]
-        beyond = np.log(np.maximum(x, _TINY) / self.place) if self.logarithmic else x - self.place
-        return np.maximum(self.side * beyond, 0.0)
+        if not self.logarithmic:
+            return np.maximum(self.side * (x - self.place), 0.0)
+        logs = np.log(x / self.place, out=np.full(len(x), -self.to_zero), where=x > 0)
+        return np.maximum(self.side * logs, 0.0)
 
 
 class _AboutItsCourse(Distribution):

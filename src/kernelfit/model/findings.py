@@ -56,4 +56,6 @@ class Findings:
     jumps: tuple[Jump, ...] = ()
     backtest: Backtest | None = None
     rounding: float = 0.0  # The step of readings that are rounded so coarsely that it counts as an error.
+    log_inputs: tuple[int, ...] = ()  # Those that the user put on a log scale.
+    fights_direction: bool = False
     branch: str = ""  # Which part of a sweep the model is, if it is one.

@@ -10,6 +10,7 @@ from kernelfit.arguments import whole_number
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.data import columns
 from kernelfit.data.columns import Column
+from kernelfit.errors import InputError
 from kernelfit.gp.process import GaussianProcess
 from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Kernel
@@ -200,7 +201,11 @@ class Fitted:
         return {self.inputs[j].name: float(shares[j]) for j in np.argsort(-shares, kind="stable")}
 
     def encode(self, X: Any) -> Array:
-        return columns.encode(self.inputs, X, self.named)
+        points = columns.encode(self.inputs, X, self.named)
+        for j in self.findings.log_inputs:
+            if (lowest := points[:, j].min(initial=np.inf)) <= 0:
+                raise InputError("log_not_positive", name=self.inputs[j].name, value=lowest)
+        return points
 
     @property
     def leader(self) -> GaussianProcess:

@@ -101,7 +101,10 @@ def _root(rising: Callable[[Array], Array], low: Array, high: Array) -> Array:
 
 def mixed(values: Array, weights: Array) -> Array:
     """Mixing departures from the leader keeps the digits of a target far from zero."""
-    return np.asarray(values[0] if len(values) == 1 else values[0] + _weighted(values - values[0], weights))
+    if len(values) == 1:
+        return np.asarray(values[0])
+    leading = values[0] if weights.ndim == 1 else np.take_along_axis(values, weights.argmax(axis=0)[None], 0)[0]
+    return np.asarray(leading + _weighted(values - leading, weights))
 
 
 def _weighted(values: Array, weights: Array) -> Array:

@@ -119,6 +119,8 @@ def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[s
         )
     if findings.wild:
         found.append(words("caution_wild", count=len(findings.wild), rows=listed("suspect_row", findings.wild)))
+    if findings.fights_direction:
+        found.append(words("caution_direction"))
     if findings.lone:
         found.append(words("caution_lone", rows=listed("lone_row", findings.lone)))
     if model.findings.distant_suspects:

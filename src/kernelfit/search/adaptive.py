@@ -6,15 +6,17 @@ import numpy as np
 from scipy import ndimage
 
 from kernelfit import progress
-from kernelfit.arrays import Array
+from kernelfit.arrays import Array, Indices
+from kernelfit.data.dataset import Dataset
 from kernelfit.gp.adaptation import AdaptedGP, adapted, thinned
 from kernelfit.gp.learning import FURTHER_STEPS, learn
 from kernelfit.gp.spec import ModelSpec, ParameterSpace
 from kernelfit.likelihoods.profile import NoiseProfile
 from kernelfit.likelihoods.sites import summarise
 from kernelfit.search.baseline import WORTHWHILE
-from kernelfit.search.noise_laws import NoiseLaw, noise_laws
+from kernelfit.search.noise_laws import NoiseLaw, local_variances, noise_laws
 from kernelfit.search.request import Scope
+from kernelfit.search.scan import Scan
 from kernelfit.threads import spread
 
 # Noise is chosen with the middle order, which has both jumps and kinks.
@@ -23,6 +25,7 @@ _FIRST_ORDER, _OTHER_ORDERS = 2, (3, 1)
 _NOISE_MARGIN, _MARGIN = 3.0, 20.0
 # With this gain over a constant rate, stationary kernels have no chance.
 _SHARP = 25.0
+_TALL = 2.0
 
 
 def adaptive_rivals(scope: Scope) -> list[AdaptedGP]:
@@ -31,7 +34,11 @@ def adaptive_rivals(scope: Scope) -> list[AdaptedGP]:
         return []
     data, threaded = scope.data, scope.policy.is_threaded(scope.data)
     firsts = sorted(_by_noise(scope), key=lambda fit: -fit.evidence)
-    firsts = [fit for fit in firsts[:2] if fit.evidence > firsts[0].evidence - _NOISE_MARGIN]
+    firsts = [fit for fit in firsts if fit.evidence > firsts[0].evidence - _NOISE_MARGIN]
+    if len(firsts) > 2:
+        # Of those that the data cannot tell apart, the second is the one that is least sure of the highest reading.
+        highest = np.array([np.abs(data.measured).argmax()])
+        firsts[1:] = [max(firsts[1:], key=lambda fit: _noise_at(fit, highest))]
     if not _has_merit(firsts[0], scope, -WORTHWHILE):
         return []
     wanted = [(fit.origin, order) for fit in firsts for order in _OTHER_ORDERS]
@@ -39,14 +46,23 @@ def adaptive_rivals(scope: Scope) -> list[AdaptedGP]:
     fits = sorted([*firsts, *others], key=lambda fit: -fit.evidence)
     if not _has_merit(fits[0], scope, WORTHWHILE):
         return []
+    # The best of each kind of noise comes before a second of any.
+    best = [next(fit for fit in fits if fit.origin is first.origin) for first in firsts]
+    fits = list(dict.fromkeys([fits[0], *best, *fits]))
     return [fit for fit in fits[: scope.policy.n_adaptive(data)] if fit.evidence > fits[0].evidence - _MARGIN]
+
+
+def _noise_at(fit: AdaptedGP, readings: Indices) -> float:
+    likelihood, data = fit.spec.likelihood, fit.data
+    variance = fit.best.amplitude * likelihood.ridge * likelihood.variation(data.points(readings))
+    return float((variance / likelihood.transform.jacobian(data.measured[readings], data.resolution) ** 2).item())
 
 
 def _has_merit(fit: AdaptedGP, scope: Scope, least_gain: float) -> bool:
     """At a constant rate it is only a spline, which adds nothing to the stationary kernels but its kinds of noise."""
     profile = fit.origin.likelihood.profile
     is_needed = bool(fit.data.lone) or scope.request.solver == "wiener"
-    return is_needed or fit.gain > least_gain or (profile is not None and profile.power > 0)
+    return is_needed or fit.gain > least_gain or (profile is not None and bool(profile.source))
 
 
 def is_sharp(rivals: Sequence[AdaptedGP], scope: Scope) -> bool:
@@ -70,17 +86,29 @@ def _by_noise(scope: Scope) -> list[AdaptedGP]:
         return adapted(plain, _FIRST_ORDER, data) if law is None else _following(plain, law, scope)
 
     fits = list(spread(fitted, laws, scope.policy.is_threaded(data)))
-    if None not in laws:
+    if laws[0] is not None and laws[0].first_floor:
         return fits
     # A peak is a simpler shape on a log scale, which would win for that alone, whatever it claims of the noise.
-    may_grow = not may_follow or max(fit.evidence for fit in fits[1:] or fits) > fits[0].evidence - _NOISE_MARGIN
+    may_grow = not may_follow or laws != [None]
     for origin in (each for each in origins if each is not plain):
         scale = origin.likelihood.transform
-        is_wanted = origin is origins[0] and (scale.lower is not None or scale.upper is not None or not may_vary)
-        if is_wanted or (scale.is_logarithm and may_grow and (len(laws) > 1 or not may_follow or origin is origins[0])):
+        is_bounded = scale.lower is not None or scale.upper is not None
+        if (origin is origins[0] and (is_bounded or not may_vary)) or (scale.is_logarithm and may_grow):
             fits.append(adapted(origin, _FIRST_ORDER, data))
-    best = max((fit for fit in fits if fit.origin.likelihood.profile is None), key=lambda fit: fit.evidence)
-    return fits + (_varying(best, scope) if may_vary else [])
+    if may_follow and not _is_tall(data, laws) and (variances := local_variances(data)) is not None:
+        profile = NoiseProfile.following(data.sites[:, 0], variances, "varying")
+        fits.append(adapted(plain.with_likelihood(profile=profile), _FIRST_ORDER, data))
+    if may_vary and None in laws:
+        fits += _varying(
+            max((fit for fit in fits if not fit.origin.likelihood.profile), key=lambda fit: fit.evidence), scope
+        )
+    return fits
+
+
+def _is_tall(data: Dataset, laws: Sequence[NoiseLaw | None]) -> bool:
+    """Whether a law holds that reaches beyond the few readings at the top, which a local estimate would pass over."""
+    heights = np.abs(data.measured)
+    return None not in laws and bool(heights.max() > _TALL * np.quantile(heights, 0.8))
 
 
 def _following(plain: ModelSpec, law: NoiseLaw, scope: Scope) -> AdaptedGP:
@@ -88,13 +116,14 @@ def _following(plain: ModelSpec, law: NoiseLaw, scope: Scope) -> AdaptedGP:
     data = scope.data
 
     def fitted(levels: Array) -> AdaptedGP:
-        profile = NoiseProfile.following(data.sites[:, 0], law.variances(levels), law.power)
+        profile = NoiseProfile.following(data.sites[:, 0], law.variances(levels), law.trait)
         return adapted(plain.with_likelihood(profile=profile), _FIRST_ORDER, data)
 
     means = np.abs(summarise(data, plain.likelihood.transform).means)
     pilot = fitted(np.maximum(ndimage.uniform_filter1d(means, 3), law.first_floor))
     curve = pilot.solve(data).process.predictive(data.sites)
-    return fitted(np.sqrt(curve.mean**2 + curve.curve_variance))
+    # A curve that took a wide peak for noise would otherwise leave that noise with no signal to follow.
+    return fitted(np.maximum(np.sqrt(curve.mean**2 + curve.curve_variance), Scan(means).level / 2))
 
 
 def _varying(fit: AdaptedGP, scope: Scope) -> list[AdaptedGP]:

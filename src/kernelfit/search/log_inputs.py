@@ -44,5 +44,6 @@ def restored(
         ranking=tuple(replace(line, kernel=wrapped(line.kernel)) for line in findings.ranking),
         jumps=tuple(Jump(math.exp(jump.after), math.exp(jump.before), jump.size) for jump in findings.jumps),
         hides_warp=False,
+        log_inputs=tuple(chosen),
     )
     return replace(ensemble, members=tuple(members), tails=tails), findings

@@ -61,7 +61,7 @@ def screen(scope: Scope, generator: np.random.Generator) -> Scope:
             return baselines[0].continued(rest).solve(rest).process if rest.n_sites > 2 else solution.process
 
         clean = judged(scope, ~table.among(learned), solution.process, without) if is_wanted else table
-        if clean.weights is None and not clean.lone and np.array_equal(clean.rows, learned.rows):
+        if clean.weights is table.weights is None and not clean.lone and np.array_equal(clean.rows, learned.rows):
             clean = learned
         elif clean is not learned:
             baselines = fit_baselines(clean, replace(scope, data=clean))

@@ -97,9 +97,13 @@ def periods(x: Array, y: Array, policy: Policy) -> list[tuple[float, ...]]:
     ]
     overtones = [k * firsts[0] for k in range(1, min(6, len(distinct) // 10) + 1) if k * firsts[0] < most]
     explained = np.hstack([trend, *(_wave(t, cycles) for cycles in overtones)])
-    seconds = [c for c in _cycles(t, y, explained, most) if abs(c - firsts[0] * round(c / firsts[0])) > 0.9]
+    seconds = [c for c in _peaks(t, y, explained, most) if abs(c - firsts[0] * round(c / firsts[0])) > 0.9]
     seconds = [c for c in seconds if all(abs(c - firsts[0] / k) > _RESOLVED for k in range(2, _MOST_OVERTONE + 1))]
-    guesses += [_nested(firsts[0], second) or (firsts[0], second) for second in seconds[:1]]
+    for second in seconds[:1]:
+        if nested := _nested(firsts[0], second):
+            guesses.append(nested)
+        elif not _is_few_peaks(t, _residuals(explained, y), second):
+            guesses.append((firsts[0], second))
     return [tuple(span / cycles for cycles in guess) for guess in guesses]
 
 

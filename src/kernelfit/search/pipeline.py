@@ -3,7 +3,6 @@
 data set → screen for outliers → propose and learn models → predict held-out rows → stack → condition → model
 """
 
-import math
 from dataclasses import replace
 from itertools import compress
 
@@ -22,15 +21,18 @@ from kernelfit.search.assembly import Assembly, with_direction
 from kernelfit.search.backtest import backtest, is_in_time
 from kernelfit.search.leaderboard import Leaderboard, evidence_of
 from kernelfit.search.members import Member, members_of_large, members_of_small
-from kernelfit.search.noise_laws import rounding_step
 from kernelfit.search.outliers import screen
 from kernelfit.search.request import Request, Scope
+from kernelfit.search.resolution import with_least_errors
 from kernelfit.search.rounds import Search
 from kernelfit.search.stacking import by_evidence
 from kernelfit.search.structure import carries_on, shares_structure
 from kernelfit.search.subsets import representative
 from kernelfit.search.transforms import has_evident_floor, with_floor
 from kernelfit.threads import single_threaded_blas
+
+# The readings go against a stated direction if keeping it multiplies the error by more than this.
+_FIGHTS = 1.5
 
 
 def fit(
@@ -40,9 +42,8 @@ def fit(
     policy = replace(policies.POLICY, tries_every_move=tries_every_move, validates=validates)
     request = request.suited_to(table, policy)
     seen = log_inputs.logged(table, request.log_inputs) if request.log_inputs else table
-    step = rounding_step(seen) if Scope(request, policy, seen).may_adapt and seen.errors is None else 0.0
-    if step:
-        seen = replace(seen, errors=np.full(seen.n_readings, step / math.sqrt(12)))
+    is_raw = Scope(request, policy, seen).may_adapt and seen.errors is None and seen.censored is None
+    seen, step = with_least_errors(seen) if is_raw else (seen, 0.0)
     with single_threaded_blas(table.n_sites <= policy.search_sites):
         ensemble, findings, held = _fit(Scope(request, policy, seen))
     findings = replace(findings, rounding=step)
@@ -52,7 +53,10 @@ def fit(
     if request.direction:
         ensemble = with_direction(free, request.direction, Scope(request, policy, table).kit.numeric[0], table)
     if held is not None:
-        findings = replace(findings, validation=_in_table_order(table, *held, free, ensemble, findings))
+        findings = replace(findings, validation=(scored := _in_table_order(table, *held, free, ensemble, findings)))
+        if request.direction:
+            unconstrained = _in_table_order(table, *held, free, free, findings).scores.rmse
+            findings = replace(findings, fights_direction=scored.scores.rmse > _FIGHTS * unconstrained)
     return ensemble, findings
 
 
@@ -104,7 +108,7 @@ def _stack(
         and set(chosen[0].fit.spec.kernel.traits()) <= {"warp"},
         kept_positive=request.bounds is None and scales[0].lower is not None,
         distant_suspects=table.stream.n_rows - data.stream.n_rows if table.stream and data.stream else 0,
-        wild=tuple(np.sort(data.rows[data.reading_weights < 1]).tolist()),
+        wild=tuple(np.sort(data.rows[data.reading_weights < table.reading_weights[table.among(data)]]).tolist()),
         censored=None if table.censored is None else table.censored[np.argsort(table.rows)],
         jumps=features.jumps(ensemble, data),
     )

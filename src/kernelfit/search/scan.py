@@ -16,7 +16,7 @@ _FOOT = 5
 # The height of a narrow feature is taken above its base over this many readings.
 _BASE = 40
 # The local noise is the largest over so many blocks of readings, since one block's is often too low.
-_BLOCK, _BLOCKS = 32, (1, 5, 25)
+_BLOCK, _BLOCKS, _NEARBY = 32, (1, 5, 25), 13
 _MEDIAN_TO_DEVIATION = 1.48
 # In standard deviations: a reading that is far from its neighbours, and one that joins a far one beside it.
 FAR, RAISED = 6.0, 3.0
@@ -125,8 +125,8 @@ class Scan:
 
     @property
     def _least_height(self) -> Array:
-        """Of a peak or a dip. Noise alone spans about twice the root of 2 log n."""
-        return (2 * math.sqrt(2 * math.log(len(self.values))) + RAISED) * self.noise
+        """Of a peak or a dip. Noise alone reaches about the root of 2 log n, from a base that is below its mean."""
+        return (math.sqrt(2 * math.log(len(self.values))) + RAISED) * self.noise
 
     def _narrow_heights(self, values: Array, width: int) -> Array:
         """Of each peak and dip whose upper half spans fewer readings than the width."""
@@ -147,13 +147,21 @@ def _heights(values: Array, width: int) -> Array:
     return np.asarray(values - shelf[width:-width])
 
 
+def deviation_by_differences(values: Array) -> float:
+    """Of the noise, from differences of several orders. The low ones see the curve, and the high ones are few."""
+    sizes = (np.abs(np.diff(values, k)) / math.sqrt(math.comb(2 * k, k)) for k in (2, 3, 5))
+    return _MEDIAN_TO_DEVIATION * float(np.median([np.median(each) for each in sizes]))
+
+
 def _local_noise(values: Array) -> Array:
     sizes = np.abs(np.pad(np.diff(values, 2), 1, mode="edge")) * _MEDIAN_TO_DEVIATION / math.sqrt(6)
     count = max(len(values) // _BLOCK, 1)
     width = len(values) // count
     own = np.median(sizes[: count * width].reshape(count, width), axis=1)
     own = np.max([ndimage.median_filter(own, size, mode="mirror") for size in _BLOCKS], axis=0)
-    return np.asarray(own[np.minimum(np.arange(len(values)) // width, count - 1)])
+    # The noise may also change at a stroke, as it does where a resistance vanishes.
+    nearby = ndimage.median_filter(sizes, _NEARBY, mode="mirror") * 0.8
+    return np.asarray(np.maximum(own[np.minimum(np.arange(len(values)) // width, count - 1)], nearby))
 
 
 def are_whole(values: Array) -> bool:

@@ -40,7 +40,7 @@ class Surprise(NamedTuple):
     errors: Array  # In the user's units.
     scores: Array  # In standard deviations, with their signs.
     is_slip: Mask
-    is_telling: Mask  # Whether the curve is clear of zero. If not, any reading is some slip away from it.
+    is_telling: Mask  # Whether the curve is known within a factor of 3. If not, any reading is some slip away from it.
 
     @classmethod
     def of(cls, process: GaussianProcess, data: Dataset, readings: Indices) -> "Surprise":
@@ -50,7 +50,8 @@ class Surprise(NamedTuple):
         expected = process.predictive(points, stated_variances(data, process.transform, readings, at=median))
         deviations = np.sqrt(expected.noise_variance + _CURVE_ALLOWANCE * expected.curve_variance + 1e-300)
         is_slip = (np.abs(forward(values * _SLIPS[:, None]) - expected.mean) < _MENDED * deviations).any(axis=0)
-        is_telling = np.abs(forward(0 * values) - expected.mean) > _MENDED * np.sqrt(expected.noise_variance)
+        low, high = process.transform.backward(expected.mean + _MENDED / 2 * np.outer([-1, 1], deviations))
+        is_telling = (low * high > 0) & (np.abs(high - low) < np.abs(high + low) / 2)
         return cls(values - median, (forward(values) - expected.mean) / deviations, np.asarray(is_slip), is_telling)
 
 
@@ -87,7 +88,7 @@ def judged(scope: Scope, far: Mask, process: GaussianProcess, without: Callable[
 
 
 def _with_heavy_tails(table: Dataset, scores: Array) -> Dataset:
-    weights = np.minimum((_FREEDOM + 1) / (_FREEDOM + scores**2), 1.0)
+    weights = table.reading_weights * np.minimum((_FREEDOM + 1) / (_FREEDOM + scores**2), 1.0)
     return replace(table, weights=weights) if scores.any() else table
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from kernelfit.arrays import Array
 from kernelfit.data.dataset import Dataset
@@ -20,7 +21,7 @@ from kernelfit.model.insight import slope_deviation
 _STEPS, _WINDOWS = 256, np.array([3, 12, 48])
 # In those steps: the distances that the curve itself can show, the one by which rules are judged, and those beyond.
 _SEEN, _JUDGED = np.array([0, 1, 2, 4, 8, 16, 32, 48, 64, 96, 128]), 6
-_AHEAD = np.append(_SEEN, 128 * 1.5 ** np.arange(1, 16))
+_AHEAD = np.append(_SEEN, 128 * 1.25 ** np.arange(1, 28))
 # A place counts by this power of its nearness to the edge.
 _NEARNESS = 3
 # However well the rule held within the data, the move that it predicts may be off by this share.
@@ -28,11 +29,13 @@ _DOUBT = 0.25
 # Unless the leader is on the log scale, that must leave this much less unexplained. With proportional scatter, the
 # plain scale must.
 _LOG_ADVANTAGE = 0.25
-# The chance that a floor which was only guessed is none, and its height as a share of the curve's lowest value.
-_NO_FLOOR, _FLOOR_SHARE = 0.25, 0.01
+# The leader's own log scale stays if it leaves less than this.
+_WELL = 0.05
+# The least chance that a floor which was only guessed is none, and its height as a share of the curve's lowest value.
+_NO_FLOOR, _FLOOR_SHARE, _SURE = 0.25, 0.01, 0.95
 # Members are followed until they have grown this unsure, as a share of the curve's range.
 _UNSURE = 0.01
-_TINY = 1e-300
+_TINY, _MOST_LOGS = 1e-300, 200.0
 
 
 class _Course(NamedTuple):
@@ -65,7 +68,7 @@ def tails(
             scale = replace(stated, kind="log", unit=float(typical.max())).unlimited()
             logarithmic, less = end.tail(scale)
             advantage = (1 / _LOG_ADVANTAGE if is_proportional else 1) if leader.is_logarithm else _LOG_ADVANTAGE
-            best = logarithmic if less < unexplained * advantage else best
+            best = logarithmic if less < max(unexplained * advantage, _WELL * leader.is_logarithm) else best
         is_shown = best.transform.is_logarithm and is_proportional
         if (
             not floor_is_guess
@@ -75,33 +78,44 @@ def tails(
             or best.means[-1] > best.means[0]
         ):
             found.append(best)
-        elif (free.means + 2 * free.deviations).min() < 0:
-            # The curve itself is heading through it.
-            found.append(free)
         else:
-            found += [replace(best, weight=1 - _NO_FLOOR), replace(free, weight=_NO_FLOOR)]
+            # It is the less likely, the more surely the curve is heading through it.
+            chance = max(float(ndtr(-free.means / (free.deviations + _TINY)).max()), _NO_FLOOR)
+            found += [replace(best, weight=1 - chance), replace(free, weight=chance)] if chance < _SURE else [free]
     return found
 
 
 def tails_of_law(ensemble: Ensemble, data: Dataset) -> list[Tail]:
     """A line on log scales goes on straight. It is as unsure as the bend that its readings cannot rule out."""
-    leader, is_logarithmic = ensemble.members[0], "logarithm" in ensemble.members[0].kernel.traits()
-    x, z = leader.kernel.embed(data.points(data.is_exact))[:, 0], leader.transform.forward(data.measured[data.is_exact])
-    ends, step = data.sites[[0, -1]], float(np.ptp(leader.kernel.embed(data.sites))) / _STEPS
-    bend = 0.0
-    if len(np.unique(x)) > 3:
-        weights = np.sqrt(data.reading_weights[data.is_exact])
-        coefficients, covariance = np.polyfit((x - x.mean()) / step, z, 2, w=weights, cov=True)
+    leader, ends = ensemble.members[0], data.sites[[0, -1]]
+    low, high = leader.kernel.embed(ends)[:, 0]
+    # Along the law's own axis, with the data between 0 and 1.
+    along = (leader.kernel.embed(data.points(data.is_exact))[:, 0] - low) / (high - low)
+    bend, readings = 0.0, leader.transform.forward(data.measured[data.is_exact])
+    if len(np.unique(along)) > 3:
+        coefficients, covariance = np.polyfit(
+            along, readings, 2, w=np.sqrt(data.reading_weights[data.is_exact]), cov=True
+        )
         bend = float(np.sqrt(coefficients[0] ** 2 + covariance[0, 0]))
-    typical = leader.transform.forward(ensemble.typical(ends))
+    first, last = leader.transform.forward(ensemble.typical(ends))
+    is_logarithmic = "logarithm" in leader.kernel.traits()
+    step = float(np.ptp(np.log(ends) if is_logarithmic else ends)) / _STEPS
     found = []
-    for side, end, start in zip((-1, 1), ends, typical.tolist(), strict=True):
-        there = leader.predictive(end[None])
-        means = start + side * _AHEAD * (typical[1] - typical[0]) / _STEPS
-        # The error of the line grows from its middle, and that of leaving out a bend from both its ends.
-        variances = there.curve_variance * (1 + 2 * _AHEAD / _STEPS) ** 2 + (bend * _AHEAD * (_AHEAD + _STEPS)) ** 2
-        course = step * _AHEAD, means, np.sqrt(variances), float(there.noise_variance[0])
-        found.append(Tail(Edge(float(end[0]), side, is_logarithmic), 1.0, step, leader.transform, *course))
+    for side, end, start in ((-1, ends[0], first), (1, ends[1], last)):
+        away = side * step * _AHEAD[:, None]
+        places = end * np.exp(away.clip(-_MOST_LOGS, _MOST_LOGS)) if is_logarithmic else end + away
+        spans = np.abs(leader.kernel.embed(places) - leader.kernel.embed(end[None]))[:, 0] / abs(high - low)
+        moves, there = side * spans * (last - first), leader.predictive(end[None])
+        # A bend may slow the law, but is not taken to turn it round. A logarithm is seldom more than a fair stand-in.
+        missed = np.minimum(bend * spans * (spans + 1), np.abs(moves) / 2)
+        missed = missed if leader.transform.is_unlimited else np.maximum(missed, np.abs(moves) / 2)
+        deviations = np.sqrt(there.curve_variance * (1 + 2 * spans) ** 2 + missed**2)
+        course = step * _AHEAD, start + moves, deviations, float(there.noise_variance[0])
+        edge = Edge(float(end[0]), side, is_logarithmic)
+        if not leader.transform.is_unlimited or first > last:
+            # The law has no value at zero, as for the blank of a dose and response. The curve there is only a guess.
+            edge = replace(edge, to_zero=step * _SEEN[_JUDGED])
+        found.append(Tail(edge, 1.0, step, leader.transform, *course))
     return found
 
 
@@ -155,5 +169,7 @@ def _course(curve: Array, window: int, doubt: float) -> _Course:
     reaches = np.append(reaches, reaches[-1] + np.cumsum(rates[1] * taper * np.diff(_AHEAD[len(_SEEN) - 1 :])))
     misses = np.append(misses, misses.max() * _AHEAD[len(_SEEN) :] / _SEEN[-1])
     doubted = np.maximum(np.interp(_AHEAD, _SEEN, unexplained), _DOUBT**2) * (reaches * slope) ** 2
+    # A curve that was still moving lately may not be levelling off as soon as it seems to.
+    doubted += (_DOUBT * (curve[-1] - curve[-1 - _WINDOWS[-1]]) / _WINDOWS[-1] * np.minimum(_AHEAD, _STEPS)) ** 2
     variances = np.maximum.accumulate(misses + (reaches * doubt) ** 2 + doubted)
     return _Course(reaches * slope, variances, float(unexplained[_JUDGED:].mean()))

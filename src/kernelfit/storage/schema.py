@@ -49,7 +49,7 @@ RECORDS: dict[type, dict[str, str]] = {
     Column: _keys("name kind low high levels"),
     Findings: _keys(
         "validation coefficients ranking suspects distant_suspects kept_positive hides_warp wild lone censored jumps "
-        "backtest rounding branch"
+        "backtest rounding log_inputs fights_direction branch"
     ),
     Jump: _keys("after before size"),
     Backtest: _keys("horizon rmse coverage widening"),
@@ -59,14 +59,14 @@ RECORDS: dict[type, dict[str, str]] = {
     Ensemble: _keys("members weights freedom tails forecast direction"),
     Tail: _keys("edge weight fade transform distances means deviations noise_variance"),
     Forecast: _keys("edge horizon factor second share"),
-    Edge: _keys("place side logarithmic"),
+    Edge: _keys("place side logarithmic to_zero"),
     Direction: _keys("sign column places"),
     GaussianProcess: _keys(
         "kernel likelihood posterior remainder amplitude offset level level_variance calibration notes"
     ),
     Remainder: _keys("n_readings quadratic log_determinant log_jacobian rounding"),
     Likelihood: _keys("reading specimen batch known floor profile transform"),
-    NoiseProfile: _keys("columns knots are_categories logs power logarithmic"),
+    NoiseProfile: _keys("columns knots are_categories logs source logarithmic"),
     TargetTransform: _keys("kind origin unit knee lower upper reach"),
     Problem: _keys("kernel inputs targets noise batches batch_noise"),
     DensePosterior: _keys("problem coefficients log_determinant rank"),

@@ -24,8 +24,8 @@ RIVALS: list[Move] = [
     families.try_two_scales,
 ]
 # Those that carry on beyond the data, and so are tried even on a curve that is too sharp for the rest.
-STRUCTURES: list[Move] = [laws.try_laws, laws.try_relaxation, cycles.try_cycles]
-REFINEMENTS: list[Move] = [shapes.try_other_transforms, families.try_the_mean_alone]
+STRUCTURES: list[Move] = [laws.try_laws, laws.try_plateaus, cycles.try_cycles]
+REFINEMENTS: list[Move] = [shapes.try_other_transforms, laws.try_departures, families.try_the_mean_alone]
 
 
 class Round(NamedTuple):

@@ -24,6 +24,7 @@ def try_varying_noise(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
 
 def try_other_transforms(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
     """A transform that lost with the baseline's kernel may win with the leader's."""
-    if leader.proposal.kernel.core != scope.baseline.proposal.kernel.core:
+    is_law = set(leader.spec.kernel.traits()) - {"warp"} or leader.spec.likelihood.transform.is_unlimited
+    if leader.proposal.kernel.core != scope.baseline.proposal.kernel.core and not is_law:
         for baseline in scope.baselines[1:]:
             yield leader.proposal.with_likelihood(transform=baseline.spec.likelihood.transform)
