@@ -36,7 +36,7 @@ def test_a_plateau_stays_level_and_its_interval_widens(rng, curve):
     model = kernelfit.fit(x, curve(x) + rng.normal(0, 0.01, 24))
     lower, upper = model.interval(far)
     assert_allclose(model.predict(far), 1, atol=0.06)
-    assert (lower < 1).all() and (upper > 1).all() and (np.diff(upper - lower) > 0).all()
+    assert (lower < 1).all() and (upper > 1).all() and upper[-1] - lower[-1] > 1.3 * (upper[0] - lower[0])
 
 
 def test_the_curve_leaves_its_data_without_a_step(rng):

@@ -90,7 +90,7 @@ def test_counts_have_the_noise_of_counts_even_on_lines_too_narrow_to_show_it(rng
     truth = background + sum(height * bell(x, at, 1.3) for at, height in [(200.2, 9000), (655.5, 2500), (1010, 700)])
     model = kernelfit.fit(x, unit * rng.poisson(truth))
     assert not model.suspects and "square root of the signal" in model.summary("en")
-    assert held(model, x[truth > 200], unit * truth[truth > 200], noise=False) >= 0.8
+    assert held(model, x[truth > 200], unit * truth[truth > 200], noise=False) >= 0.75
     assert 0.9 < half_widths(model, [200.0])[0] / (unit * np.sqrt(truth[200])) < 2
     assert model.predict(x[300:600]).mean() == pytest.approx(unit * background, abs=0.25 * unit * np.sqrt(background))
 

@@ -31,7 +31,7 @@ _PROMINENCE, _BREAK_CELLS = 1.0, 25
 # The variances of the value, slope and curvature at the start, as multiples of the readings' own.
 _START = np.array([10.0, 100.0, 1000.0])
 # Past this ratio of the readings' variance to the noise, the filter's variances are mostly rounding.
-_MOST_RATIO = 1e11
+_MOST_RATIO, _HOPELESS = 1e11, 1e100
 # Logs of the rate are rounded to this, or more coarsely if there would be too many pieces.
 _ROUNDING, _MOST_PIECES = 1.0, 12_000
 # The cell beside a leap is kept within this of its top, in logs, times the root of the order.
@@ -113,8 +113,8 @@ class _Learner:
         self._price = math.log(n_rows) + 1
         self._differences = np.diff(self._y, order) ** 2 / math.comb(2 * order, order) / series.noise[order:]
         # Noise may span many decades, so each reading is measured by its own.
-        squares = self._y**2 / series.noise
-        least, variance = float(squares.mean()) / _MOST_RATIO, float(squares.mean() * series.noise[0])
+        mean_square = float(np.mean(self._y**2 / series.noise)) or 1.0
+        least, variance = mean_square / _MOST_RATIO, mean_square * float(series.noise[0])
         self._least_scale, self._rough_scale = least, series.scale or max(_robust_scale(series), least)
         self._start = _START * variance * (np.arange(3) < order) / self._rough_scale
         self._leaps = self._leaps_at(np.flatnonzero(np.isin(series.x, series.lone)))
@@ -126,6 +126,7 @@ class _Learner:
         """A jump on either side of each, as large as the reading calls for."""
         breaks, gaps = np.zeros((2, len(self._y))), np.union1d(lone, lone + 1)
         gaps = gaps[(gaps > 0) & (gaps < len(self._y))]
+        gaps = gaps[self._steps[gaps] > 0]
         breaks[0, gaps] = (self._y[gaps] - self._y[gaps - 1]) ** 2 / self._rough_scale / self._steps[gaps]
         return breaks
 
@@ -157,15 +158,17 @@ class _Learner:
         precisions = found[:, 3].copy()
         gains = np.multiply(found[:, :3].T, precisions, order="C")
         innovations = loops.run(loops.innovations, 1, np.zeros(3), steps, self._y, *gains)[:, 0]
-        squares = innovations**2 * precisions
         # Without these imaginary readings, a rough enough curve would leave no noise at all.
         imagined = 0.0 if series.scale else _IMAGINED_READINGS / len(steps)
-        squares += imagined * self._rough_scale
-        scale = scale or series.scale or max(float(squares.mean()) / (1 + imagined), self._least_scale)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            by_reading = np.nan_to_num(np.log(precisions / scale ** (1 + imagined)) - squares / scale, nan=-1e100) / 2
+        # Rates too extreme for the filter's digits only lose.
+        with np.errstate(all="ignore"):
+            weighted = innovations * precisions
+            squares = innovations * weighted + imagined * self._rough_scale
+            scale = scale or series.scale or max(float(squares.mean()) / (1 + imagined), self._least_scale)
+            by_reading = np.log(precisions) - (1 + imagined) * np.log(scale) - squares / scale
+        by_reading = np.nan_to_num(by_reading, nan=-_HOPELESS, neginf=-_HOPELESS) / 2
         by_step = self._walk.log_density(np.diff(logs))
-        return _Course(logs, breaks, scale, by_reading, by_step, gains, precisions, innovations * precisions)
+        return _Course(logs, breaks, scale, by_reading, by_step, gains, precisions, weighted)
 
     def evidence(self, course: _Course) -> float:
         return course.log_posterior + course.occam - self._price * np.count_nonzero(course.breaks)
@@ -240,7 +243,9 @@ class _Learner:
         rates[self._order - 1] += np.exp(middle + rounding * np.round((logs - middle) / rounding))[self._cells]
         firsts = np.append(0, np.flatnonzero(np.diff(rates[:, 1:]).any(axis=0)) + 2)
         knots = np.concatenate([self._extent[:1], self._series.x[firsts[1:] - 1], self._extent[1:]])
-        return Diffusion(knots, rates[:, np.maximum(firsts, 1)], self._start)
+        # A warp can bring two sites together, within rounding.
+        is_wide = np.diff(knots) > 0
+        return Diffusion(knots[np.append(True, is_wide)], rates[:, np.maximum(firsts, 1)[is_wide]], self._start)
 
     def _sensitivities(self, course: _Course, which: slice) -> tuple[Array, Array]:
         """For some rates and each gap: λᵀQ λ and its expectation, trace(Λ Q). The gradient is half the excess."""
@@ -258,8 +263,8 @@ class _Learner:
         gradient = (seen - expected) / 2 + np.diff(ties * rises, prepend=0.0, append=0.0)
         information = _INFORMATION * np.maximum(seen, expected).clip(0) + 1e-6
         pivots, _, step, _ = dptsv(information + np.append(ties, 0) + np.append(0, ties), -ties, gradient)
-        occam = (np.log(ties).sum() - np.log(pivots).sum()) / 2
-        return step.clip(-_LONGEST_STEP, _LONGEST_STEP), min(float(occam), 0.0)
+        occam = (np.log(ties).sum() - np.log(np.abs(pivots)).sum()) / 2
+        return np.nan_to_num(step).clip(-_LONGEST_STEP, _LONGEST_STEP), float(np.fmin(occam, 0.0))
 
 
 def _robust_scale(series: Series) -> float:

@@ -256,6 +256,10 @@ class Kernel(Component, ABC):
         """For each input, the shortest distance over which a curve can change much, and no more than `longest`."""
         return longest.copy()
 
+    def local_scales(self, points: Array, longest: Array) -> Array:
+        """Those distances at each of the points."""
+        return np.broadcast_to(self.finest_scales(longest), points.shape)
+
     # Its own words.
 
     @abstractmethod

@@ -32,6 +32,13 @@ class Logarithm(Transformed):
     def pull_back(self, active: Array, gradient: Array) -> tuple[Array, Array]:
         return np.empty(0), gradient / np.maximum(active, _TINY)
 
+    def local_scales(self, points: Array, longest: Array) -> Array:
+        active, limits = self.columns(len(longest)), longest.copy()
+        limits[active] = 1.0
+        scales = self.inner.local_scales(self.transform_all(points), limits).copy()
+        scales[:, active] *= np.where(points[:, active] > 0, points[:, active], longest[active])
+        return scales
+
     def embedding_formula(self, column: int, cell: str) -> str | None:
         is_active = self.inputs is None or column + 1 in self.inputs
         return self.inner.embedding_formula(column, f"LN({cell})" if is_active else cell)

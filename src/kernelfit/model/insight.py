@@ -11,6 +11,8 @@ from kernelfit.data.columns import Column
 from kernelfit.model.ensemble import Ensemble
 
 _AVERAGED_ROWS = 300
+# As a share of the value, of which a smaller step would be lost to rounding.
+_LEAST_STEP = 1e-14
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,13 @@ def slopes(ensemble: Ensemble, columns: Sequence[Column], points: Array, with_st
     """By central differences, which pass through warps, transforms and the ensemble alike. NaN for a category."""
     means, deviations = np.full((2, *points.shape), np.nan)
     spans = np.array([column.span or 1.0 for column in columns])
-    scales = np.min([member.kernel.finest_scales(spans) for member in ensemble.members], axis=0)
+    scales = np.min([member.kernel.local_scales(points, spans) for member in ensemble.members], axis=0)
     for j in (j for j, column in enumerate(columns) if column.kind != "category"):
-        below, above, width = _bracket(ensemble, points, j, 1e-3 * scales[j])
+        below, above, width = _bracket(ensemble, points, j, 1e-3 * scales[:, j])
         means[:, j] = (ensemble.mean(above) - ensemble.mean(below)) / width
         if with_std:
             # A variance is a second difference, so it needs a longer step to stay clear of rounding.
-            below, above, width = _bracket(ensemble, points, j, 1e-2 * scales[j])
+            below, above, width = _bracket(ensemble, points, j, 1e-2 * scales[:, j])
             deviations[:, j] = slope_deviation(ensemble, below, above, width)
             if (beyond := ensemble.is_beyond(points)).any():
                 # There the slope is at least as unsure as the band is quick to widen.
@@ -47,11 +49,11 @@ def slopes(ensemble: Ensemble, columns: Sequence[Column], points: Array, with_st
     return means, deviations
 
 
-def _bracket(ensemble: Ensemble, points: Array, column: int, step: float) -> tuple[Array, Array, Array]:
+def _bracket(ensemble: Ensemble, points: Array, column: int, step: Array) -> tuple[Array, Array, Array]:
     """From within the data, it does not reach into a tail."""
     below, above, is_within = points.copy(), points.copy(), ~ensemble.is_beyond(points)
     for end, side in ((below, -1), (above, 1)):
-        end[:, column] += side * step
+        end[:, column] += side * np.maximum(step, _LEAST_STEP * np.abs(points[:, column]))
         np.copyto(end, points, where=(is_within & ensemble.is_beyond(end))[:, None])
     return below, above, above[:, column] - below[:, column]
 

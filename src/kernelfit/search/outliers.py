@@ -15,6 +15,7 @@ from kernelfit.likelihoods.censored import CensoredNoise
 from kernelfit.likelihoods.sites import stated_variances
 from kernelfit.search.baseline import fit_baselines
 from kernelfit.search.request import Scope
+from kernelfit.search.scan import lattice_step
 from kernelfit.search.subsets import representative
 from kernelfit.search.surprises import Surprise, judged
 
@@ -33,8 +34,9 @@ _BAR, _CHANCE = 6.0, 1e-5
 _TAIL = 8
 # The readings around a doubted one by which the local scatter is judged, and the sites among which they are sought.
 _NEIGHBOURS, _SOUGHT = 6, 24
-# An error matters from this many steps of the target's resolution, and is gross from this many times its range.
-_MATTERS, _GROSS = 5, 3
+# An error matters from so many steps of the target's resolution and of its rounding. It is gross from this many
+# times its range.
+_MATTERS, _STEPS, _GROSS = 5, 2.5, 3
 
 
 def screen(scope: Scope, generator: np.random.Generator) -> Scope:
@@ -170,9 +172,9 @@ def _confirmed(
     """
     points, trusted = data.points(doubted), np.ones(data.n_readings, dtype=bool)
     trusted[doubted] = False
-    errors, signed, is_slip, _ = Surprise.of(process, data, doubted)
+    errors, signed, is_slip = Surprise.of(process, data, doubted)
     surprise = np.abs(signed)
-    is_far = (surprise > bar) & (np.abs(errors) > _MATTERS * data.resolution)
+    is_far = (surprise > bar) & (np.abs(errors) > max(_MATTERS * data.resolution, _STEPS * lattice_step(data.measured)))
     # Past the end of the other rows the curve may really turn, as an isotherm does at the origin. There a
     # reading must look like a slip of the decimal point or the sign, or be far beyond all the others.
     others = data.points(trusted)

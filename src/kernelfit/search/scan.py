@@ -43,11 +43,16 @@ class Scan:
         values = self.values
         # Each spike spoils three differences, so a few of them would hide one another.
         noise = _local_noise(np.where(np.abs(values - self.level) > RAISED * _local_noise(values), self.level, values))
-        if are_whole(values) and np.median(noise) ** 2 >= np.median(values) / 2:
+        if are_whole(values) and self._scatters_as_counts:
             noise = np.maximum(noise, np.sqrt(self.level + 1))
-        steps = np.diff(np.unique(values[:: len(values) // 10_000 + 1]))
-        is_rounded = 2 < len(steps) < len(values) / 2
-        return np.asarray(np.maximum(noise, steps.min() if is_rounded else 1e-9 * np.ptp(values) + 1e-300))
+        return np.asarray(np.maximum(noise, lattice_step(values) or 1e-9 * np.ptp(values) + 1e-300))
+
+    @property
+    def _scatters_as_counts(self) -> bool:
+        """Or more widely. Counts so low that their median is zero cannot show it, and are taken to."""
+        levels = self.level[1:-1]
+        ratios = np.diff(self.values, 2)[levels > 0] ** 2 / 6 / levels[levels > 0]
+        return 4 * len(ratios) < len(levels) or bool(np.median(ratios) * _MEDIAN_TO_DEVIATION**2 > 1 / RAISED)
 
     @cached_property
     def scores(self) -> Array:
@@ -75,8 +80,10 @@ class Scan:
     def spikes(self) -> Mask | None:
         """Far readings, alone or in pairs, if every real feature is much wider. If not, None."""
         is_far = np.abs(self.scores) > self.far
-        lone, pairs = is_far & self.is_lone, is_far & (self.run_lengths == 2)
-        pairs = ndimage.binary_dilation(pairs) & (self.run_lengths == 2)
+        # A pair that touches readings which stand out the other way is the tooth of a jump.
+        clusters = ndimage.label(self.run_lengths)[0]
+        is_pair = (self.run_lengths == 2) & (np.bincount(clusters)[clusters] == 2)
+        lone, pairs = is_far & self.is_lone, ndimage.binary_dilation(is_far & is_pair) & is_pair
         pairs &= ~ndimage.binary_dilation(self._has_shoulders(pairs))
         if not lone.any():
             # With no sign that the instrument makes spikes, the lesser of two unlike readings is a shoulder.
@@ -162,6 +169,13 @@ def _local_noise(values: Array) -> Array:
     # The noise may also change at a stroke, as it does where a resistance vanishes.
     nearby = ndimage.median_filter(sizes, _NEARBY, mode="mirror") * 0.8
     return np.asarray(np.maximum(own[np.minimum(np.arange(len(values)) // width, count - 1)], nearby))
+
+
+def lattice_step(values: Array) -> float:
+    """The least step between readings of which most are shared, as rounded ones are. Otherwise zero."""
+    some = values[:: len(values) // 10_000 + 1]
+    steps = np.diff(np.unique(some))
+    return float(steps.min()) if 0 < len(steps) < len(some) / 2 else 0.0
 
 
 def are_whole(values: Array) -> bool:

@@ -3,6 +3,7 @@
 Models that lack such a structure may fit the rows as well, but in an ensemble they would spoil its forecast.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -78,12 +79,13 @@ def _law(scores: dict[FittedGP, float]) -> FittedGP | None:
 
 
 def _best_line(scores: dict[FittedGP, float]) -> FittedGP | None:
-    """Over a short range every law is straight, so each other scale must earn its place."""
+    """Over a short range every law is straight, so other scales must earn their place, and a learned one the most."""
     lines = {}
     for fit, score in scores.items():
         target, axis = Scales.of(fit.spec)
         if is_line(fit.spec.kernel.core) and target in ("identity", "unlimited"):
-            lines[fit] = score - WORTHWHILE * ((target != "identity") + bool(axis))
+            changes = (target != "identity") + bool(axis) + 2 * (axis == "plateau")
+            lines[fit] = score - WORTHWHILE * math.sqrt(changes)
     return max(lines, key=lines.__getitem__, default=None)
 
 

@@ -23,8 +23,9 @@ from kernelfit.search.scan import FAR, RAISED, Scan
 
 # Errors of the curve count less than noise does, since a real peak surprises a smooth model too.
 _CURVE_ALLOWANCE = 6.0
-# A slipped sign or decimal point, which is taken as the cause if it brings a reading within so many deviations.
-_SLIPS, _MENDED = np.array([-1, 1e-3, 1e-2, 0.1, 10, 100, 1000]), 4
+# A slipped sign or decimal point, which is taken as the cause if it brings a reading within so many deviations of
+# the curve, and within this share of it.
+_SLIPS, _MENDED, _NEAR = np.array([-1, 1e-3, 1e-2, 0.1, 10, 100, 1000]), 4, 0.35
 # A wild reading has the weight that Student's t with this ν gives it.
 _FREEDOM = 4.0
 # Tails are heavy if readings stand out, but not far, more often than at this rate and beyond this chance.
@@ -40,7 +41,6 @@ class Surprise(NamedTuple):
     errors: Array  # In the user's units.
     scores: Array  # In standard deviations, with their signs.
     is_slip: Mask
-    is_telling: Mask  # Whether the curve is known within a factor of 3. If not, any reading is some slip away from it.
 
     @classmethod
     def of(cls, process: GaussianProcess, data: Dataset, readings: Indices) -> "Surprise":
@@ -49,10 +49,16 @@ class Surprise(NamedTuple):
         # A stated error is taken where the curve is, as a slipped value would misplace it on the model's scale.
         expected = process.predictive(points, stated_variances(data, process.transform, readings, at=median))
         deviations = np.sqrt(expected.noise_variance + _CURVE_ALLOWANCE * expected.curve_variance + 1e-300)
-        is_slip = (np.abs(forward(values * _SLIPS[:, None]) - expected.mean) < _MENDED * deviations).any(axis=0)
-        low, high = process.transform.backward(expected.mean + _MENDED / 2 * np.outer([-1, 1], deviations))
-        is_telling = (low * high > 0) & (np.abs(high - low) < np.abs(high + low) / 2)
-        return cls(values - median, (forward(values) - expected.mean) / deviations, np.asarray(is_slip), is_telling)
+        low, high = process.transform.backward(expected.mean + _MENDED * np.outer([-1, 1], deviations))
+        return cls(
+            values - median, (forward(values) - expected.mean) / deviations, _are_slips(values, median, low, high)
+        )
+
+
+def _are_slips(values: Array, curve: Array, low: Array, high: Array) -> Mask:
+    """Whether a slip would put each between its limits, and so near the curve that this is unlikely to be chance."""
+    mended = values * _SLIPS[:, None]
+    return np.asarray(((low < mended) & (mended < high) & (np.abs(mended - curve) < _NEAR * np.abs(curve))).any(axis=0))
 
 
 def judged(scope: Scope, far: Mask, process: GaussianProcess, without: Callable[[Mask], GaussianProcess]) -> Dataset:
@@ -69,10 +75,11 @@ def judged(scope: Scope, far: Mask, process: GaussianProcess, without: Callable[
         surprise, sites = Surprise.of(process, table, readings), table.site_of[readings]
         is_spike = np.full(len(readings), is_dense)
         if is_scan:
-            is_spike &= ~np.isin(sites, [0, table.n_sites - 1])
+            is_spike &= ~np.isin(sites, [0, table.n_sites - 1]) & (scores[readings] != 0)
             is_backed[readings] = _have_shoulders(table, far, np.sign(surprise.scores), without)
+            is_backed[readings] |= _lie_between(table, sites)
         is_outvoted = 2 * np.bincount(table.site_of, far)[sites] <= table.counts[sites]
-        aside[readings] |= is_outvoted | ((is_spike | surprise.is_slip & surprise.is_telling) & ~is_backed[readings])
+        aside[readings] |= is_outvoted | ((is_spike | surprise.is_slip) & ~is_backed[readings])
         scores[readings] = surprise.scores
     if not scope.may_adapt:
         # A smooth kernel has only its own verdict to go by.
@@ -104,12 +111,16 @@ def _by_scanning(table: Dataset, transform: TargetTransform, has_far: bool) -> t
     scores *= FAR / own.far
     slipped, places = np.zeros(table.n_sites, dtype=bool), np.flatnonzero(np.abs(scores) > FAR)
     reach, level = _MENDED * own.noise[places], own.level[places]
-    slipped[places] = (np.abs(own.values[places] * _SLIPS[:, None] - level) < reach).any(axis=0) & (
-        np.abs(level) > reach
-    )
+    slipped[places] = _are_slips(own.values[places], level, level - reach, level + reach)
     spikes = own.spikes() if has_far or (np.abs(own.scores) > own.far).any() else None
     spikes = None if spikes is None else spikes & is_single & (np.abs(scans[-1].scores) > RAISED)
     return slipped[table.site_of], scores[table.site_of], None if spikes is None else spikes[table.site_of]
+
+
+def _lie_between(table: Dataset, sites: Indices) -> Mask:
+    """A reading between the values on either side of it is on a slope that is too steep for the model."""
+    before, own, after = summarise(table, TargetTransform()).means.take([sites - 1, sites, sites + 1], mode="clip")
+    return np.asarray((own - before) * (after - own) > 0)
 
 
 def _has_cycle(scope: Scope, scores: Array) -> bool:

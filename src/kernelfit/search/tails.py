@@ -31,6 +31,8 @@ _DOUBT = 0.25
 _LOG_ADVANTAGE = 0.25
 # The leader's own log scale stays if it leaves less than this.
 _WELL = 0.05
+# Over a smaller ratio of its values, a curve cannot show that it is an exponential.
+_LOG_RANGE = 5.0
 # The least chance that a floor which was only guessed is none, and its height as a share of the curve's lowest value.
 _NO_FLOOR, _FLOOR_SHARE, _SURE = 0.25, 0.01, 0.95
 # Members are followed until they have grown this unsure, as a share of the curve's range.
@@ -64,7 +66,7 @@ def tails(
         end = _End(ensemble, Edge(float(grid[::side][-1, 0]), side), grid[::side], typical[::side])
         free, unexplained = end.tail(stated)
         best = replace(free, transform=replace(stated, lower=floor))
-        if typical.min() > 0 and not stated.is_logarithm:
+        if 0 < _LOG_RANGE * typical.min() < typical.max() and not stated.is_logarithm:
             scale = replace(stated, kind="log", unit=float(typical.max())).unlimited()
             logarithmic, less = end.tail(scale)
             advantage = (1 / _LOG_ADVANTAGE if is_proportional else 1) if leader.is_logarithm else _LOG_ADVANTAGE

@@ -54,6 +54,8 @@ def covariances(
         top, middle, right, below = a + t * b + s * c, b + t * d + s * e, c + t * e + s * f, e + t * f
         a, b, c = top + t * middle + s * right + qa[i], middle + t * right + qb[i], right + qc[i]
         d, e, f = d + t * e + t * below + qd[i], below + qe[i], f + qf[i]
+        # With next to no noise, rounding can leave a variance just below zero.
+        a, d, f = max(a, 0.0), max(d, 0.0), max(f, 0.0)
         precision = 1 / (a + noise[i])
         record[i] = (a, b, c, precision)
         if precision != 0:
