@@ -31,7 +31,7 @@ _PROMINENCE, _BREAK_CELLS = 1.0, 25
 # The variances of the value, slope and curvature at the start, as multiples of the readings' own.
 _START = np.array([10.0, 100.0, 1000.0])
 # Past this ratio of the readings' variance to the noise, the filter's variances are mostly rounding.
-_MOST_RATIO, _HOPELESS = 1e11, 1e100
+_MOST_RATIO, _HOPELESS = 1e9, 1e100
 # Logs of the rate are rounded to this, or more coarsely if there would be too many pieces.
 _ROUNDING, _MOST_PIECES = 1.0, 12_000
 # The cell beside a leap is kept within this of its top, in logs, times the root of the order.
@@ -164,7 +164,7 @@ class _Learner:
         with np.errstate(all="ignore"):
             weighted = innovations * precisions
             squares = innovations * weighted + imagined * self._rough_scale
-            scale = scale or series.scale or max(float(squares.mean()) / (1 + imagined), self._least_scale)
+            scale = scale or series.scale or float(np.fmax(squares.mean() / (1 + imagined), self._least_scale))
             by_reading = np.log(precisions) - (1 + imagined) * np.log(scale) - squares / scale
         by_reading = np.nan_to_num(by_reading, nan=-_HOPELESS, neginf=-_HOPELESS) / 2
         by_step = self._walk.log_density(np.diff(logs))

@@ -9,12 +9,13 @@ from kernelfit.arrays import Array, Indices
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.marginal import Estimate
 from kernelfit.gp.spec import ModelSpec
+from kernelfit.kernels import Kernel
 from kernelfit.likelihoods.sites import GaussianSites, Remainder, summarise
 from kernelfit.solvers.interface import Posterior, Problem, Sensitivity
 from kernelfit.solvers.scattered import Scattered
 
 # Times the trace of K: the least noise at which Cholesky's rounding errors stay out of the likelihood.
-_FLOOR = 2e-14
+_FLOOR, _FILTER_FLOOR = 2e-14, 1e-11
 # The floor is not added to noise that is this many times as large.
 _NEGLIGIBLE = 1e4
 
@@ -35,9 +36,7 @@ class LinearSystem:
     def of(cls, spec: ModelSpec, data: Dataset, sites: GaussianSites | None = None) -> "LinearSystem":
         """Without `sites`, the likelihood must be conjugate."""
         sites, inputs = sites or _exact_sites(spec, data), spec.kernel.embed(data.sites)
-        # The filter of an adaptive kernel never meets its variance, which may be huge.
-        is_filtered = spec.kernel.core.diffusion is not None and data.batches is None
-        floor = _FLOOR * (_FLOOR if is_filtered else float(spec.kernel.core.diagonal(inputs).sum() or 1.0))
+        floor = _floor(spec.kernel.core, inputs, sites.variances, data.batches is None)
         floor = 0.0 if sites.variances.min() > _NEGLIGIBLE * floor else floor
         offset = sites.summary.centre if spec.mean is None else spec.mean
         if data.stream is None:
@@ -63,6 +62,13 @@ class LinearSystem:
         residuals, variances = posterior.held_out(self.problem, chosen, self.spec.mean is None, groups)
         noise = np.broadcast_to(self.problem.noise, self.data.n_sites)[chosen]
         return self.sites.summary.means[chosen] - residuals, np.maximum(variances - noise, 0.0)
+
+
+def _floor(kernel: Kernel, inputs: Array, variances: Array, may_filter: bool) -> float:
+    """An adaptive kernel's variance may be huge, but its filter meets only the target's, and each row's own noise."""
+    if kernel.diffusion is not None and may_filter:
+        return _FILTER_FLOOR * float(variances.min() / (variances.max() or 1.0) or 1.0)
+    return _FLOOR * float(kernel.diagonal(inputs).sum() or 1.0)
 
 
 def _exact_sites(spec: ModelSpec, data: Dataset) -> GaussianSites:

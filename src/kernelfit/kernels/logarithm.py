@@ -37,7 +37,7 @@ class Logarithm(Transformed):
         limits[active] = 1.0
         scales = self.inner.local_scales(self.transform_all(points), limits).copy()
         scales[:, active] *= np.where(points[:, active] > 0, points[:, active], longest[active])
-        return scales
+        return np.minimum(scales, longest)
 
     def embedding_formula(self, column: int, cell: str) -> str | None:
         is_active = self.inputs is None or column + 1 in self.inputs

@@ -37,6 +37,13 @@ class Distribution:
     def calibrated(self, factor: Array | float) -> "Distribution":
         return replace(self, curve_variance=factor * self.curve_variance, noise_variances=factor * self.noise_variances)
 
+    def drawn(self, own: Array, common: Array, share: Array | float) -> "Distribution":
+        """Moved that share of the way from its own mean to a common one, and widened by as much."""
+        with np.errstate(invalid="ignore"):
+            shift = share * (self.transform.forward(common) - self.transform.forward(own))
+        shift = np.where(np.isfinite(shift), shift, 0.0)
+        return replace(self, mean=self.mean + shift, curve_variance=self.curve_variance + shift**2)
+
     @cached_property
     def noise_variance(self) -> Array:
         return np.asarray((self.weights * self.noise_variances).sum(axis=0))

@@ -60,7 +60,10 @@ def summarise(data: Dataset, transform: TargetTransform) -> Summary:
             if data.errors is not None:
                 precisions /= (np.maximum(data.errors, _LEAST_ERROR * data.resolution) * jacobian) ** 2
                 known = 1 / np.bincount(data.site_of, precisions)
-            means = np.bincount(data.site_of, precisions * readings) / np.bincount(data.site_of, precisions)
+            # About each site's last reading, so that equal readings give exactly their own value.
+            means = readings[np.cumsum(data.counts) - 1]
+            departures = precisions * (readings - means[data.site_of])
+            means = means + np.bincount(data.site_of, departures) / np.bincount(data.site_of, precisions)
             scatter = np.bincount(data.site_of, data.reading_weights * (readings - means[data.site_of]) ** 2).astype(
                 np.float64
             )

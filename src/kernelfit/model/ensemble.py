@@ -92,7 +92,9 @@ class Ensemble:
             shares = np.array([each.shares(points) for each in others])
             parts += [each.predictive(points) for each in others]
             weights = np.vstack([np.outer(weights, (1 - shares.sum(axis=0)).clip(0)), shares])
-        return PredictiveDistribution(parts, weights, self.freedom, self._factors(points))
+        # Forecasters differ by their trends, and the true one may as well lie beyond them all as between them.
+        pooling = 0.0 if self.forecast is None else self.forecast.presence(points)
+        return PredictiveDistribution(parts, weights, self.freedom, self._factors(points), pooling)
 
     def _factors(self, points: Array) -> Array | float:
         return 1.0 if self.forecast is None else self.forecast.factors(points)

@@ -87,7 +87,11 @@ class Forecast:
         return 1 + (self.factor - 1) * np.sqrt(np.minimum(self.edge.distances(points) / self.horizon, 1))
 
     def shares(self, points: Array) -> Array:
-        return self.share * _faded_in(self.edge.distances(points) / (_FADE * self.horizon))
+        return self.share * self.presence(points)
+
+    def presence(self, points: Array) -> Array:
+        """From 0 at the edge to 1 soon after it, if there is a second forecaster."""
+        return (self.share > 0) * _faded_in(self.edge.distances(points) / (_FADE * self.horizon))
 
     def predictive(self, points: Array) -> Distribution:
         assert self.second is not None

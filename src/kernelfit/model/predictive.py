@@ -22,17 +22,23 @@ _TINY, _NO_WEIGHT = 1e-300, 1e-9
 class PredictiveDistribution:
     """`freedom` is the degrees of freedom behind the amplitude: few rows widen intervals, as Student's t does.
 
-    Weights are by member, or by member and point. `widening` multiplies variances, and leaves the mean alone.
+    Weights are by member, or by member and point. `widening` multiplies variances, and leaves the mean alone. With a
+    `pooling` of 1, what the members disagree by counts as doubt on both sides of their common mean.
     """
 
     members: Sequence[Distribution]
     weights: Array
     freedom: float | None = None
     widening: Array | float = 1.0
+    pooling: Array | float = 0.0
 
     @cached_property
     def _widened(self) -> Sequence[Distribution]:
-        return [each.calibrated(self.widening) for each in self.members] if np.any(self.widening != 1) else self.members
+        members = self.members
+        if np.any(self.pooling):
+            parts = zip(members, self._moments[:, 0], strict=True)
+            members = [each.drawn(own, mixed(self._moments[:, 0], self.weights), self.pooling) for each, own in parts]
+        return [each.calibrated(self.widening) for each in members] if np.any(self.widening != 1) else members
 
     @cached_property
     def _moments(self) -> Array:

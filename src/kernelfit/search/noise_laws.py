@@ -26,6 +26,8 @@ _MOST_ORDER, _SITES_PER_ORDER = 12, 5
 # They are scored by Student's t, so that those at narrower features count for little.
 _FREEDOM = 3.0
 _MOST_DIFFERENCES = 20_000
+# A difference below this share of the readings is none, and with this share of those there is no noise to follow.
+_ROUNDING, _EXACT_SHARE = 1e-13, 0.15
 # A proportional error that many instruments have. It is worth a fit if it would be so many times the background's.
 _USUAL_SHARE, _MATTERS = 0.02, 4.0
 # The local noise is taken over at least so many differences. It is worth a fit if a fifth of the scan has so many times
@@ -56,6 +58,8 @@ class _Differences:
         self.order = order = min(max(data.n_sites // _SITES_PER_ORDER // 2 * 2, 2), _MOST_ORDER)
         self._shares = binom(order, np.arange(order + 1)) ** 2 / binom(2 * order, order)
         self.all_squares = np.diff(self.means, order) ** 2 / binom(2 * order, order)
+        # Those of an exact formula are rounding, and show nothing.
+        self.all_squares[self.all_squares < (_ROUNDING * np.abs(self.means).max()) ** 2] = 0.0
         firsts = np.arange(0, len(self.all_squares), data.n_sites // _MOST_DIFFERENCES + 1)
         self.spans, self._counts = firsts[:, None] + np.arange(order + 1), data.counts
         self.squares = self.all_squares[firsts]
@@ -82,10 +86,10 @@ def noise_laws(data: Dataset) -> list[NoiseLaw | None]:
     """
     differences = _Differences(data)
     means = differences.means
-    if not differences.squares.any():
-        return [None]
     if (step := _count_step(data.measured)) and _is_poisson(differences, step):
         return [NoiseLaw(1, _LEAST_COUNT * step, _FIRST_COUNT * step)]
+    if np.mean(differences.squares == 0) > _EXACT_SHARE:
+        return [None]
     levels, top = Scan(means).level[differences.spans], float(np.abs(means).max())
     constant = differences.log_likelihood(np.ones(levels.shape))
 

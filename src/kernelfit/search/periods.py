@@ -20,8 +20,8 @@ from kernelfit.search.policy import Policy
 _OVERSAMPLING, _BINS_PER_CYCLE, _HARMONICS = 6, 16, 4
 _MOST_CYCLES = 20_000
 _FEWEST_CYCLES, _SLOW_CYCLES = 1.8, 3.5
-# The closer trend has a knot for each so many of the quickest turns that the sampling allows, up to a limit.
-_KNOTS_PER_CYCLE, _MOST_HATS = 3, 40
+# From this correlation between neighbours, what a trend leaves is not taken for noise.
+_MEMORY = 0.4
 # Lines that are closer than this many turns cannot be told apart. Beyond this multiple, a line is no overtone.
 _RESOLVED, _MOST_OVERTONE = 0.3, 4
 # A turn of two steps is only readings that alternate, and anything faster is an alias.
@@ -82,11 +82,12 @@ def periods(x: Array, y: Array, policy: Policy) -> list[tuple[float, ...]]:
     most = min(span / (_FEWEST_STEPS * step), 2.0 * len(distinct), _MOST_CYCLES)
     trend = np.polynomial.legendre.legvander(2 * t - 1, 2)
     firsts = _cycles(t, y, trend, most)
-    # A trend that wanders hides a quick cycle, until a closer fit has taken it out.
-    closer = _hats(t, min(int(most / _KNOTS_PER_CYCLE), _MOST_HATS))
-    if closer.shape[1] > trend.shape[1]:
-        quick = [cycles for cycles in _cycles(t, y, closer, most) if cycles > closer.shape[1]]
-        firsts += [cycles for cycles in quick[:1] if all(abs(cycles - other) > 0.5 for other in firsts)]
+    # A trend that wanders hides a quick cycle, until what each reading owes to the last has been taken out.
+    order = np.argsort(t)
+    left = _residuals(trend, y)[order]
+    if (memory := float(left[1:] @ left[:-1] / (left @ left or 1.0))) > _MEMORY:
+        quick = _cycles(t[order][1:], left[1:] - memory * left[:-1], trend[order][1:], most)
+        firsts += [cycles for cycles in quick[-1:] if all(abs(cycles - other) > 0.5 for other in firsts)]
     if not firsts:
         return []
     guesses: list[tuple[float, ...]] = [(cycles,) for cycles in firsts]
@@ -121,10 +122,6 @@ def _nested(first: float, second: float) -> tuple[float, float] | None:
 def _cycles(t: Array, y: Array, explained: Array, most: float) -> list[float]:
     residuals = _residuals(explained, y)
     return [cycles for cycles in _peaks(t, y, explained, most) if not _is_few_peaks(t, residuals, cycles)]
-
-
-def _hats(t: Array, count: int) -> Array:
-    return np.asarray(1 - np.abs(t[:, None] * count - np.arange(count + 1))).clip(0)
 
 
 def _is_few_peaks(t: Array, residuals: Array, cycles: float) -> bool:

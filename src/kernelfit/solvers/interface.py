@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from kernelfit import engines, progress
-from kernelfit.arrays import Array, Indices, blocks
+from kernelfit.arrays import EPSILON, Array, Indices, blocks
 from kernelfit.kernels import Kernel
 from kernelfit.threads import spread
 from kernelfit.words import Remark
@@ -205,6 +205,7 @@ class Posterior(ABC):
             (_, across), (_, weight) = self.quadratic_form()
             own = own - coefficients[:, 1] * across / weight
             precisions = precisions - coefficients[:, 1] ** 2 / weight
+        precisions = np.where(precisions == 0, EPSILON, precisions)
         return HeldOut(own / precisions, np.abs(1 / precisions))
 
 

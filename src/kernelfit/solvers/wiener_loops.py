@@ -18,6 +18,8 @@ from kernelfit.optional import installed
 
 # Numba loads in the time that Python takes to learn from the first number of rows, or to predict from the second.
 _LEARNED_ROWS, _PASSED_ROWS = 150, 4000
+# With next to no noise, an update would otherwise round the covariance to one that is not positive.
+_ROUNDED_UP = 1 + 1e-14
 
 
 def prepare_to_learn(n_rows: int) -> None:
@@ -54,14 +56,12 @@ def covariances(
         top, middle, right, below = a + t * b + s * c, b + t * d + s * e, c + t * e + s * f, e + t * f
         a, b, c = top + t * middle + s * right + qa[i], middle + t * right + qb[i], right + qc[i]
         d, e, f = d + t * e + t * below + qd[i], below + qe[i], f + qf[i]
-        # With next to no noise, rounding can leave a variance just below zero.
-        a, d, f = max(a, 0.0), max(d, 0.0), max(f, 0.0)
         precision = 1 / (a + noise[i])
         record[i] = (a, b, c, precision)
         if precision != 0:
             # As a product, the first row keeps its digits after a jump of any size.
             kept = noise[i] * precision
-            d, e, f = d - b * b * precision, e - b * c * precision, f - c * c * precision
+            d, e, f = d * _ROUNDED_UP - b * b * precision, e - b * c * precision, f * _ROUNDED_UP - c * c * precision
             a, b, c = a * kept, b * kept, c * kept
     return a, b, c, d, e, f
 
