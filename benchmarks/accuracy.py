@@ -83,11 +83,15 @@ def forecasts(folder):
     for name, table in series.items():
         cut = int(0.8 * len(table))
         X, y, new, truth = (table.iloc[:cut, :1], table.iloc[:cut, 1], table.iloc[cut:, :1], table.iloc[cut:, 1])
-        ours, theirs = kernelfit.fit(X, y).predict(new), peers.careful(X, y, new)[0]
+        model = kernelfit.fit(X, y)
+        ours, theirs = model.predict(new), peers.careful(X, y, new)[0]
         ratio = np.linalg.norm(ours - truth) / np.linalg.norm(theirs - truth)
         row(
             f"Forecast of the last fifth of {name}, over the careful model", "0.4 or less", f"{ratio:.2f}", ratio <= 0.4
         )
+        lower, upper = model.interval(new)
+        share = np.mean((lower <= truth) & (truth <= upper))
+        row("Coverage of its 95% intervals", "88% or more", f"{share:.0%}", share >= 0.88)
 
 
 def speed(_):

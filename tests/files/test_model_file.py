@@ -131,3 +131,9 @@ def test_files_of_every_released_version_answer_as_they_did_and_still_do_once_sa
     assert_answers_as_recorded(loaded, recorded["X"], recorded["models"])
     loaded.save(tmp_path / "again.kfit")
     assert_answers_as_recorded(kernelfit.load(tmp_path / "again.kfit"), recorded["X"], recorded["models"])
+
+
+def test_an_old_model_with_suspects_has_scores_with_them():
+    model = kernelfit.load(Path(__file__).parent / "version-1/suspects.kfit")
+    assert model.cv_all.rmse == pytest.approx(np.sqrt(np.mean((model.validation.mean - model.measured) ** 2)))
+    assert model.cv_all.rmse > model.cv.rmse

@@ -39,6 +39,24 @@ def test_a_plateau_stays_level_and_its_interval_widens(rng, curve):
     assert (lower < 1).all() and (upper > 1).all() and upper[-1] - lower[-1] > 1.3 * (upper[0] - lower[0])
 
 
+def test_arrhenius_against_degrees_celsius(rng):
+    celsius, use = np.repeat(np.linspace(80, 140, 7), 2), 25.0
+    lifetimes = np.exp(10_800 / (np.append(celsius, use) + 273.15) - 20.7)
+    model = kernelfit.fit({"温度 (℃)": celsius}, lifetimes[:-1] * rng.lognormal(0, 0.01, 14))
+    assert model.predict([use])[0] == pytest.approx(lifetimes[-1], rel=0.1)
+
+
+def test_a_saturation_that_is_still_rising_is_within_its_band(rng):
+    x = np.array([0.5, 1, 2, 4, 8, 12, 16, 20])
+    lower, upper = kernelfit.fit(x, 10 * x / (2 + x) + rng.normal(0, 0.15, 8)).interval([40], noise=False)
+    assert 8 < lower[0] < 400 / 42 < upper[0] < 11
+
+
+def test_a_falling_power_law_does_not_explode_at_a_dose_of_zero(rng):
+    x = np.geomspace(1, 30, 10)
+    assert 8 < kernelfit.fit(x, 8 * x**-0.8 * rng.lognormal(0, 0.03, 10)).predict([0])[0] < 16
+
+
 def test_the_curve_leaves_its_data_without_a_step(rng):
     x = np.linspace(0, 1, 60)
     model = kernelfit.fit(x, np.minimum(8 * x, 1 + 0.9 * x) + rng.normal(0, 0.01, 60))

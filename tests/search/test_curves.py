@@ -109,6 +109,36 @@ def test_coarse_rounding_is_an_error_and_no_staircase(rng):
     assert rmse(model.predict(x), 3 * np.sin(5 * x)) < 0.2
 
 
+@pytest.mark.parametrize(
+    ("x", "curve", "noise"),
+    [
+        pytest.param(np.arange(60.0), lambda x: np.minimum(3 * x, 100), lambda y: 1.0 * (y < 100), id="stuck at 100%"),
+        pytest.param(
+            np.arange(50.0), lambda x: (x > 20) * (1 + x / 100), lambda y: y / 100, id="a vanishing resistance"
+        ),
+        pytest.param(
+            np.arange(36.0), lambda x: 1e-12 * np.exp(x / 1.75), lambda y: np.hypot(1e-10, y / 50), id="a diode"
+        ),
+    ],
+)
+def test_very_quiet_readings_do_not_make_the_others_exact(rng, x, curve, noise):
+    deviations = noise(curve(x))
+    model, is_noisy = kernelfit.fit(x, rng.normal(curve(x), deviations)), deviations > 1e-3 * deviations.max()
+    assert not model.suspects and 0.6 < np.median(half_widths(model, x[is_noisy]) / deviations[is_noisy]) < 2
+
+
+def test_an_exact_curve_with_a_kink():
+    x = np.linspace(0, 1, 35)
+    y = np.minimum(8 * x, 1 + 0.3 * x) - 8 * np.maximum(x - 0.8, 0) ** 2
+    assert_allclose(kernelfit.fit({"time": x}, y).predict(x), y, atol=1e-3)
+
+
+def test_heavy_tails_on_a_log_scale_have_a_finite_mean(rng):
+    x = np.linspace(1, 10, 20)
+    model = kernelfit.fit(x, np.exp(x / 3 + rng.normal(0, 0.1, 20)), "linear", log="y", likelihood="student_t")
+    assert model.predict([5.0])[0] == pytest.approx(np.exp(5 / 3), rel=0.1)
+
+
 # Surprising readings.
 
 
@@ -196,7 +226,8 @@ def test_a_direction_holds_for_the_curve_its_bands_and_its_draws(rng, sign, tmp_
 
 def test_a_direction_that_the_data_contradicts_shows_in_the_scores(rng):
     x = np.linspace(0, 1, 20)
-    assert not kernelfit.fit(x, -x + rng.normal(0, 0.02, 20), "linear", monotone="increasing").cv.beats_the_mean
+    model = kernelfit.fit(x, -x + rng.normal(0, 0.02, 20), "linear", monotone="increasing")
+    assert not model.cv.beats_the_mean and "go against the direction" in model.summary("en")
 
 
 def test_each_category_keeps_the_direction(rng):
@@ -211,7 +242,11 @@ def test_stated_log_scales_give_the_least_squares_line_in_logarithms(rng):
     x, new = np.geomspace(1, 100, 12), np.array([0.1, 10, 1e4])
     y = 3 * x**1.7 * rng.lognormal(0, 0.01, 12)
     expected = np.exp(np.polyval(np.polyfit(np.log(x), np.log(y), 1), np.log(new)))
-    assert_allclose(kernelfit.fit(x, y, "linear", log=["x", "y"]).predict(new), expected, rtol=0.002)
+    model = kernelfit.fit(x, y, "linear", log=["x", "y"])
+    assert_allclose(model.predict(new), expected, rtol=0.002)
+    assert_allclose(model.derivative(new), 1.7 * expected / new, rtol=0.01)
+    with pytest.raises(InputError, match="above zero"):
+        model.predict([0])
 
 
 @pytest.mark.parametrize(

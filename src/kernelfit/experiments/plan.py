@@ -182,9 +182,10 @@ def _models(
     ensembles = []
     for name, data in zip(campaign.goals, datasets, strict=True):
         ensemble, findings = pipeline.fit(Request(seed=settings.seed), data, tries_every_move=False, validates=False)
-        if findings.suspects:
-            values = ", ".join(f"{value:g}" for value in data.measured[np.isin(data.rows, findings.suspects)])
-            notes.append(Remark("next_suspects", name=name, values=values))
+        for key, rows in (("next_suspects", findings.suspects), ("next_wild", findings.wild)):
+            if rows:
+                values = ", ".join(f"{value:g}" for value in data.measured[np.isin(data.rows, rows)])
+                notes.append(Remark(key, name=name, values=values))
         ensembles.append(ensemble)
     return ensembles
 

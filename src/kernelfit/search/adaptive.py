@@ -25,6 +25,7 @@ _FIRST_ORDER, _OTHER_ORDERS = 2, (3, 1)
 _NOISE_MARGIN, _MARGIN = 3.0, 20.0
 # With this gain over a constant rate, stationary kernels have no chance.
 _SHARP = 25.0
+# The highest reading stands alone if it is so many times the top of the lower four fifths.
 _TALL = 2.0
 
 
@@ -86,7 +87,7 @@ def _by_noise(scope: Scope) -> list[AdaptedGP]:
         return adapted(plain, _FIRST_ORDER, data) if law is None else _following(plain, law, scope)
 
     fits = list(spread(fitted, laws, scope.policy.is_threaded(data)))
-    if laws[0] is not None and laws[0].first_floor:
+    if laws[0] is not None and laws[0].is_of_counts:
         return fits
     # A peak is a simpler shape on a log scale, which would win for that alone, whatever it claims of the noise.
     may_grow = not may_follow or laws != [None]

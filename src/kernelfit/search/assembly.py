@@ -12,6 +12,7 @@ from kernelfit.gp.solution import Solution
 from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.monotone import Direction
+from kernelfit.search.kit import KernelKit
 from kernelfit.search.request import Scope
 from kernelfit.search.tails import tails, tails_of_law
 from kernelfit.search.transforms import Bounds, has_evident_floor
@@ -56,7 +57,8 @@ def _is_proportional(baselines: Sequence[FittedGP]) -> bool:
     return best.spec.likelihood.transform.is_logarithm and is_clear
 
 
-def with_direction(ensemble: Ensemble, sign: float, column: int, data: Dataset) -> Ensemble:
+def with_direction(ensemble: Ensemble, sign: float, data: Dataset) -> Ensemble:
+    (column,) = KernelKit(data.columns).numeric
     values = np.append(data.sites[:, column], [data.columns[column].low, data.columns[column].high])
     diffusions = (member.kernel.diffusion for member in ensemble.members)
     sharp = np.concatenate([[], *(each.knots for each in diffusions if each is not None)])

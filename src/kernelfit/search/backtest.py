@@ -37,6 +37,9 @@ def is_in_time(scope: Scope, members: Sequence[Member]) -> bool:
     """By the input's kind or name, or because the curve has cycles."""
     if not scope.is_curve or scope.data.stream is not None or scope.data.n_sites < scope.policy.backtest_sites:
         return False
+    # Steps along a log scale are no steps in time.
+    if scope.request.log_inputs:
+        return False
     column = scope.data.columns[0]
     return column.kind != "number" or bool(_TIME.search(column.name)) or members[0].fit.spec.kernel.n_periods > 0
 

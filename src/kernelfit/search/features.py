@@ -10,6 +10,7 @@ from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Jump
 from kernelfit.search.scan import Scan
+from kernelfit.search.scoring import Stacked
 
 # A jump is this many times as large and as steep as any change over two such steps on either side, and it is
 # so many standard deviations.
@@ -48,8 +49,10 @@ def _abrupt(ensemble: Ensemble, places: Array) -> list[Jump]:
     return [Jump(*each) for each in np.column_stack([places[:, 2:4], changes[:, 2]])[is_jump].tolist()]
 
 
-def lone_rows(ensemble: Ensemble, data: Dataset, held_out: Array) -> tuple[int, ...]:
+def lone_rows(ensemble: Ensemble, stacked: Stacked) -> tuple[int, ...]:
     """The curve goes through these, though nothing else foretold them."""
+    data, held_out = stacked.data, np.full(stacked.data.n_readings, np.nan)
+    held_out[stacked.scored.readings] = stacked.predicted[0]
     scan = Scan(summarise(data, TargetTransform()).means)
     # Mirrored, so that the first and the last reading can stand out too.
     heights = np.abs(scan.values - ndimage.median_filter(scan.values, 5, mode="mirror"))

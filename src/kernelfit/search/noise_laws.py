@@ -40,7 +40,11 @@ class NoiseLaw(NamedTuple):
 
     power: int
     floor: float
-    first_floor: float = 0.0  # Higher, for a level that is still as noisy as the readings.
+    first_floor: float = 0.0  # For counts, a higher one while the level is still as noisy as the readings.
+
+    @property
+    def is_of_counts(self) -> bool:
+        return self.first_floor > 0
 
     @property
     def trait(self) -> str:

@@ -9,11 +9,9 @@ from itertools import compress
 import numpy as np
 
 from kernelfit import progress
-from kernelfit.arrays import Array, Indices
 from kernelfit.data.dataset import Dataset
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
-from kernelfit.model.validation import Validation, score
 from kernelfit.search import features, log_inputs, validation
 from kernelfit.search import policy as policies
 from kernelfit.search.adaptive import adaptive_rivals, is_sharp
@@ -25,14 +23,12 @@ from kernelfit.search.outliers import screen
 from kernelfit.search.request import Request, Scope
 from kernelfit.search.resolution import with_least_errors
 from kernelfit.search.rounds import Search
+from kernelfit.search.scoring import Stacked, with_scores
 from kernelfit.search.stacking import by_evidence
 from kernelfit.search.structure import carries_on, shares_structure
 from kernelfit.search.subsets import representative
 from kernelfit.search.transforms import has_evident_floor, with_floor
 from kernelfit.threads import single_threaded_blas
-
-# The readings go against a stated direction if keeping it multiplies the error by more than this.
-_FIGHTS = 1.5
 
 
 def fit(
@@ -45,22 +41,16 @@ def fit(
     is_raw = Scope(request, policy, seen).may_adapt and seen.errors is None and seen.censored is None
     seen, step = with_least_errors(seen) if is_raw else (seen, 0.0)
     with single_threaded_blas(table.n_sites <= policy.search_sites):
-        ensemble, findings, held = _fit(Scope(request, policy, seen))
+        ensemble, findings, stacked = _fit(Scope(request, policy, seen))
     findings = replace(findings, rounding=step)
     if request.log_inputs:
         ensemble, findings = log_inputs.restored(ensemble, findings, table, request.log_inputs)
-    free = ensemble
     if request.direction:
-        ensemble = with_direction(free, request.direction, Scope(request, policy, table).kit.numeric[0], table)
-    if held is not None:
-        findings = replace(findings, validation=(scored := _in_table_order(table, *held, free, ensemble, findings)))
-        if request.direction:
-            unconstrained = _in_table_order(table, *held, free, free, findings).scores.rmse
-            findings = replace(findings, fights_direction=scored.scores.rmse > _FIGHTS * unconstrained)
-    return ensemble, findings
+        ensemble = with_direction(ensemble, request.direction, table)
+    return ensemble, findings if stacked is None else with_scores(findings, table, stacked, ensemble)
 
 
-def _fit(start: Scope) -> tuple[Ensemble, Findings, tuple[validation.HeldOut, Array] | None]:
+def _fit(start: Scope) -> tuple[Ensemble, Findings, Stacked | None]:
     policy, generator = start.policy, np.random.default_rng(start.request.seed)
     scope = screen(start, generator)
     adaptive = adaptive_rivals(scope)
@@ -83,7 +73,7 @@ def _fit(start: Scope) -> tuple[Ensemble, Findings, tuple[validation.HeldOut, Ar
 
 def _stack(
     members: list[Member], held: validation.HeldOut | None, board: Leaderboard | None, scope: Scope, table: Dataset
-) -> tuple[Ensemble, Findings, tuple[validation.HeldOut, Array] | None]:
+) -> tuple[Ensemble, Findings, Stacked | None]:
     """Weighs the members, and conditions those that keep any weight. Last comes the ensemble's held-out prediction."""
     request, data, fits = scope.request, scope.data, [member.fit for member in members]
     if held is None:
@@ -100,48 +90,27 @@ def _stack(
     chosen = [members[place] for place in order]
     assemble = Assembly(scope, weights[order], calibration[order], [scales[place] for place in order], has_structure)
     ensemble = assemble(list(progress.track("finish", (each.solution for each in chosen), len(chosen))), data)
+    findings = _findings(chosen[0], ensemble, scope, table)
+    if board is None or held is None:
+        return ensemble, findings, None
+    if is_in_time(scope, chosen) and (tested := backtest(chosen, scope, assemble)):
+        ensemble, findings = replace(ensemble, forecast=tested[1]), replace(findings, backtest=tested[0])
+    predictions = held.predictions
+    stacked = Stacked(data, predictions.scored, predictions.stacked(held.folds, held.evidence_without, scales))
+    lone = features.lone_rows(ensemble, stacked) if scope.may_adapt else ()
+    return ensemble, replace(findings, ranking=board.ranking(fits, weights, predictions), lone=lone), stacked
 
-    findings = Findings(
-        coefficients=chosen[0].solution if table.stream is None else None,
-        suspects=tuple(np.sort(table.rows[~table.among(data)]).tolist()),
-        hides_warp=(request.kernel is None or request.kernel is request.kernel.core)
-        and set(chosen[0].fit.spec.kernel.traits()) <= {"warp"},
-        kept_positive=request.bounds is None and scales[0].lower is not None,
+
+def _findings(leader: Member, ensemble: Ensemble, scope: Scope, table: Dataset) -> Findings:
+    request, data, is_kept = scope.request, scope.data, table.among(scope.data)
+    is_bare = request.kernel is None or request.kernel is request.kernel.core
+    return Findings(
+        coefficients=leader.solution if table.stream is None else None,
+        suspects=tuple(np.sort(table.rows[~is_kept]).tolist()),
+        hides_warp=is_bare and set(leader.fit.spec.kernel.traits()) <= {"warp"},
+        kept_positive=request.bounds is None and ensemble.members[0].transform.lower is not None,
         distant_suspects=table.stream.n_rows - data.stream.n_rows if table.stream and data.stream else 0,
-        wild=tuple(np.sort(data.rows[data.reading_weights < table.reading_weights[table.among(data)]]).tolist()),
+        wild=tuple(np.sort(data.rows[data.reading_weights < table.reading_weights[is_kept]]).tolist()),
         censored=None if table.censored is None else table.censored[np.argsort(table.rows)],
         jumps=features.jumps(ensemble, data),
     )
-    if board is None or held is None:
-        return ensemble, findings, None
-    if is_in_time(scope, chosen) and not request.log_inputs and (tested := backtest(chosen, scope, assemble)):
-        ensemble, findings = replace(ensemble, forecast=tested[1]), replace(findings, backtest=tested[0])
-    predicted = held.predictions.stacked(held.folds, held.evidence_without, scales)
-    if scope.may_adapt:
-        foretold = np.full(data.n_readings, np.nan)
-        foretold[held.predictions.scored.readings] = predicted[0]
-        findings = replace(findings, lone=features.lone_rows(ensemble, data, foretold))
-    return ensemble, replace(findings, ranking=board.ranking(fits, weights, held.predictions)), (held, predicted)
-
-
-def _in_table_order(
-    table: Dataset, held: validation.HeldOut, predicted: Array, free: Ensemble, ensemble: Ensemble, findings: Findings
-) -> Validation:
-    """A suspect took no part in the fit, so the model's own prediction of it is already held out."""
-    data, (readings, weights) = held.predictions.data, held.predictions.scored
-    reading_of: Indices = np.argsort(table.rows)
-    scored, suspects = reading_of[data.rows[readings]], reading_of[list(findings.suspects)]
-    if ensemble is not free:
-        # Data that goes against the stated direction must show in the scores.
-        predicted = predicted + ensemble.mean(table.points(scored)) - free.mean(table.points(scored))
-    units = held.predictions.units
-    censored = None if table.censored is None else table.censored[scored]
-    scores = score(table.measured[scored], predicted, weights, None if data.batches is None else units, censored)
-    if not len(suspects):
-        return Validation.of(table.n_readings, table.rows[scored], predicted, scores)
-    predicted = np.hstack([predicted, ensemble.predictive(table.points(suspects)).with_interval()])
-    scored, weights = np.append(scored, suspects), np.append(weights, np.ones(len(suspects)))
-    batches = None if table.batches is None else table.units[table.site_of[scored]]
-    censored = None if table.censored is None else table.censored[scored]
-    with_suspects = score(table.measured[scored], predicted, weights, batches, censored)
-    return replace(Validation.of(table.n_readings, table.rows[scored], predicted, scores), scores_all=with_suspects)

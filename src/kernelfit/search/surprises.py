@@ -32,6 +32,7 @@ _FREEDOM = 4.0
 _ORDINARY_RATE, _CHANCE = 0.005, 1e-3
 # Or if so many stand far out. Either way both sides must have their share, since lines all point one way.
 _SEVERAL, _LESSER_SIDE = 3, 0.2
+# With fewer turns than this, an adaptive curve follows a cycle as well as a periodic one does.
 _MANY_TURNS = 4
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from kernelfit.arrays import Array
 from kernelfit.gp.marginal import Estimate
 from kernelfit.model.fitted import Fitted
+from kernelfit.model.validation import score
 from kernelfit.solvers.interface import Posterior
 
 Keys = dict[str, Any]
@@ -39,6 +40,10 @@ def completed(model: Fitted, old: Keys) -> Fitted:
         remainder = leader.remainder._replace(log_jacobian=(recorded - leader.log_likelihood) / share)
         members = replace(leader, remainder=remainder), *model.ensemble.members[1:]
         model = replace(model, ensemble=replace(model.ensemble, members=members))
+    if model.suspect_places and (held := model.findings.validation) is not None:
+        scored = np.isfinite(held.mean)
+        with_suspects = score(model.measured[scored], np.array([held.mean, held.lower, held.upper])[:, scored])
+        model = replace(model, findings=replace(model.findings, validation=replace(held, scores_all=with_suspects)))
     is_whole = learned == {} or (not model.ranking and len(model.points) == model.n_rows)
     if model.findings.coefficients is None and not is_whole:
         # The posterior's own rows are others, or in another order. Each row's residual over its noise needs none.
