@@ -61,7 +61,10 @@ class _Differences:
         self.means = summarise(data, TargetTransform()).means
         self.order = order = min(max(data.n_sites // _SITES_PER_ORDER // 2 * 2, 2), _MOST_ORDER)
         self._shares = binom(order, np.arange(order + 1)) ** 2 / binom(2 * order, order)
-        self.all_squares = np.diff(self.means, order) ** 2 / binom(2 * order, order)
+        # A line of one reading would spoil every difference that spans it.
+        is_lone = np.isin(data.sites[:, 0], data.lone)
+        ordinary = np.where(is_lone, Scan(self.means).level, self.means) if is_lone.any() else self.means
+        self.all_squares = np.diff(ordinary, order) ** 2 / binom(2 * order, order)
         # Those of an exact formula are rounding, and show nothing.
         self.all_squares[self.all_squares < (_ROUNDING * np.abs(self.means).max()) ** 2] = 0.0
         firsts = np.arange(0, len(self.all_squares), data.n_sites // _MOST_DIFFERENCES + 1)

@@ -17,7 +17,7 @@ from kernelfit.search.baseline import fit_baselines
 from kernelfit.search.request import Scope
 from kernelfit.search.scan import lattice_step
 from kernelfit.search.subsets import representative
-from kernelfit.search.surprises import Surprise, judged
+from kernelfit.search.surprises import Surprise, judged, slipped_ends
 
 _ROUNDS = 6
 # More than this share of the readings are no slips of the hand, but what the data is like.
@@ -136,7 +136,8 @@ def _doubted(fit: FittedGP, scope: Scope, most: int) -> Indices:
     scores = expected.normal_scores(data.measured)
     doubt = _DOUBT if data.n_readings > scope.policy.masking_readings else _DOUBT_IN_SMALL
     if scores.max() < doubt * (deviation := _MEDIAN_TO_DEVIATION * np.median(scores)):
-        return none
+        # A short curve bends to a slip at its end so readily that no score shows it.
+        return slipped_ends(data)[:most] if scope.is_curve else none
     # The raw residual too: at the edge of the data a wide error bar can hide a slip from its score.
     farthest = np.abs(expected.transform.forward(data.measured) - expected.mean).argmax()
     worst = np.union1d(np.flatnonzero(scores > min(_NEAR_WORST * scores.max(), _FLAGRANT * deviation)), [farthest])

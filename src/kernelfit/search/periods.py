@@ -37,7 +37,9 @@ _SLOW_PERIODS = (1.0, 0.7, 0.5)
 
 
 def series(data: Dataset, transform: TargetTransform, policy: Policy) -> tuple[Array, Array]:
-    """The sites in which periods are sought, and their means."""
+    """The sites in which periods are sought, and their means. A limit would add a corner that the curve has not."""
+    if data.censored is not None and data.is_exact.any():
+        data = data.keep_readings(data.is_exact)
     means = summarise(data, transform).means
     if data.n_sites <= policy.period_sites:
         return data.sites, means

@@ -19,7 +19,8 @@ class Policy:
 
     # The fewest readings from which each can be told from chance.
     least_readings: int = 3
-    transform_readings: int = 6
+    # Along a lone input, where a log scale may make a straight line, and among several.
+    transform_readings: tuple[int, int] = (4, 6)
     outlier_readings: int = 8
     warp_sites: int = 8
     adaptive_sites: int = 8

@@ -22,6 +22,9 @@ _MEDIAN_TO_DEVIATION = 1.48
 FAR, RAISED = 6.0, 3.0
 # A feature is much wider than a spike from this many times its readings.
 _MUCH_WIDER = 4
+# From the means of the readings one to four places away on either side: an even quartic's value at the centre, and
+# the nearest mean's miss of the quartic through the other three.
+_CENTRE, _SHOULDER = np.array([1.5, -0.6, 0.1, 0]), np.array([1, -2, 9 / 7, -2 / 7])
 # Narrow features may be clumps of spikes if lone spikes are this many times as common.
 _CLUMPS = 3
 
@@ -78,13 +81,15 @@ class Scan:
         return np.asarray((self.run_lengths == 1) & ~self._has_shoulders(self.run_lengths == 1))
 
     def spikes(self) -> Mask | None:
-        """Far readings, alone or in pairs, if every real feature is much wider. If not, None."""
+        """Far readings, alone or in pairs, if there are real features and all are much wider. If not, None."""
         is_far = np.abs(self.scores) > self.far
         # A pair that touches readings which stand out the other way is the tooth of a jump.
         clusters = ndimage.label(self.run_lengths)[0]
         is_pair = (self.run_lengths == 2) & (np.bincount(clusters)[clusters] == 2)
         lone, pairs = is_far & self.is_lone, ndimage.binary_dilation(is_far & is_pair) & is_pair
         pairs &= ~ndimage.binary_dilation(self._has_shoulders(pairs))
+        perched, beneath = self._on_summits(np.flatnonzero(is_far & ~lone & ~pairs))
+        lone[perched] = True
         if not lone.any():
             # With no sign that the instrument makes spikes, the lesser of two unlike readings is a shoulder.
             beside = ndimage.maximum_filter1d(np.abs(self.scores), 3)
@@ -92,15 +97,32 @@ class Scan:
         if self._recurs(lone | pairs):
             return None
         cleaned = np.where(lone | pairs, self.level, self.values)
-        narrow = self._narrow_heights(cleaned, _MUCH_WIDER * (2 if pairs.any() else 1))
+        cleaned[perched] = beneath
+        width = _MUCH_WIDER * (2 if pairs.any() else 1)
+        narrow = np.concatenate([self._narrow_heights(upright, width) for upright in (cleaned, -cleaned)])
         # Among many spikes a few fall side by side. Among real lines, those that show their width are the tallest.
         are_clumps = _CLUMPS * len(narrow) <= lone.sum() and (
             not len(narrow) or np.median(narrow) < 2 * np.median(np.abs(self.values - self.level)[lone])
         )
-        # A scan with no features shows no line width that two readings could contradict.
-        if not are_clumps or (pairs.any() and not lone.any() and not self._has_features(cleaned)):
-            return None
-        return np.asarray(lone | pairs)
+        # A flat scan shows no width that a line could contradict, and a mere slope none that two readings could.
+        shows_width = self._has_peaks(cleaned) or (not pairs.any() and self._has_trend)
+        return np.asarray(lone | pairs) if are_clumps and shows_width else None
+
+    def has_lines(self, side: int, apart: Mask) -> bool:
+        """Whether, apart from some readings, it has peaks (1) or dips (-1) that are hardly wider than one reading."""
+        return bool(len(self._narrow_heights(side * np.where(apart, self.level, self.values), _MUCH_WIDER - 1)))
+
+    def _on_summits(self, places: Indices) -> tuple[Indices, Array]:
+        """Those that jut from the round top of a wide peak, which a running median cuts off, and the top beneath."""
+        distances = np.arange(1, len(_CENTRE) + 1)
+        rings = np.mean([self.values.take(places[:, None] + way * distances, mode="clip") for way in (-1, 1)], axis=0)
+        beneath, noise, sides = rings @ _CENTRE, self.noise[places], np.sign(self.scores[places])
+        heights = sides * (self.values[places] - beneath)
+        is_round = np.abs(rings @ _SHOULDER) < RAISED * noise * math.sqrt(_SHOULDER @ _SHOULDER / 2)
+        is_summit = np.abs(rings[:, 1] - rings[:, -1]) > FAR * noise
+        juts = heights > self.far * noise * math.sqrt(1 + _CENTRE @ _CENTRE / 2)
+        found = is_round & is_summit & juts & (heights > _MUCH_WIDER * np.abs(rings[:, 0] - rings[:, 1]))
+        return places[found], beneath[found]
 
     def _recurs(self, chosen: Mask) -> bool:
         """Whether such readings stand out again and again at one interval, as each December's do."""
@@ -135,17 +157,20 @@ class Scan:
         """Of a peak or a dip. Noise alone reaches about the root of 2 log n, from a base that is below its mean."""
         return (math.sqrt(2 * math.log(len(self.values))) + RAISED) * self.noise
 
-    def _narrow_heights(self, values: Array, width: int) -> Array:
-        """Of each peak and dip whose upper half spans fewer readings than the width."""
-        found = []
-        for upright in (values, -values):
-            heights, tips = (_heights(upright, size) for size in (_BASE, width))
-            is_top = upright == ndimage.maximum_filter1d(upright, 2 * width + 1)
-            found.append(heights[is_top & (heights > self._least_height) & (tips > heights / 2)])
-        return np.concatenate(found)
+    def _narrow_heights(self, upright: Array, width: int) -> Array:
+        """Of each peak whose upper half spans fewer readings than the width."""
+        heights, tips = (_heights(upright, size) for size in (_BASE, width))
+        is_top = upright == ndimage.maximum_filter1d(upright, 2 * width + 1)
+        return np.asarray(heights[is_top & (heights > self._least_height) & (tips > heights / 2)])
 
-    def _has_features(self, values: Array) -> bool:
+    def _has_peaks(self, values: Array) -> bool:
         return any((_heights(upright, len(values) // 2) > self._least_height).any() for upright in (values, -values))
+
+    @property
+    def _has_trend(self) -> bool:
+        """Whether the level differs, by more than the noise, between eighths of the scan."""
+        levels = [np.median(each) for each in np.array_split(self.values, 8)]
+        return bool(np.ptp(levels) > RAISED * np.median(self.noise))
 
 
 def _heights(values: Array, width: int) -> Array:

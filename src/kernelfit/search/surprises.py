@@ -62,13 +62,23 @@ def _are_slips(values: Array, curve: Array, low: Array, high: Array) -> Mask:
     return np.asarray(((low < mended) & (mended < high) & (np.abs(mended - curve) < _NEAR * np.abs(curve))).any(axis=0))
 
 
+def slipped_ends(data: Dataset) -> Indices:
+    """The readings at either end of a curve that a slip would put on the line through the next two sites."""
+    inward = np.array([[0, 1, 2], [-1, -2, -3]]).T
+    x, means = data.sites[inward, 0], summarise(data, TargetTransform()).means[inward]
+    line = means[1] + (means[2] - means[1]) * (x[0] - x[1]) / (x[2] - x[1])
+    ends = inward[0, _are_slips(means[0], line, np.full(2, -np.inf), np.full(2, np.inf))] % data.n_sites
+    return np.flatnonzero(np.isin(data.site_of, ends) & (data.counts[data.site_of] == 1))
+
+
 def judged(scope: Scope, far: Mask, process: GaussianProcess, without: Callable[[Mask], GaussianProcess]) -> Dataset:
     """The table less what is set aside, with marks on what is wild or lone. `without` learns on fewer rows."""
     table, readings = scope.data, np.flatnonzero(far)
     (aside, is_backed), scores = np.zeros((2, table.n_readings), dtype=bool), np.zeros(table.n_readings)
     is_scan, is_dense, is_heavy = scope.is_curve and table.stream is None, scope.policy.is_dense(table), False
+    may_slip = np.ones(table.n_readings, dtype=bool)
     if is_scan and table.n_sites >= scope.policy.scan_sites:
-        aside, scores, spikes = _by_scanning(table, process.transform, len(readings) > 0)
+        aside, scores, spikes, may_slip = _by_scanning(table, process.transform, len(readings) > 0)
         is_heavy = scope.request.is_pooled or _are_common(scores * ~aside)
         is_dense = is_dense and spikes is not None and not is_heavy
         aside = aside | spikes if is_dense and spikes is not None else aside
@@ -80,7 +90,7 @@ def judged(scope: Scope, far: Mask, process: GaussianProcess, without: Callable[
             is_backed[readings] = _have_shoulders(table, far, np.sign(surprise.scores), without)
             is_backed[readings] |= _lie_between(table, sites)
         is_outvoted = 2 * np.bincount(table.site_of, far)[sites] <= table.counts[sites]
-        aside[readings] |= is_outvoted | ((is_spike | surprise.is_slip) & ~is_backed[readings])
+        aside[readings] |= is_outvoted | ((is_spike | (surprise.is_slip & may_slip[readings])) & ~is_backed[readings])
         scores[readings] = surprise.scores
     if not scope.may_adapt:
         # A smooth kernel has only its own verdict to go by.
@@ -100,8 +110,8 @@ def _with_heavy_tails(table: Dataset, scores: Array) -> Dataset:
     return replace(table, weights=weights) if scores.any() else table
 
 
-def _by_scanning(table: Dataset, transform: TargetTransform, has_far: bool) -> tuple[Mask, Array, Mask | None]:
-    """For each reading: whether it has slipped, its score if it stands out alone, and whether it is a spike.
+def _by_scanning(table: Dataset, transform: TargetTransform, has_far: bool) -> tuple[Mask, Array, Mask | None, Mask]:
+    """For each reading: whether it has slipped, its score if it stands alone, whether it is a spike, and may be a slip.
 
     Skewed noise makes readings stand out that on the model's scale do not, so both scales must agree.
     """
@@ -110,12 +120,18 @@ def _by_scanning(table: Dataset, transform: TargetTransform, has_far: bool) -> t
     is_lone = np.logical_and.reduce([is_single, *(scan.is_lone for scan in scans)])
     scores = is_lone * np.sign(own.scores) * np.min([np.abs(scan.scores) for scan in scans], axis=0)
     scores *= FAR / own.far
-    slipped, places = np.zeros(table.n_sites, dtype=bool), np.flatnonzero(np.abs(scores) > FAR)
+    slipped, places = np.zeros(table.n_sites, dtype=bool), np.flatnonzero(np.abs(own.scores) > FAR)
     reach, level = _MENDED * own.noise[places], own.level[places]
     slipped[places] = _are_slips(own.values[places], level, level - reach, level + reach)
+    may_slip = np.ones(table.n_sites, dtype=bool)
+    for side in (-1, 1) if len(places) else ():
+        # Among lines of all heights, one that is ten times the background is chance.
+        may_slip[side * own.scores > 0] = not own.has_lines(side, slipped)
+    slipped &= may_slip & (np.abs(scores) > FAR)
     spikes = own.spikes() if has_far or (np.abs(own.scores) > own.far).any() else None
     spikes = None if spikes is None else spikes & is_single & (np.abs(scans[-1].scores) > RAISED)
-    return slipped[table.site_of], scores[table.site_of], None if spikes is None else spikes[table.site_of]
+    sites = table.site_of
+    return slipped[sites], scores[sites], None if spikes is None else spikes[sites], may_slip[sites]
 
 
 def _lie_between(table: Dataset, sites: Indices) -> Mask:

@@ -57,7 +57,7 @@ def transforms(data: Dataset, stated: Bounds | None, policy: Policy) -> list[Tar
         measured = np.append(measured, [data.stream.survey.low, data.stream.survey.high])
     found = [TargetTransform()]
     low, high, skew = float(measured.min()), float(measured.max()), skewness(measured)
-    if low < high and len(measured) >= policy.transform_readings:
+    if low < high and len(measured) >= policy.transform_readings[len(data.columns) > 1]:
         if bounds.lower is not None and bounds.upper is not None:
             width = bounds.upper - bounds.lower
             margin = min(data.resolution, _MARGIN * width) if low == bounds.lower or high == bounds.upper else 0.0
