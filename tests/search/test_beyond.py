@@ -46,6 +46,17 @@ def test_arrhenius_against_degrees_celsius(rng):
     assert model.predict([use])[0] == pytest.approx(lifetimes[-1], rel=0.1)
 
 
+def test_a_law_from_four_readings(rng):
+    x = np.linspace(1, 10, 4)
+    assert kernelfit.fit(x, 2 * x**1.5 * rng.normal(1, 0.02, 4)).predict([30])[0] == pytest.approx(2 * 30**1.5, 0.15)
+
+
+def test_a_few_doses_on_a_sigmoid_make_no_power_law(rng):
+    doses = np.repeat([1.0, 2, 8, 16, 32], 3)
+    growth = (0.4 + 7.4 / (1 + (doses / 3) ** 3)) * rng.normal(1, 0.1, 15)
+    assert kernelfit.fit(doses, growth).predict([0.25])[0] < 11
+
+
 def test_a_saturation_that_is_still_rising_is_within_its_band(rng):
     x = np.array([0.5, 1, 2, 4, 8, 12, 16, 20])
     lower, upper = kernelfit.fit(x, 10 * x / (2 + x) + rng.normal(0, 0.15, 8)).interval([40], noise=False)

@@ -68,6 +68,12 @@ def test_the_targets_of_a_table_bring_their_bounds(read):
         kernelfit.solve(table.X, table.y, "linear", 0.1)
 
 
+def test_the_corner_at_a_limit_is_no_cycle():
+    days = np.arange(16.0)
+    y = 100 * np.exp(-days / 2) * np.random.default_rng(0).normal(1, 0.04, 16)
+    assert kernelfit.fit(days, y.clip(0.5), censored=-1 * (y < 0.5)).kernel.n_periods == 0
+
+
 def test_a_slip_among_bounds_is_still_found(rng):
     x = np.arange(20.0)
     y = 20 - x + rng.normal(0, 0.1, 20)

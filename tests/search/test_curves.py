@@ -184,6 +184,39 @@ def test_cosmic_rays_are_set_aside_and_scored_too_unless_all_is_kept(rng):
     assert not kept.suspects and kept.cv_all == kept.cv and kept.cv.rmse > 40
 
 
+def test_lines_of_one_reading_with_nothing_wider_beside_them_are_real(rng):
+    masses, counts = np.arange(1.0, 101), np.full(100, 5.0)
+    counts[[17, 27, 31, 39, 43]] += [300, 5000, 1200, 60, 45]
+    model = kernelfit.fit(masses, rng.poisson(counts))
+    assert model.suspects == []
+    assert_allclose(model.predict([18, 28, 32]), [305, 5005, 1205], rtol=0.15)
+
+
+def test_among_other_lines_one_of_ten_times_the_background_is_no_slip(rng):
+    x = np.arange(20, 80, 0.1)
+    lines = sum(height * bell(x, centre, 0.04) for height, centre in [(2000, 38.2), (900, 44.4), (500, 64.6)])
+    assert kernelfit.fit(x, rng.poisson(100 + 900 * bell(x, 25, 3) + lines)).suspects == []
+
+
+@pytest.mark.parametrize(
+    "hit",
+    [pytest.param(300, marks=pytest.mark.xfail(reason="Missed on the very top of a peak", strict=True)), 301, 303],
+)
+def test_a_cosmic_ray_on_a_peak_does_not_hide_the_others(rng, hit):
+    x = np.arange(800.0)
+    counts = rng.poisson(200 + 2000 * bell(x, 300, 4) + 900 * bell(x, 520, 5))
+    counts[[100, hit, 700, 701]] += [800, 1500, 3000, 1200]
+    assert kernelfit.fit(x, counts).suspects == [100, hit, 700, 701]
+
+
+@pytest.mark.parametrize(("row", "factor"), [(0, 10), (11, 10), (11, 0.1)])
+def test_a_slip_at_either_end_of_a_short_curve(rng, row, factor):
+    x = np.geomspace(0.1, 100, 12)
+    y = 10 * x / (3 + x) * rng.normal(1, 0.02, 12)
+    y[row] *= factor
+    assert kernelfit.fit(x, y).suspects == [row]
+
+
 def test_replicates_outvote_a_reading_that_no_slip_explains(rng):
     x = np.repeat(np.arange(8.0), 3)
     y = 10 + np.sin(x) + rng.normal(0, 0.03, 24) + 2.5 * (np.arange(24) == 13)

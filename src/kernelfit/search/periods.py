@@ -129,7 +129,8 @@ def _cycles(t: Array, y: Array, explained: Array, most: float) -> list[float]:
 def _is_few_peaks(t: Array, residuals: Array, cycles: float) -> bool:
     """Whether few readings hold the variation, and only a few turns have their share of it. Lines do not repeat."""
     squares = (residuals - np.median(residuals)) ** 2
-    by_turn = np.bincount((t * cycles + 0.5 - t[squares.argmax()] * cycles % 1 + 1).astype(np.int64), squares)
+    turns = (t * cycles + 0.5 - t[squares.argmax()] * cycles % 1 + 1).astype(np.int64)
+    by_turn = np.bincount(turns, squares * (squares >= squares.mean()))
     is_spiky = squares.sum() ** 2 < _SPIKY_SHARE * len(squares) * (squares @ squares)
     return bool(is_spiky and by_turn.sum() ** 2 < _FEWEST_SPIKES * (by_turn @ by_turn))
 

@@ -110,16 +110,19 @@ class Scan:
 
     def has_lines(self, side: int, apart: Mask) -> bool:
         """Whether, apart from some readings, it has peaks (1) or dips (-1) that are hardly wider than one reading."""
-        return bool(len(self._narrow_heights(side * np.where(apart, self.level, self.values), _MUCH_WIDER - 1)))
+        heights = self._narrow_heights(side * np.where(apart, self.level, self.values), _MUCH_WIDER - 1)
+        # Noise that differs from reading to reading makes lines too, but none to compare with those set apart.
+        return bool((heights > np.abs(self.values - self.level).max(where=apart, initial=0.0) / _MUCH_WIDER).any())
 
     def _on_summits(self, places: Indices) -> tuple[Indices, Array]:
         """Those that jut from the round top of a wide peak, which a running median cuts off, and the top beneath."""
         distances = np.arange(1, len(_CENTRE) + 1)
-        rings = np.mean([self.values.take(places[:, None] + way * distances, mode="clip") for way in (-1, 1)], axis=0)
+        around = np.array([self.values.take(places[:, None] + way * distances, mode="clip") for way in (-1, 1)])
+        rings = around.mean(axis=0)
         beneath, noise, sides = rings @ _CENTRE, self.noise[places], np.sign(self.scores[places])
         heights = sides * (self.values[places] - beneath)
         is_round = np.abs(rings @ _SHOULDER) < RAISED * noise * math.sqrt(_SHOULDER @ _SHOULDER / 2)
-        is_summit = np.abs(rings[:, 1] - rings[:, -1]) > FAR * noise
+        is_summit = np.ptp(around[:, :, 1:], axis=(0, 2)) > 2 * FAR * noise
         juts = heights > self.far * noise * math.sqrt(1 + _CENTRE @ _CENTRE / 2)
         found = is_round & is_summit & juts & (heights > _MUCH_WIDER * np.abs(rings[:, 0] - rings[:, 1]))
         return places[found], beneath[found]

@@ -17,7 +17,8 @@ from kernelfit.search.moves.laws import is_line
 # A formula that leaves less than this share of the variance is taken to be the law behind the data.
 _LAW_RESIDUAL = 0.03
 # Lifetimes and rates scatter widely, and the tails of their laws allow for any bend that this could hide.
-_LOG_LAW_RESIDUAL = 0.15
+# On log scales any falling curve is fairly straight at a few sites, so that allowance is earned between these numbers.
+_LOG_LAW_RESIDUAL, _LOG_LAW_SITES = 0.15, (5, 12)
 # A formula keeps that claim while freer models gain no more evidence than this, as they may by chance.
 _MARGIN = 3.0
 
@@ -103,7 +104,8 @@ def _explains(fit: FittedGP) -> bool:
     expected = fit.solve(data).held_out(exact)
     readings, weights = expected.transform.forward(data.measured[exact]), data.reading_weights[exact]
     spread = np.average((readings - np.average(readings, weights=weights)) ** 2, weights=weights)
-    most = _LOG_LAW_RESIDUAL if Scales.of(fit.spec).target == "unlimited" else _LAW_RESIDUAL
+    allowed = _LOG_LAW_RESIDUAL if Scales.of(fit.spec).target == "unlimited" else _LAW_RESIDUAL
+    most = np.interp(data.n_sites, _LOG_LAW_SITES, [_LAW_RESIDUAL, allowed])
     return bool(np.average((readings - expected.mean) ** 2, weights=weights) < most * spread)
 
 

@@ -123,10 +123,11 @@ def _by_scanning(table: Dataset, transform: TargetTransform, has_far: bool) -> t
     slipped, places = np.zeros(table.n_sites, dtype=bool), np.flatnonzero(np.abs(own.scores) > FAR)
     reach, level = _MENDED * own.noise[places], own.level[places]
     slipped[places] = _are_slips(own.values[places], level, level - reach, level + reach)
-    may_slip = np.ones(table.n_sites, dtype=bool)
+    may_slip, is_like_slip = np.ones(table.n_sites, dtype=bool), np.zeros(table.n_sites, dtype=bool)
+    is_like_slip[places] = _are_slips(own.values[places], level, level - np.inf, level + np.inf)
     for side in (-1, 1) if len(places) else ():
         # Among lines of all heights, one that is ten times the background is chance.
-        may_slip[side * own.scores > 0] = not own.has_lines(side, slipped)
+        may_slip[side * own.scores > 0] = not own.has_lines(side, is_like_slip)
     slipped &= may_slip & (np.abs(scores) > FAR)
     spikes = own.spikes() if has_far or (np.abs(own.scores) > own.far).any() else None
     spikes = None if spikes is None else spikes & is_single & (np.abs(scans[-1].scores) > RAISED)
