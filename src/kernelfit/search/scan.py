@@ -112,7 +112,8 @@ class Scan:
         """Whether, apart from some readings, it has peaks (1) or dips (-1) that are hardly wider than one reading."""
         heights = self._narrow_heights(side * np.where(apart, self.level, self.values), _MUCH_WIDER - 1)
         # Noise that differs from reading to reading makes lines too, but none to compare with those set apart.
-        return bool((heights > np.abs(self.values - self.level).max(where=apart, initial=0.0) / _MUCH_WIDER).any())
+        least = min(np.abs(self.values - self.level)[apart], default=0.0)
+        return bool((heights > least / _MUCH_WIDER).any())
 
     def _on_summits(self, places: Indices) -> tuple[Indices, Array]:
         """Those that jut from the round top of a wide peak, which a running median cuts off, and the top beneath."""
