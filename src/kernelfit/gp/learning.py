@@ -63,7 +63,7 @@ class FittedGP:
         self, data: Dataset, solver: str | None = None, tolerance: float = TOLERANCE, rescale: bool = True
     ) -> Solution:
         """On any data, from which an exact solver takes the level and, with `rescale`, the amplitude."""
-        spec, solver = self.spec, solver or _usual(self.space, data)
+        spec, solver = self.spec, solver or usual_solver(self.spec, data)
         if solver in planner.APPROXIMATE:
             spec = spec.with_values(mean=self.best.level)
         if solver in planner.APPROXIMATE or not rescale:
@@ -97,7 +97,7 @@ def learn(
     solver: str | None = None,
 ) -> FittedGP:
     """Climb from the best of `starts`, or of a coarse scan, for at most so many steps."""
-    objective = Objective(space, data, solver or _usual(space, data))
+    objective = Objective(space, data, solver or usual_solver(space.start, data))
     with single_threaded_blas(data.n_sites < THREADED_ROWS):
         starts = [start.clip(space.lower, space.upper) for start in starts or scan(space, data, space.centre)]
         starts = list({start.tobytes(): start for start in starts}.values())
@@ -109,8 +109,8 @@ def learn(
     return FittedGP(space, data, best)
 
 
-def _usual(space: ParameterSpace, data: Dataset) -> str:
-    return planner.usual(space.start.kernel) if data.batches is None else "dense"
+def usual_solver(spec: ModelSpec, data: Dataset) -> str:
+    return planner.usual(spec.kernel) if data.batches is None else "dense"
 
 
 def scan(space: ParameterSpace, data: Dataset, others: Array) -> list[Array]:

@@ -13,8 +13,7 @@ from kernelfit.kernels.matern import Exponential, Matern
 from kernelfit.kernels.parameters import Constraint, Role, learnable
 from kernelfit.kernels.periodic import Periodic
 from kernelfit.kernels.priors import Prior
-from kernelfit.kernels.reciprocal import Reciprocal
-from kernelfit.kernels.relaxation import Relaxation
+from kernelfit.kernels.saturating import Reciprocal, Relaxation
 from kernelfit.kernels.transformed import Transformed
 from kernelfit.kernels.warp import Warp
 

@@ -36,8 +36,9 @@ class PredictiveDistribution:
     def _widened(self) -> Sequence[Distribution]:
         members = self.members
         if np.any(self.pooling):
-            parts = zip(members, self._moments[:, 0], strict=True)
-            members = [each.drawn(own, mixed(self._moments[:, 0], self.weights), self.pooling) for each, own in parts]
+            means = self._moments[:, 0]
+            common = mixed(means, self.weights)
+            members = [each.drawn(own, common, self.pooling) for each, own in zip(members, means, strict=True)]
         return [each.calibrated(self.widening) for each in members] if np.any(self.widening != 1) else members
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 
 from kernelfit import progress
 from kernelfit.data.dataset import Dataset
-from kernelfit.gp.learning import FURTHER_STEPS, FittedGP, learn, scan
+from kernelfit.gp.learning import FURTHER_STEPS, FittedGP, learn, scan, usual_solver
 from kernelfit.gp.solution import Solution
 from kernelfit.search.leaderboard import Leaderboard
 from kernelfit.search.request import Scope
@@ -88,9 +88,10 @@ def _finalists(search: Search, board: Leaderboard | None, scope: Scope) -> list[
         return search.ranked()[:1]
     if board is None:
         return search.ranked()
+    if scope.request.solver == "wiener" or scope.data.lone:
+        return []
     finalists = board.finalists()
-    must_adapt = scope.request.solver == "wiener" or scope.data.lone
-    return [] if must_adapt or (scope.is_sharp and not has_structure(finalists)) else finalists
+    return [] if scope.is_sharp and not has_structure(finalists) else finalists
 
 
 def _refined(finalists: Sequence[FittedGP], scope: Scope, prune: bool) -> list[FittedGP]:
@@ -105,7 +106,7 @@ def _solvers(fit: FittedGP, scope: Scope) -> list[str]:
     if scope.request.solver != "auto":
         return [scope.request.solver]
     if scope.policy.is_nested(scope.data) and scope.data.stream is None:
-        return [planner.usual(fit.spec.kernel) if scope.data.batches is None else "dense"]
+        return [usual_solver(fit.spec, scope.data)]
     return scope.policy.solvers(fit.problem(scope.data), planner.budget_for(scope.request.tolerance))
 
 

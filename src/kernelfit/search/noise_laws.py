@@ -59,11 +59,12 @@ class _Differences:
 
     def __init__(self, data: Dataset) -> None:
         self.means = summarise(data, TargetTransform()).means
+        self.scan = Scan(self.means)
         self.order = order = min(max(data.n_sites // _SITES_PER_ORDER // 2 * 2, 2), _MOST_ORDER)
         self._shares = binom(order, np.arange(order + 1)) ** 2 / binom(2 * order, order)
         # A line of one reading would spoil every difference that spans it.
         is_lone = np.isin(data.sites[:, 0], data.lone)
-        ordinary = np.where(is_lone, Scan(self.means).level, self.means) if is_lone.any() else self.means
+        ordinary = np.where(is_lone, self.scan.level, self.means) if is_lone.any() else self.means
         self.all_squares = np.diff(ordinary, order) ** 2 / binom(2 * order, order)
         # Those of an exact formula are rounding, and show nothing.
         self.all_squares[self.all_squares < (_ROUNDING * np.abs(self.means).max()) ** 2] = 0.0
@@ -97,7 +98,7 @@ def noise_laws(data: Dataset) -> list[NoiseLaw | None]:
         return [NoiseLaw(1, _LEAST_COUNT * step, _FIRST_COUNT * step)]
     if np.mean(differences.squares == 0) > _EXACT_SHARE:
         return [None]
-    levels, top = Scan(means).level[differences.spans], float(np.abs(means).max())
+    levels, top = differences.scan.level[differences.spans], float(np.abs(means).max())
     constant = differences.log_likelihood(np.ones(levels.shape))
 
     def gain(law: NoiseLaw) -> float:
@@ -144,7 +145,7 @@ def _count_step(measured: Array) -> float:
 def _is_poisson(differences: _Differences, step: float) -> bool:
     means = differences.means
     # The running median of low counts would be zero.
-    levels = ndimage.uniform_filter1d(means, 9) if np.median(means) < 10 * step else Scan(means).level
+    levels = ndimage.uniform_filter1d(means, 9) if np.median(means) < 10 * step else differences.scan.level
     expected = differences.expected(step * levels[differences.spans])
     is_seen = expected > step**2 / 100
     # Those at peaks are held to three standard deviations.

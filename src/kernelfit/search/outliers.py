@@ -15,7 +15,7 @@ from kernelfit.likelihoods.censored import CensoredNoise
 from kernelfit.likelihoods.sites import stated_variances
 from kernelfit.search.baseline import fit_baselines
 from kernelfit.search.request import Scope
-from kernelfit.search.scan import lattice_step
+from kernelfit.search.scan import MEDIAN_TO_DEVIATION, lattice_step
 from kernelfit.search.subsets import representative
 from kernelfit.search.surprises import Surprise, judged, slipped_ends
 
@@ -24,7 +24,6 @@ _ROUNDS = 6
 _MOST_SHARE = 0.05
 # In robust standard deviations of the scores: from where a refit is worth its time, in a small table and in others.
 _DOUBT_IN_SMALL, _DOUBT = 3.0, 4.5
-_MEDIAN_TO_DEVIATION = 1.48
 # A round doubts the readings that are at least this share as far off as the worst, or this many robust standard
 # deviations. Without the second, many outliers would hide one another by the noise that they make together.
 _NEAR_WORST, _FLAGRANT = 0.7, 10.0
@@ -135,7 +134,7 @@ def _doubted(fit: FittedGP, scope: Scope, most: int) -> Indices:
     expected = fit.solve(data).held_out(np.arange(data.n_readings))
     scores = expected.normal_scores(data.measured)
     doubt = _DOUBT if data.n_readings > scope.policy.masking_readings else _DOUBT_IN_SMALL
-    if scores.max() < doubt * (deviation := _MEDIAN_TO_DEVIATION * np.median(scores)):
+    if scores.max() < doubt * (deviation := MEDIAN_TO_DEVIATION * np.median(scores)):
         # A short curve bends to a slip at its end so readily that no score shows it.
         return slipped_ends(data)[:most] if scope.is_curve else none
     # The raw residual too: at the edge of the data a wide error bar can hide a slip from its score.

@@ -17,7 +17,7 @@ _FOOT = 5
 _BASE = 40
 # The local noise is the largest over so many blocks of readings, since one block's is often too low.
 _BLOCK, _BLOCKS, _NEARBY = 32, (1, 5, 25), 13
-_MEDIAN_TO_DEVIATION = 1.48
+MEDIAN_TO_DEVIATION = 1.48
 # In standard deviations: a reading that is far from its neighbours, and one that joins a far one beside it.
 FAR, RAISED = 6.0, 3.0
 # A feature is much wider than a spike from this many times its readings.
@@ -55,7 +55,7 @@ class Scan:
         """Or more widely. Counts so low that their median is zero cannot show it, and are taken to."""
         levels = self.level[1:-1]
         ratios = np.diff(self.values, 2)[levels > 0] ** 2 / 6 / levels[levels > 0]
-        return 4 * len(ratios) < len(levels) or bool(np.median(ratios) * _MEDIAN_TO_DEVIATION**2 > 1 / RAISED)
+        return 4 * len(ratios) < len(levels) or bool(np.median(ratios) * MEDIAN_TO_DEVIATION**2 > 1 / RAISED)
 
     @cached_property
     def scores(self) -> Array:
@@ -186,11 +186,11 @@ def _heights(values: Array, width: int) -> Array:
 def deviation_by_differences(values: Array) -> float:
     """Of the noise, from differences of several orders. The low ones see the curve, and the high ones are few."""
     sizes = (np.abs(np.diff(values, k)) / math.sqrt(math.comb(2 * k, k)) for k in (2, 3, 5))
-    return _MEDIAN_TO_DEVIATION * float(np.median([np.median(each) for each in sizes]))
+    return MEDIAN_TO_DEVIATION * float(np.median([np.median(each) for each in sizes]))
 
 
 def _local_noise(values: Array) -> Array:
-    sizes = np.abs(np.pad(np.diff(values, 2), 1, mode="edge")) * _MEDIAN_TO_DEVIATION / math.sqrt(6)
+    sizes = np.abs(np.pad(np.diff(values, 2), 1, mode="edge")) * MEDIAN_TO_DEVIATION / math.sqrt(6)
     count = max(len(values) // _BLOCK, 1)
     width = len(values) // count
     own = np.median(sizes[: count * width].reshape(count, width), axis=1)

@@ -1,5 +1,7 @@
 """Noticing a sweep: x runs one way and comes back, on another branch."""
 
+from functools import cached_property
+
 import numpy as np
 
 from kernelfit.arrays import Array, Indices
@@ -68,7 +70,7 @@ class _Trace:
         self.x, places = np.unique(x[::step], return_inverse=True)
         self.y = np.bincount(places, y[::step]) / np.bincount(places)
 
-    @property
+    @cached_property
     def roughness(self) -> Array:
         shares = (self.x[1:-1] - self.x[:-2]) / (self.x[2:] - self.x[:-2])
         misses = self.y[1:-1] - (1 - shares) * self.y[:-2] - shares * self.y[2:]

@@ -48,6 +48,12 @@ def sorting(problem: Problem) -> Indices | slice:
     return slice(None) if (times[1:] >= times[:-1]).all() else np.argsort(times)
 
 
+def in_order(problem: Problem) -> Problem:
+    """The problem itself if it is sorted already, which spares finding the places of its rows later."""
+    order = sorting(problem)
+    return problem if isinstance(order, slice) else problem.part(order)
+
+
 @dataclass(frozen=True, eq=False)
 class FilterPosterior(Posterior):
     """The rows of its problem are sorted. The passes over them are made when first needed."""

@@ -10,7 +10,7 @@ from kernelfit.arrays import Array
 from kernelfit.kernels import Kernel
 from kernelfit.optional import installed
 from kernelfit.solvers.chain import Chain, n_states
-from kernelfit.solvers.filtering import STRETCH, FilterPosterior, sorting
+from kernelfit.solvers.filtering import STRETCH, FilterPosterior, in_order, sorting
 from kernelfit.solvers.interface import (
     Budget,
     Cost,
@@ -49,9 +49,7 @@ class StateSpace(Solver):
         )
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
-        order = sorting(problem)
-        ordered = problem if isinstance(order, slice) else problem.part(order)
-        return StateSpacePosterior(ordered, budget.kernel_tolerance(problem))
+        return StateSpacePosterior(in_order(problem), budget.kernel_tolerance(problem))
 
     def learning_flops(self, problem: Problem) -> float | None:
         modes = problem.kernel.modes(_LEARNING_TOLERANCE)

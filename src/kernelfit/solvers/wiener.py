@@ -9,7 +9,7 @@ import numpy as np
 from kernelfit.arrays import Array
 from kernelfit.kernels.base import Diffusion
 from kernelfit.solvers import wiener_loops as loops
-from kernelfit.solvers.filtering import FilterPosterior, Smoothed, sorting
+from kernelfit.solvers.filtering import FilterPosterior, Smoothed, in_order, sorting
 from kernelfit.solvers.interface import (
     Budget,
     Cost,
@@ -37,8 +37,7 @@ class Wiener(Solver):
         return Cost(_FLOPS_PER_ROW * problem.n_rows, _BYTES_PER_ROW * problem.n_rows)
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
-        order = sorting(problem)
-        return WienerPosterior(problem if isinstance(order, slice) else problem.part(order))
+        return WienerPosterior(in_order(problem))
 
     def objective(self, template: Problem) -> Objective:
         return _likelihood_terms

@@ -37,9 +37,8 @@ class Field:
     readable: Mask
     objection: InputError | None = None
     notes: tuple[Remark, ...] = field(default=())
-    censored: Array | None = (
-        None  # For each cell, -1 or 1 if its value is a limit that the reading lies below or above.
-    )
+    # For each cell, -1 or 1 if its value is a limit that the reading lies below or above.
+    censored: Array | None = None
 
     @property
     def name(self) -> str:
