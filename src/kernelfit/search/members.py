@@ -9,6 +9,7 @@ import numpy as np
 
 from kernelfit import progress
 from kernelfit.data.dataset import Dataset
+from kernelfit.gp.adaptation import AdaptedGP
 from kernelfit.gp.learning import FURTHER_STEPS, FittedGP, learn, scan, usual_solver
 from kernelfit.gp.solution import Solution
 from kernelfit.search.leaderboard import Leaderboard
@@ -45,9 +46,9 @@ class Member:
 
 
 def members_of_small(
-    search: Search, board: Leaderboard | None, adaptive: Sequence[FittedGP], scope: Scope
+    search: Search, board: Leaderboard | None, adaptive: Sequence[AdaptedGP], scope: Scope
 ) -> list[Member]:
-    finalists = _finalists(search, board, scope)
+    finalists = _finalists(search, board, adaptive, scope)
     if search.may_miss_detail and not adaptive:
         finalists = [*(each for each in finalists if each.space is not scope.baseline.space), scope.baseline]
     fits = _refined(finalists, scope, prune=board is not None and not adaptive)
@@ -59,9 +60,9 @@ def members_of_small(
     return [Member(fit, _solvers(fit, scope)[0], scope) for fit in fits]
 
 
-def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[FittedGP], scope: Scope) -> list[Member]:
+def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[AdaptedGP], scope: Scope) -> list[Member]:
     """The finalists that are worth a solve of a large table."""
-    finalists = _refined(_finalists(search, board, scope), scope, prune=True)
+    finalists = _refined(_finalists(search, board, adaptive, scope), scope, prune=True)
     solvers = {fit: _solvers(fit, scope) for fit in finalists}
     exact = [fit for fit in finalists if solvers[fit][0] not in planner.APPROXIMATE]
     # Approximations are dear, so only the leader may have them.
@@ -83,7 +84,9 @@ def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[Fitt
     return members
 
 
-def _finalists(search: Search, board: Leaderboard | None, scope: Scope) -> list[FittedGP]:
+def _finalists(
+    search: Search, board: Leaderboard | None, adaptive: Sequence[AdaptedGP], scope: Scope
+) -> list[FittedGP]:
     if scope.request.kernel is not None:
         return search.ranked()[:1]
     if board is None:
@@ -91,7 +94,14 @@ def _finalists(search: Search, board: Leaderboard | None, scope: Scope) -> list[
     if scope.request.solver == "wiener" or scope.data.lone:
         return []
     finalists = board.finalists()
-    return [] if scope.is_sharp and not has_structure(finalists) else finalists
+    if not scope.is_sharp:
+        return finalists
+    if not has_structure(finalists):
+        return []
+    # More rows show sharp features better, so a structure that trails on the search's few would only trail further.
+    part = finalists[0].data
+    rival = adaptive[0] if adaptive[0].data is part else adaptive[0].afresh(part, scope.data)
+    return finalists if max(fit.evidence for fit in finalists) > rival.evidence - _INVENTS else []
 
 
 def _refined(finalists: Sequence[FittedGP], scope: Scope, prune: bool) -> list[FittedGP]:

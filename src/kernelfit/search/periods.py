@@ -32,6 +32,8 @@ _SPIKY_SHARE, _FEWEST_SPIKES = 0.22, 5.0
 _STRAY_SHARE, _FEWEST_BULK_CYCLES = 0.02, 1.5
 # A line is offered if noise alone would give one as strong this rarely.
 _FALSE_ALARM = 0.01
+# A line's band reaches to either side by this share of the spectrum, and by at least so many turns.
+_BAND_SHARE, _LEAST_BAND = 0.125, 25.0
 # Periods to try for a user's kernel beside those that the periodogram offers, as shares of the range.
 _SLOW_PERIODS = (1.0, 0.7, 0.5)
 
@@ -184,9 +186,13 @@ def _peaks(t: Array, y: Array, explained: Array, most: float) -> list[float]:
         nearby = cycles[place] + np.linspace(-0.25, 0.25, 11) / count
         waves = (np.hstack([_wave(t, k * each) for k in range(1, count + 1)]) for each in nearby)
         left = [np.square(_residuals(np.hstack([explained, each]), y)).sum() for each in waves]
+        # Differenced noise is louder at high frequencies, so a line is measured against the noise of its own band.
+        band = power[np.abs(cycles - cycles[place]) < max(most * _BAND_SHARE, _LEAST_BAND)]
+        loudness = max(float(np.median(band) / math.log(2) / power.mean()), 1.0)
+        share = max(1 - min(left) / (residuals @ residuals), 0.0) / loudness
         # The chance that noise alone gives so good a fit at one of the frequencies tried.
         freedom = max(len(y) - explained.shape[1] - 2 * count, 1)
-        chance = 2 * most * betainc(freedom / 2, count, min(min(left) / (residuals @ residuals), 1.0))
+        chance = 2 * most * betainc(freedom / 2, count, 1 - share)
         if chance < _FALSE_ALARM:
             found.append(float(nearby[np.argmin(left)]))
     return found

@@ -112,7 +112,11 @@ class Policy:
         if problem.batches is not None:
             # Leaving batches out takes the dense solver an inverse, and any other a solve for each fold.
             flops = {name: each * (3 if name == "dense" else 5) for name, each in flops.items()}
-        quick = sorted((name for name in flops if flops[name] < most), key=flops.__getitem__)
+        # Leaving each row out takes the dense solver as long again, and the others next to nothing.
+        scored = {
+            name: each * (2 if name == "dense" and problem.batches is None else 1) for name, each in flops.items()
+        }
+        quick = sorted((name for name in flops if flops[name] < most), key=scored.__getitem__)
         able = [name for name in planner.APPROXIMATE if isinstance(planner.assess(name, problem, budget), Cost)]
         return quick[:1] or able or ["auto"]
 

@@ -37,7 +37,7 @@ def try_cycles(leader: FittedGP, scope: Scope) -> Iterator[list[ModelSpec]]:
             turns = kit.columns[column].span / np.array(guess)
             if len(kit.columns) > 1 and turns.min() < _FEWEST_TURNS:
                 continue
-            if scope.is_sharp and turns.max() < _FEWEST_SHARP_TURNS:
+            if scope.is_sharp and turns[0] < _FEWEST_SHARP_TURNS:
                 continue
             # The longer a period is beside the shortest that was found, the more detail each turn must hold.
             scales = [min(_DETAIL * shortest / period, _DETAIL) ** 0.7 for period in guess]
