@@ -93,10 +93,16 @@ def forecasts():
     row("Coverage of their 95% intervals", "88% or more", figure, held[0].mean() >= 0.88)
 
     table = kernelfit.read_table(Path(kernelfit.__file__).parent / "examples/mauna-loa-co2.xlsx")
-    cut, truth = int(0.8 * len(table)), table.y.to_numpy()
-    lower, upper = kernelfit.fit(table.X[:cut], truth[:cut]).interval(table.X[cut:])
-    share = np.mean((lower <= truth[cut:]) & (truth[cut:] <= upper))
-    row("Coverage on the last fifth of the CO₂ example", "88% or more", f"{share:.0%}", share >= 0.88)
+    values = table.y.to_numpy()
+
+    def covered(cut):
+        ahead = slice(cut, cut + round(cut / 4))
+        lower, upper = kernelfit.fit(table.X[:cut], values[:cut]).interval(table.X[ahead])
+        return np.mean((lower <= values[ahead]) & (values[ahead] <= upper))
+
+    shares = [covered(int(share * len(table))) for share in np.linspace(0.4, 0.8, 9)]
+    for what, share in (("the last fifth", shares[-1]), ("nine such forecasts, from 40 to 80%", np.mean(shares))):
+        row(f"Coverage on {what} of the CO₂ example", "88% or more", f"{share:.0%}", share >= 0.88)
 
 
 if __name__ == "__main__":

@@ -198,10 +198,7 @@ def test_among_other_lines_one_of_ten_times_the_background_is_no_slip(rng):
     assert kernelfit.fit(x, rng.poisson(100 + 900 * bell(x, 25, 3) + lines)).suspects == []
 
 
-@pytest.mark.parametrize(
-    "hit",
-    [pytest.param(300, marks=pytest.mark.xfail(reason="Missed on the very top of a peak", strict=True)), 301, 303],
-)
+@pytest.mark.parametrize("hit", [300, 301, 303])
 def test_a_cosmic_ray_on_a_peak_does_not_hide_the_others(rng, hit):
     x = np.arange(800.0)
     counts = rng.poisson(200 + 2000 * bell(x, 300, 4) + 900 * bell(x, 520, 5))
@@ -215,6 +212,16 @@ def test_a_slip_at_either_end_of_a_short_curve(rng, row, factor):
     y = 10 * x / (3 + x) * rng.normal(1, 0.02, 12)
     y[row] *= factor
     assert kernelfit.fit(x, y).suspects == [row]
+
+
+@pytest.mark.parametrize(("n_sites", "repeats"), [(8, 3), (12, 2)])
+def test_replicates_that_agree_make_a_feature_and_lift_nothing_else(rng, n_sites, repeats):
+    x = np.repeat(np.arange(float(n_sites)), repeats)
+    truth = np.where(x == 4, 60, 2 + x)
+    model = kernelfit.fit(x, truth * rng.normal(1, 0.05, len(x)))
+    assert model.suspects == []
+    assert_allclose(model.predict(x), truth, rtol=0.12)
+    assert "one reading" not in model.summary()
 
 
 def test_replicates_outvote_a_reading_that_no_slip_explains(rng):
@@ -324,6 +331,24 @@ def test_only_a_return_on_another_branch_is_a_sweep(rng):
     assert not sweeps.branches(loop, np.tanh(30 * (loop - 0.5)) + noise)
     assert not sweeps.branches(np.tile(up, 4), lag + noise)
     assert not sweeps.branches(rng.permutation(loop), lag + noise)
+
+
+def test_no_quick_cycle_is_found_in_the_noise_on_a_bent_curve():
+    x = np.linspace(0, 1, 2000)
+    scans = (np.minimum(8 * x, 1) + np.random.default_rng(seed).normal(0, 0.02, 2000) for seed in range(20))
+    shortest = [min(map(min, periods(x, y, policy.POLICY)), default=1) for y in scans]
+    assert np.count_nonzero(np.less(shortest, 0.05)) <= 1
+
+
+def test_passes_that_differ_and_interleave_make_no_cycle(rng):
+    x = np.concatenate([np.arange(30) + shift for shift in (0.0, 0.26, 0.49, 0.77)])
+    y = np.exp(x / 10) * np.repeat([1.0, 1.2, 1.1, 0.85], 30) + rng.normal(0, 0.02, 120)
+    assert not any(line.kernel.n_periods for line in kernelfit.fit(x, y).ranking)
+
+
+def test_the_end_of_a_steep_slope_is_no_lone_reading(rng):
+    x = np.arange(300.0)
+    assert "one reading" not in kernelfit.fit(x, np.sqrt(x) + rng.normal(0, 1e-3, 300)).summary()
 
 
 def test_no_cycle_is_made_of_the_sampling_step_or_of_a_few_peaks(rng):

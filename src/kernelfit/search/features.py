@@ -57,8 +57,11 @@ def lone_rows(ensemble: Ensemble, stacked: Stacked) -> tuple[int, ...]:
     # Mirrored, so that the first and the last reading can stand out too.
     heights = np.abs(scan.values - ndimage.median_filter(scan.values, 5, mode="mirror"))
     beside = ndimage.maximum_filter(heights, footprint=[True, False, True], mode="mirror")
-    is_lone = (heights > _LONE * beside) & (heights > scan.far * scan.noise) & (data.counts == 1)
-    readings = np.flatnonzero((is_lone | np.isin(data.sites[:, 0], data.lone))[data.site_of])
+    # The end of a steep slope stands out in the mirror, though its step is like the one before.
+    steps = np.abs(np.diff(scan.values))
+    heights[[0, -1]] *= steps[[0, -1]] > _LONE * steps[[1, -2]]
+    is_lone = (heights > _LONE * beside) & (heights > scan.far * scan.noise)
+    readings = np.flatnonzero(((is_lone | np.isin(data.sites[:, 0], data.lone)) & (data.counts == 1))[data.site_of])
     if not len(readings):
         return ()
     measured, half = data.measured[readings], heights[data.site_of[readings]] / 2

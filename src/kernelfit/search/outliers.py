@@ -62,6 +62,8 @@ def screen(scope: Scope, generator: np.random.Generator) -> Scope:
             return baselines[0].continued(rest).solve(rest).process if rest.n_sites > 2 else solution.process
 
         clean = judged(scope, ~table.among(learned), solution.process, without) if is_wanted else table
+        if is_wanted and scope.may_adapt and clean.has_replicates and not policy.is_dense(clean):
+            clean = _with_lone_sites(replace(scope, data=clean), generator)
         if clean.weights is table.weights is None and not clean.lone and np.array_equal(clean.rows, learned.rows):
             clean = learned
         elif clean is not learned:
@@ -84,6 +86,18 @@ def screen(scope: Scope, generator: np.random.Generator) -> Scope:
         baselines = fit_baselines(replace(clean.keep_readings(clean.among(part)), stream=None), scope)
     learning = baselines[0].data if policy.is_nested(table) else clean.keep_readings(clean.among(learning))
     return replace(scope, baselines=baselines, learning=learning)
+
+
+def _with_lone_sites(scope: Scope, generator: np.random.Generator) -> Dataset:
+    """Far replicates that agree hide one another, yet are surely a feature. So each site's middle one is judged."""
+    table = scope.data
+    is_middle = np.zeros(table.n_readings, dtype=bool)
+    is_middle[np.cumsum(table.counts) - (table.counts + 1) // 2] = True
+    middles = replace(table.keep_readings(is_middle), part_of_replicated=False, weights=None, lone=())
+    clean = screen(replace(scope, data=middles), generator).data
+    x = table.sites[:, 0]
+    is_far = (~middles.among(clean) | np.isin(x, clean.lone)) & (table.counts > 1)
+    return replace(table, lone=tuple(np.union1d(table.lone, x[is_far]).tolist())) if is_far.any() else table
 
 
 def _screened_by_exact_readings(scope: Scope, generator: np.random.Generator) -> Dataset:
@@ -174,16 +188,20 @@ def _confirmed(
     trusted[doubted] = False
     errors, signed, is_slip = Surprise.of(process, data, doubted)
     surprise = np.abs(signed)
-    is_far = (surprise > bar) & (np.abs(errors) > max(_MATTERS * data.resolution, _STEPS * lattice_step(data.measured)))
     # Past the end of the other rows the curve may really turn, as an isotherm does at the origin. There a
     # reading must look like a slip of the decimal point or the sign, or be far beyond all the others.
     others = data.points(trusted)
     is_inside = ((points >= others.min(axis=0)) & (points <= others.max(axis=0))).all(axis=1)
+    # The curve's doubt is wide there and counts several times over, which already allows for there being few rows.
+    bars = np.where(is_slip & ~is_inside, _BAR, bar)
+    is_far = (surprise > bars) & (
+        np.abs(errors) > max(_MATTERS * data.resolution, _STEPS * lattice_step(data.measured))
+    )
     is_gross = np.abs(errors) > _GROSS * np.ptp(data.measured[trusted])
     if not (is_suspect := is_far & (is_inside | is_slip | is_gross)).any():
         return doubted[:0]
     scatter, is_backed = _surroundings(data, doubted, np.where(trusted, scores, np.nan), np.sign(errors) * is_far)
-    return np.asarray(doubted[is_suspect & (surprise > bar * scatter) & ~(is_backed & is_whole)])
+    return np.asarray(doubted[is_suspect & (surprise > bars * scatter) & ~(is_backed & is_whole)])
 
 
 def _surroundings(data: Dataset, doubted: Indices, scores: Array, sides: Array) -> tuple[Array, Mask]:

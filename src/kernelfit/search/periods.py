@@ -26,6 +26,8 @@ _MEMORY = 0.4
 _RESOLVED, _MOST_OVERTONE = 0.3, 4
 # A turn of two steps is only readings that alternate, and anything faster is an alias.
 _FEWEST_STEPS = 2.4
+# Rows are passes if this share of their steps go on the way of the one before. In a random order a third do.
+_IN_ORDER = 0.8
 # The share of the readings that hold the variation: a sine has 2/3 and noise 1/3. Below this it takes so many turns.
 _SPIKY_SHARE, _FEWEST_SPIKES = 0.22, 5.0
 # Turns within the range that is left without this share of the rows at either end.
@@ -74,7 +76,15 @@ def with_found_periods(spec: ModelSpec, data: Dataset, policy: Policy) -> list[M
     return list(map(version, options))
 
 
-def periods(x: Array, y: Array, policy: Policy) -> list[tuple[float, ...]]:
+def sampling_step(data: Dataset, column: int) -> float:
+    """From one row to the next, if they are passes along the input, and else zero. Passes interleave more finely."""
+    steps = np.diff(data.points(np.argsort(data.rows))[:, column])
+    steps = steps[steps != 0]
+    is_in_passes = len(steps) > 1 and np.mean(steps[1:] * steps[:-1] > 0) > _IN_ORDER
+    return float(np.median(np.abs(steps))) if is_in_passes else 0.0
+
+
+def periods(x: Array, y: Array, policy: Policy, least_step: float = 0.0) -> list[tuple[float, ...]]:
     """Guesses, best first, each of one period or two. Only cycles that noise would not produce are offered."""
     distinct = np.unique(x)
     if len(distinct) < policy.cycle_sites:
@@ -82,7 +92,7 @@ def periods(x: Array, y: Array, policy: Policy) -> list[tuple[float, ...]]:
     span = float(distinct[-1] - distinct[0])
     t = (x - distinct[0]) / span
     # Over two steps, since two scans that are interleaved have steps of two lengths in turn.
-    step = float(np.median(distinct[2:] - distinct[:-2])) / 2
+    step = max(float(np.median(distinct[2:] - distinct[:-2])) / 2, least_step)
     most = min(span / (_FEWEST_STEPS * step), 2.0 * len(distinct), _MOST_CYCLES)
     trend = np.polynomial.legendre.legvander(2 * t - 1, 2)
     firsts = _cycles(t, y, trend, most)

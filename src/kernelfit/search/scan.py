@@ -123,7 +123,7 @@ class Scan:
         beneath, noise, sides = rings @ _CENTRE, self.noise[places], np.sign(self.scores[places])
         heights = sides * (self.values[places] - beneath)
         is_round = np.abs(rings @ _SHOULDER) < RAISED * noise * math.sqrt(_SHOULDER @ _SHOULDER / 2)
-        is_summit = np.ptp(around[:, :, 1:], axis=(0, 2)) > 2 * FAR * noise
+        is_summit = np.ptp(around[:, :, 1:], axis=(0, 2)) > FAR * noise
         juts = heights > self.far * noise * math.sqrt(1 + _CENTRE @ _CENTRE / 2)
         found = is_round & is_summit & juts & (heights > _MUCH_WIDER * np.abs(rings[:, 0] - rings[:, 1]))
         return places[found], beneath[found]

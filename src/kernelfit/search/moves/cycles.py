@@ -9,7 +9,7 @@ from kernelfit.gp.learning import FittedGP
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Exponential, Gaussian, Kernel, Linear, Matern, Periodic, Polynomial
 from kernelfit.search.kit import KernelKit
-from kernelfit.search.periods import joint_periods, periods, series
+from kernelfit.search.periods import joint_periods, periods, sampling_step, series
 from kernelfit.search.request import Scope
 
 # Beside other inputs, fewer turns than this are far more often a plain curve than a cycle.
@@ -31,7 +31,7 @@ def try_cycles(leader: FittedGP, scope: Scope) -> Iterator[list[ModelSpec]]:
     forms: list[list[Kernel]] = []
     lone: list[list[Kernel]] = []
     for column in leading:
-        guesses = periods(sites[:, column], means, scope.policy)
+        guesses = periods(sites[:, column], means, scope.policy, sampling_step(scope.data, column))
         shortest = min(map(min, guesses), default=0.0)
         for guess in guesses:
             turns = kit.columns[column].span / np.array(guess)
