@@ -10,12 +10,13 @@ import numpy as np
 
 from kernelfit.data import labels
 from kernelfit.data.columns import Column
-from kernelfit.data.frames import Frame
+from kernelfit.data.frames import Frame, kind_of, label
 from kernelfit.errors import InputError
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.plan import Campaign
 from kernelfit.experiments.space import Factor, Space
 from kernelfit.report.space_table import SPACE_COLUMNS, space_from_rows
+from kernelfit.tables.blanks import taking_blanks
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import Options
 from kernelfit.tables.sheet import NoRows, Sheet, Wanted, grids, open_sheet, read_bytes
@@ -23,6 +24,16 @@ from kernelfit.tables.table import Table, assemble, for_columns, points_only, re
 from kernelfit.words import LANGUAGES, Remark, Words
 
 _SYNONYMS = {"min": "low", "lower": "low", "max": "high", "upper": "high", "values": "choices", "変数": "name"}
+
+
+class Stated(NamedTuple):
+    """What the user said about the inputs."""
+
+    categories: Sequence[Wanted] = ()
+    blank_is_zero: bool = False
+
+
+_NOTHING = Stated()
 
 
 class Gathered(NamedTuple):
@@ -39,6 +50,7 @@ def gather(
     goals: Sequence[tuple[Wanted, Goal]],
     candidates: Path | None,
     space: Path | None,
+    stated: Stated = _NOTHING,
 ) -> Gathered:
     """With neither candidates nor a space, a space in the data's own workbook serves."""
     if not goals:
@@ -52,10 +64,10 @@ def gather(
         where = inherited = read_space(data, required=False)
     offered = open_sheet(candidates, replace(options, sheet=None, range=None, header=None)) if candidates else None
     if sheet is None:
-        listed = points_only(offered, x) if offered else None
+        listed = points_only(offered.with_categories(stated.categories), x) if offered else None
         names = list(listed.inputs) if listed else where.names if where else []
         return Gathered(_empty_campaign(names, goals), None, listed.inputs if listed else where, listed)
-    campaign, table = read_campaign(sheet, x or (where.names if where else ()), goals)
+    campaign, table = read_campaign(sheet, x or (where.names if where else ()), goals, stated)
     if where and len(where.factors) == len(campaign.inputs) and not x:
         # The space may name a column loosely, without its unit for instance.
         where = replace(
@@ -65,29 +77,40 @@ def gather(
         where = replace(where, factors=tuple(_as_spelt(each, campaign.inputs) for each in where.factors))
     if inherited:
         table = replace(table, remarks=(*table.remarks, Remark("next_own_space")))
-    columns = [Column.of(*pair) for pair in campaign.inputs.items()]
+    columns = [replace(Column.of(*pair), blank_is_zero=stated.blank_is_zero) for pair in campaign.inputs.items()]
     listed = for_columns(offered, columns, by_name=True) if offered else None
     return Gathered(campaign, table, listed.inputs if listed else where, listed)
 
 
 def _as_spelt(factor: Factor, inputs: Frame) -> Factor:
     """Choices that the data has, in the data's spelling."""
-    if not factor.is_text or factor.name not in inputs:
+    if factor.name not in inputs or not (factor.is_text or kind_of(inputs[factor.name]) == "category"):
         return factor
+    if not factor.is_text:
+        return Factor(
+            factor.name, choices=tuple(map(label, factor.values(np.arange(min(factor.count, 10_000))).tolist()))
+        )
     choices = list(map(str, factor.choices))
     meant = labels.matched(choices, map(str, np.unique(inputs[factor.name])))
     return replace(factor, choices=tuple(dict.fromkeys(meant.get(each, each) for each in choices)))
 
 
-def read_campaign(sheet: Sheet, x: Sequence[Wanted], goals: Sequence[tuple[Wanted, Goal]]) -> tuple[Campaign, Table]:
+def read_campaign(
+    sheet: Sheet, x: Sequence[Wanted], goals: Sequence[tuple[Wanted, Goal]], stated: Stated = _NOTHING
+) -> tuple[Campaign, Table]:
     """A row that has its inputs but no number for a result was tried or is waiting, and is not proposed again."""
+    sheet = sheet.with_categories(stated.categories)
     found = sheet.find([*x, *(name for name, _ in goals)])
     inputs, results = found[: len(x)], found[len(x) :]
     if twice := next((field for field in found if found.count(field) > 1), None):
         raise InputError("column_twice", name=twice.name)
     require_numbers(results)
-    free, remarks = usable(sheet, found, 1)
-    table = assemble(sheet, [inputs or free, [], [], []], () if inputs else tuple(remarks))
+    free, remarks = usable(sheet, found, 1, blanks=True)
+    table = assemble(
+        sheet,
+        [taking_blanks(sheet, inputs or free, stated.blank_is_zero), [], [], []],
+        () if inputs else tuple(remarks),
+    )
     values, notes = {}, [note for field in results for note in field.notes]
     for field in results:
         numbers = field.values if field.readable.any() else np.zeros(len(field.values))

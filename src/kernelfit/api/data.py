@@ -7,7 +7,7 @@ import numpy as np
 
 from kernelfit.arrays import Array, Indices, number_rows
 from kernelfit.data import columns, frames
-from kernelfit.data.columns import Column
+from kernelfit.data.columns import Blanks, Column
 from kernelfit.data.partitions import is_lazy
 from kernelfit.data.stream import Stream
 from kernelfit.errors import InputError
@@ -43,11 +43,13 @@ class Data:
         return Data(inputs, points, target, measured, self.named, len(places), rows, errors, censored=censored)
 
 
-def each_target(X: Any, y: Any, errors: Any = None, groups: Any = None, censored: Any = None) -> list[Data]:
+def each_target(
+    X: Any, y: Any, errors: Any = None, groups: Any = None, censored: Any = None, blanks: Blanks = "refused"
+) -> list[Data]:
     """Among several targets, a blank in one costs only that one the row. A row with none at all is refused."""
     if is_lazy(X) or is_lazy(y):
-        return _from_cluster(X, y, errors, groups, censored)
-    inputs, points = columns.describe(X)
+        return _from_cluster(X, y, errors, groups, censored, blanks)
+    inputs, points = columns.describe(X, blanks)
     columns.refuse_numbers_as_text(inputs, X)
     targets = frames.matching(y, "y", len(points), blanks=True)
     known = [~frames.is_blank(values) for values in targets.values()]
@@ -65,7 +67,8 @@ def each_target(X: Any, y: Any, errors: Any = None, groups: Any = None, censored
         own, chosen = (inputs, points), slice(None) if rows is None else rows
         if rows is not None:
             # The ranges and categories are those of these rows, so that what lies beyond them is flagged.
-            own = columns.describe({key: values[rows] for key, values in frames.as_frame(X, "X").items()})
+            frame = frames.as_frame(X, "X", blanks=True)
+            own = columns.describe({key: values[rows] for key, values in frame.items()}, blanks)
         target, measured = columns.numeric_column(name, targets[name][chosen])
         deviations = None if stated is None else _deviations(stated[0], stated[1][chosen])
         batches = None if labels is None else number_rows(labels[chosen])
@@ -74,14 +77,16 @@ def each_target(X: Any, y: Any, errors: Any = None, groups: Any = None, censored
     return found
 
 
-def _from_cluster(X: Any, y: Any, errors: Any, groups: Any, censored: Any) -> list[Data]:
+def _from_cluster(X: Any, y: Any, errors: Any, groups: Any, censored: Any, blanks: Blanks) -> list[Data]:
+    if blanks == "zero":
+        raise InputError("dask_blanks")
     stream = Stream.of(X, y)
     survey = stream.survey
     is_whole = survey.n_rows == len(survey.points)
     if errors is not None or groups is not None or censored is not None:
         if not is_whole:
             raise InputError("dask_errors")
-        return each_target(X.compute(), y.compute(), errors, groups, censored)
+        return each_target(X.compute(), y.compute(), errors, groups, censored, blanks)
     here = stream.inputs, survey.points, stream.target, survey.measured
     return [Data(*here, frames.has_names(X), survey.n_rows, stream=None if is_whole else stream)]
 

@@ -11,6 +11,7 @@ from kernelfit.api import statements
 from kernelfit.api.data import Data, each_target
 from kernelfit.arguments import PathLike, as_path, whole_number, words_in
 from kernelfit.arrays import Array
+from kernelfit.data.columns import blanks_stated
 from kernelfit.data.dataset import Dataset
 from kernelfit.data.frames import bounds_of
 from kernelfit.errors import InputError
@@ -204,6 +205,7 @@ def fit(
     monotone: Literal["increasing", "decreasing"] | None = None,
     log: str | Sequence[str] | None = None,
     keep_all: bool = False,
+    blank: Literal["zero"] | None = None,
     likelihood: Likelihood | str = "gaussian",
     tolerance: float = TOLERANCE,
 ) -> Model | Models:
@@ -213,7 +215,7 @@ def fit(
     ----------
     X : array-like or frame
         A vector, a matrix, a dict of columns, a pandas, polars or Arrow frame, or a Dask collection. Text is
-        categories, and dates are dates. NaN is refused, never dropped.
+        categories, and dates are dates. Among several inputs, NaN or None is a blank, and its row is kept.
     y : array-like or frame
         One target, or a column for each. Each of several is fitted to the rows in which it is not NaN.
     kernel : Kernel or str
@@ -239,6 +241,8 @@ def fit(
         The inputs and targets to model on a log scale. Unnamed ones are "x", or "x1", "x2" and so on, and "y".
     keep_all : bool
         Whether every reading counts in full, however surprising it is.
+    blank : "zero", optional
+        Says that a blank input means that none was added, here and in predictions. Otherwise it is unknown.
     likelihood : Likelihood or str
         How readings scatter about the curve: "gaussian", or "student_t" for heavy tails.
     tolerance : float
@@ -266,7 +270,7 @@ def fit(
         noise = noise.stating(reading=plain.checked_ridge(ridge))
     request = Request(chosen, noise, solver=solver, seed=whole_number("seed", seed), tolerance=tolerance)
     request = replace(request, keep_all=bool(keep_all), direction=statements.direction(monotone))
-    targets = each_target(X, y, errors, groups, bounds_of(y) if censored is None else censored)
+    targets = each_target(X, y, errors, groups, bounds_of(y) if censored is None else censored, blanks_stated(blank))
     logged = statements.logged_names(log, targets)
 
     def whole(data: Data, is_pooled: bool = False) -> Model:
@@ -280,6 +284,7 @@ def fit(
         own = replace(
             request, bounds=limits, log_inputs=inputs, log_target=data.target.name in logged, is_pooled=is_pooled
         )
+        data = data if dataset.gaps is None else replace(data, points=dataset.points(np.argsort(dataset.rows)))
         return _model(data, *pipeline.fit(own, replace(dataset, stream=data.stream)))
 
     def one(data: Data) -> Model:

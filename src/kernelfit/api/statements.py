@@ -1,4 +1,4 @@
-"""What users state about a curve, checked against their table."""
+"""What users state about a model, checked against their table."""
 
 from collections.abc import Iterable, Sequence
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from kernelfit.arrays import Array, Indices
 from kernelfit.data import frames
+from kernelfit.data.columns import blanks_stated
 from kernelfit.data.frames import Frame
 from kernelfit.errors import InputError, unknown_name
 from kernelfit.experiments.goals import Goal
@@ -64,6 +65,7 @@ def suggest(
     method: str = "ei",
     replicates: bool = False,
     mixture: bool = True,
+    blank: Literal["zero"] | None = None,
 ) -> Suggestions:
     """The experiments to run next, from `candidates`, from a `space`, or within the data's own ranges.
 
@@ -88,6 +90,8 @@ def suggest(
         Whether an experiment that was run may be suggested again.
     mixture : bool
         Whether inputs that always add up to the same total must go on doing so.
+    blank : "zero", optional
+        As for `fit`.
 
     Returns
     -------
@@ -105,7 +109,7 @@ def suggest(
     settings = Settings(
         n, method, seed, [constraints] if isinstance(constraints, str) else constraints, replicates, mixture
     )
-    inputs, where = _matched(X, candidates, space)
+    inputs, where = _matched(X, candidates, space, blanks_stated(blank) == "zero")
     results = _results(y, goal, len(next(iter(inputs.values()), ())))
     found = plan(Campaign(inputs, results, _goals(goal, list(results))), where, settings)
     parts = (
@@ -117,17 +121,22 @@ def suggest(
     return Suggestions(found.index, recipes, mean, std, lower, upper, found.chance, tuple(map(str, found.notes)))
 
 
-def _matched(X: Any, candidates: Any, space: Mapping[str, Any] | None) -> tuple[Frame, Frame | Space | None]:
+def _matched(
+    X: Any, candidates: Any, space: Mapping[str, Any] | None, blank_is_zero: bool
+) -> tuple[Frame, Frame | Space | None]:
     """The data's inputs and where to look, under the same names."""
-    frame = {} if X is None or (isinstance(X, Sized) and not len(X)) else dict(frames.as_frame(X, "X"))
+
+    def read(data: Any, name: str, wanted: Sequence[str] | None = None) -> Frame:
+        found = frames.as_frame(data, name, wanted, blanks=blank_is_zero or data is X)
+        return {key: frames.with_zeros(values) for key, values in found.items()} if blank_is_zero else found
+
+    frame = {} if X is None or (isinstance(X, Sized) and not len(X)) else dict(read(X, "X"))
     named = bool(frame) and frames.has_names(X)
     if space is not None:
         where: Frame | Space = Space.of(space)
         names = list(map(str, space))
     elif candidates is not None:
-        where = frames.as_frame(
-            candidates, "candidates", list(frame) if named and frames.has_names(candidates) else None
-        )
+        where = read(candidates, "candidates", list(frame) if named and frames.has_names(candidates) else None)
         names = list(frame) if named and len(frame) == len(where) else list(where)
         where = dict(zip(names, where.values(), strict=True))
         if not len(where[names[0]]):

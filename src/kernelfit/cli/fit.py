@@ -28,6 +28,8 @@ def fit(
     reading: Options,
     x: options.Inputs = None,
     y: options.Targets = None,
+    category: options.Categories = None,
+    blank: options.Blank = None,
     kernel: Annotated[
         str, typer.Option(metavar="TEXT", help="Such as 'matern(nu=1.5)'. What it leaves out is learned.")
     ] = "auto",
@@ -97,6 +99,7 @@ def fit(
                 bounds=bounds,
                 monotone="increasing" if increasing else "decreasing" if decreasing else None,
                 keep_all=keep_all,
+                blank=blank,
                 likelihood=likelihood,
                 tolerance=tolerance,
                 **more,
@@ -107,11 +110,15 @@ def fit(
         if scheduler or data.is_dir():
             if errors or group:
                 raise InputError("dask_errors")
+            if category or blank:
+                raise InputError("dask_blanks")
             table, models = _on_cluster(data, x or (), y or (), scheduler, partial(fitted, log=log))
             terminal.note_reading(table, words)
         else:
-            table = api.read_table(data, x, y, errors=errors, group=group, **asdict(reading))
-            table = table.without_bounds() if plain else table
+            table = api.read_table(
+                data, x, y, errors=errors, group=group, category=category, blank=blank, **asdict(reading)
+            )
+            table = table.without_bounds().without_blanks() if plain else table
             terminal.note_reading(table, words)
             logged = [field.name for field in table.sheet.find(log or ())]
             models = fitted(

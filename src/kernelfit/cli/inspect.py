@@ -16,6 +16,8 @@ def inspect(
     reading: Options,
     x: options.Inputs = None,
     y: options.Targets = None,
+    category: options.Categories = None,
+    blank: options.Blank = None,
     lang: options.Language = None,
     json: options.Json = False,
 ) -> None:
@@ -25,8 +27,9 @@ def inspect(
     from kernelfit.tables.table import TargetNeeded, for_fitting, points_only
 
     words, sheet = terminal.words(lang), open_sheet(data, reading, [*(x or ()), *(y or ())])
+    sheet = sheet.with_categories(category or ())
     try:
-        table = for_fitting(sheet, x or (), y or ())
+        table = for_fitting(sheet, x or (), y or (), blank_is_zero=bool(blank))
     except TargetNeeded as question:
         table = points_only(sheet, x or ())
         terminal.note(question.say(words))
@@ -45,10 +48,9 @@ def inspect(
 
 def _described(frame: "Frame") -> list[dict[str, Any]]:
     from kernelfit.data.columns import Column
-    from kernelfit.data.frames import is_blank
 
     found = []
-    for column in (Column.of(name, values[~is_blank(values)]) for name, values in frame.items()):
+    for column in (Column.of(name, values) for name, values in frame.items()):
         ends = {"number": (column.low, column.high), "category": (None, None)}.get(column.kind)
         low, high = ends or (column.show(column.low), column.show(column.high))
         levels = {"levels": column.levels} if column.levels else {}

@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -17,6 +17,12 @@ Inputs = Annotated[
     list[str] | None, typer.Option("--x", metavar="COL", help="An input, by header or position. Repeat it for several.")
 ]
 Targets = Annotated[list[str] | None, typer.Option("--y", metavar="COL", help="The target. Repeat it for several.")]
+Categories = Annotated[
+    list[str] | None, typer.Option("--category", metavar="COL", help="Numbers that are only names, as a machine's is.")
+]
+Blank = Annotated[
+    Literal["zero"] | None, typer.Option("--blank", metavar="zero", help="A blank input means that none was added.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Language = Annotated[str | None, typer.Option("--lang", metavar="en|ja", help="By default, the locale's language.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not kernelfit's own, unchanged output.")]

@@ -35,7 +35,9 @@ def predict(
     words, models = terminal.words(lang), api.as_list(api.load(model))
     outputs = Outputs([spreadsheet.checked_name(out)] if out else [], [data, model], force)
     inputs = columns.joined([each.inputs for each in models])
-    table = for_columns(open_sheet(data, reading, [column.name for column in inputs]), inputs, models[0].named)
+    table = for_columns(
+        open_sheet(data, reading, [column.name for column in inputs]), inputs, models[0].named, blanks=True
+    )
     terminal.note_reading(table, words)
     with terminal.showing_progress(words):
         found = [predictions.Prediction.of(each, table.inputs, level) for each in models]

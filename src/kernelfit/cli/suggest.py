@@ -32,6 +32,8 @@ def suggest(
     ] = None,
     count: Annotated[int, typer.Option("-n", metavar="N", help="How many experiments to suggest.")] = 1,
     x: options.Inputs = None,
+    category: options.Categories = None,
+    blank: options.Blank = None,
     candidates: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of experiments to choose from.")
     ] = None,
@@ -53,7 +55,7 @@ def suggest(
     json: options.Json = False,
 ) -> None:
     """Say which experiments to run next, in a workbook to fill in and feed back."""
-    from kernelfit.api.campaigns import gather
+    from kernelfit.api.campaigns import Stated, gather
     from kernelfit.experiments.goals import Goal
     from kernelfit.experiments.plan import Settings, plan
     from kernelfit.report import spreadsheet, style, suggestions
@@ -63,7 +65,9 @@ def suggest(
     goals += [Goal.parse(text) for text in (*(target or ()), *(limit or ()))]
     out = spreadsheet.checked_name(out or Path(_next_name(data)))
     outputs = Outputs([out, out.with_suffix(".png")], [data, candidates, space], force)
-    campaign, table, where, listed = gather(data, reading, x or (), goals, candidates, space)
+    campaign, table, where, listed = gather(
+        data, reading, x or (), goals, candidates, space, Stated(category or (), bool(blank))
+    )
     for each in filter(None, (table, listed)):
         terminal.note_reading(each, words)
     with terminal.showing_progress(words):
@@ -92,6 +96,8 @@ def space(
     reading: Options,
     y: Annotated[list[str], typer.Option("--y", metavar="COL", help="A measured result. Repeat it for several.")],
     x: options.Inputs = None,
+    category: options.Categories = None,
+    blank: options.Blank = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A .csv or .xlsx file. By default, CSV is printed.")
     ] = None,
@@ -99,7 +105,7 @@ def space(
     lang: options.Language = None,
 ) -> None:
     """Draft a space from the data's own ranges and precision, to edit and give to suggest --space."""
-    from kernelfit.api.campaigns import read_campaign
+    from kernelfit.api.campaigns import Stated, read_campaign
     from kernelfit.experiments.goals import Goal
     from kernelfit.experiments.space import Space
     from kernelfit.report import spreadsheet, suggestions
@@ -108,7 +114,10 @@ def space(
     outputs = Outputs([spreadsheet.checked_name(out)] if out else [], [data], force)
     words = terminal.words(lang)
     campaign, table = read_campaign(
-        open_sheet(data, reading, [*(x or ()), *y]), x or (), [(name, Goal("max")) for name in y]
+        open_sheet(data, reading, [*(x or ()), *y]),
+        x or (),
+        [(name, Goal("max")) for name in y],
+        Stated(category or (), bool(blank)),
     )
     terminal.note_reading(table, words)
     drafted = suggestions.space_table(Space.drafted(campaign.inputs), words)

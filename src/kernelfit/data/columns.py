@@ -3,17 +3,32 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kernelfit.arguments import one_of
 from kernelfit.arrays import Array, Mask, as_matrix, as_numbers
 from kernelfit.data import labels
-from kernelfit.data.frames import Kind, as_frame, has_names, is_categorical, kind_of, label, wrapped
+from kernelfit.data.frames import (
+    NONE_ADDED,
+    Kind,
+    as_frame,
+    has_names,
+    is_blank,
+    is_categorical,
+    kind_of,
+    label,
+    with_zeros,
+    wrapped,
+)
 from kernelfit.errors import InputError
 from kernelfit.words import Remark, Words
 from kernelfit.words.numbers import significant
+
+# What a blank input is taken for.
+Blanks = Literal["refused", "unknown", "zero"]
 
 _EPOCH = np.datetime64(0, "us")
 _DAY, _SECOND = np.timedelta64(86_400_000_000, "us"), np.timedelta64(1_000_000, "us")
@@ -29,10 +44,13 @@ class Column:
     low: float
     high: float
     levels: tuple[str, ...] = ()
+    blank_is_zero: bool = False
 
     @classmethod
     def of(cls, name: str, values: NDArray[Any]) -> "Column":
         kind = kind_of(values)
+        if (blanks := is_blank(values)).any() and not len(values := values[~blanks]):
+            raise InputError("input_blank", name=name)
         if kind == "category":
             levels = tuple(np.unique(values).tolist())
             return cls(name, kind, 0.0, len(levels) - 1.0, levels)
@@ -59,6 +77,16 @@ class Column:
         if self.kind != "number":
             values = (values - _EPOCH) / _DAY if self.kind == "date" else values / _SECOND
         return as_numbers(values, f"'{self.name}'")
+
+    def encode_with_blanks(self, values: NDArray[Any]) -> Array:
+        """A blank becomes NaN, unless it means zero."""
+        if not (blanks := is_blank(values)).any() or "" in self.levels:
+            return self.encode(values)
+        encoded = np.full(len(values), np.nan)
+        encoded[~blanks] = self.encode(values[~blanks])
+        if self.blank_is_zero and self.kind in ("number", "category"):
+            encoded[blanks] = self.encode(np.array([NONE_ADDED if self.levels else 0.0]))
+        return encoded
 
     def decode(self, encoded: Array) -> NDArray[Any]:
         if self.kind == "category":
@@ -97,18 +125,27 @@ class Column:
         return words(f"unit_{unit}", amount=amount, s="" if amount == "1.00" else "s")
 
 
+def blanks_stated(blank: str | None) -> Blanks:
+    if blank is None:
+        return "unknown"
+    one_of(Remark("a_blank"), blank, ["zero"])
+    return "zero"
+
+
 def spans_of(columns: Sequence[Column]) -> Array:
     """Never zero, so that they can serve as scales."""
     return np.array([column.span or abs(column.low) or 1.0 for column in columns])
 
 
-def describe(X: Any) -> tuple[tuple[Column, ...], Array]:
+def describe(X: Any, blanks: Blanks = "refused") -> tuple[tuple[Column, ...], Array]:
     """The columns of training inputs, and their matrix."""
-    frame = as_frame(X, "X")
+    frame = as_frame(X, "X", blanks=blanks != "refused")
     if not len(next(iter(frame.values()))):
         raise InputError("frame_no_rows", name="X")
-    columns = tuple(Column.of(name, values) for name, values in frame.items())
-    return columns, _stack(columns, list(frame.values()))
+    if blanks == "zero":
+        frame = {name: with_zeros(values) for name, values in frame.items()}
+    columns = tuple(replace(Column.of(name, values), blank_is_zero=blanks == "zero") for name, values in frame.items())
+    return columns, _stack(columns, list(frame.values()), blanks != "refused")
 
 
 def refuse_numbers_as_text(columns: Sequence[Column], X: Any) -> None:
@@ -136,23 +173,24 @@ def numeric_matrix(X: Any) -> Array:
     return points
 
 
-def encode(columns: Sequence[Column], X: Any, by_name: bool) -> Array:
+def encode(columns: Sequence[Column], X: Any, by_name: bool, blanks: bool = False) -> Array:
     """The matrix for new inputs. Frames are matched by name if the model's columns had names."""
     if hasattr(X, "iloc") and X.ndim == 1 and list(X.index) == [column.name for column in columns]:
         # One row of a pandas frame.
         X = {name: [value] for name, value in X.items()}
     wanted = [column.name for column in columns] if by_name and has_names(X) else None
-    values = list(as_frame(X, "X", wanted).values())
+    values = list(as_frame(X, "X", wanted, blanks).values())
     if len(values) == 1 < len(columns) == len(values[0]) and np.ndim(X) == 1:
-        values = list(as_frame([list(X)], "X").values())
+        values = list(as_frame([list(X)], "X", blanks=blanks).values())
     if len(values) != len(columns):
         raise InputError(
             "inputs_differ", found=len(values), count=len(columns), names=[column.name for column in columns]
         )
-    if isinstance(X, np.ndarray) and X.dtype.kind == "f" and X.shape[1:] == (len(columns),) and _plain(columns):
+    is_matrix = isinstance(X, np.ndarray) and X.dtype.kind == "f" and X.shape[1:] == (len(columns),)
+    if is_matrix and _plain(columns) and not (np.ma.is_masked(X) or np.isnan(X).any()):
         # New points are not kept, so they need no copy.
         return as_matrix(X, "X")
-    return _stack(columns, values)
+    return _stack(columns, values, blanks)
 
 
 def outside(columns: Sequence[Column], points: Array) -> Mask:
@@ -174,8 +212,15 @@ def _plain(columns: Sequence[Column]) -> bool:
     return all(column.kind == "number" for column in columns)
 
 
-def _stack(columns: Sequence[Column], values: list[NDArray[Any]]) -> Array:
-    return np.column_stack([column.encode(part) for column, part in zip(columns, values, strict=True)])
+def _stack(columns: Sequence[Column], values: list[NDArray[Any]], blanks: bool) -> Array:
+    """With no other input to go by, a row with a blank would say nothing."""
+    is_allowed = blanks and (len(columns) > 1 or columns[0].blank_is_zero)
+    parts = []
+    for column, part in zip(columns, values, strict=True):
+        if not is_allowed and part.dtype.kind != "f" and "" not in column.levels and is_blank(part).any():
+            raise InputError("frame_missing", name=column.name, row=is_blank(part).argmax())
+        parts.append(column.encode_with_blanks(part) if is_allowed else column.encode(part))
+    return np.column_stack(parts)
 
 
 def _dates_from_text(values: NDArray[Any], name: str) -> NDArray[Any]:

@@ -2,16 +2,22 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kernelfit.arrays import ALL, Array, Indices, Mask, number_rows
 from kernelfit.data.columns import Column
+from kernelfit.data.imputer import Imputer
 from kernelfit.data.stream import Stream
 
 # A step in the target below this share of its spread is too small to matter.
 _RESOLUTION = 0.01
+
+
+class Gaps(NamedTuple):
+    imputer: Imputer
+    points: Array  # By row of the table, with NaN for a blank.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,8 @@ class Dataset:
     censored: Array | None = None  # Of each reading: -1 if the true value is below it, 1 if above, and else 0.
     weights: Array | None = None  # Of each reading: its precision, as a share of an ordinary one's.
     lone: tuple[float, ...] = ()  # Along a lone input, the places of far readings that are taken to be real.
+    certainty: Array | None = None  # Of each reading: the part of its weight that is due to blanks among its inputs.
+    gaps: Gaps | None = None  # Of the whole table, if it has blanks. Its sites then hold their likeliest values.
 
     @classmethod
     def gather(
@@ -47,6 +55,8 @@ class Dataset:
         censored: Array | None = None,
     ) -> "Dataset":
         """The order does not depend on the order of rows or columns, nor on units, and so neither do folds."""
+        gaps = Gaps(Imputer.of(columns, points), points) if np.isnan(points).any() else None
+        points = points if gaps is None else gaps.imputer.filled(points)
         keys: list[Any] = [points] if batches is None else [points, batches]
         if not merge:
             keys += [measured, np.arange(len(points))]
@@ -72,6 +82,7 @@ class Dataset:
             resolution,
             *stated,
             censored=_taken(censored, rows),
+            gaps=gaps,
         )
 
     @classmethod
@@ -152,7 +163,7 @@ class Dataset:
         firsts = np.diff(old, prepend=-1) > 0
         sites, site_of = old[firsts], np.cumsum(firsts) - 1
         readings = self.measured[kept], site_of, self.rows[kept], self.resolution, _taken(self.errors, kept)
-        marks = _taken(self.censored, kept), _taken(self.weights, kept), self.lone
+        marks = _taken(self.censored, kept), _taken(self.weights, kept), self.lone, _taken(self.certainty, kept)
         return Dataset(
             self.columns, self.sites[sites], *readings, _taken(self.batches, sites), None, self.is_replicated, *marks
         )

@@ -1,7 +1,6 @@
 """Whatever users pass as a table, as plain named columns: arrays, lists, dicts, and frames through Narwhals."""
 
 import datetime
-import math
 import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -9,13 +8,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelfit.arrays import Mask, as_numbers
+from kernelfit.arrays import Indices, Mask, as_numbers
 from kernelfit.errors import InputError, unknown_name
 from kernelfit.words import Remark
 
 Kind = Literal["number", "date", "time", "category"]
 # Columns by name, holding floats, datetime64, timedelta64 or text.
 Frame = Mapping[str, NDArray[Any]]
+NONE_ADDED = "-"
 
 
 class WithBounds:
@@ -40,7 +40,16 @@ def label(value: object) -> str:
 
 
 def is_blank(values: NDArray[Any]) -> Mask:
-    return np.isnan(values) if values.dtype.kind == "f" else np.zeros(len(values), dtype=bool)
+    if values.dtype.kind == "U":
+        return np.asarray(values == "")
+    return np.isnan(values) if values.dtype.kind in "fmM" else np.zeros(len(values), dtype=bool)
+
+
+def with_zeros(values: NDArray[Any]) -> NDArray[Any]:
+    """Where a blank means that none was added. Among categories, none is one more."""
+    if values.dtype.kind not in "fU":
+        return values
+    return np.where(is_blank(values), NONE_ADDED if values.dtype.kind == "U" else 0.0, values)
 
 
 def wrapped(data: Any, name: str = "X") -> Any:
@@ -71,7 +80,7 @@ def is_categorical(dtype: object) -> bool:
 def as_frame(data: Any, name: str, wanted: Sequence[str] | None = None, blanks: bool = False) -> Frame:
     """Columns of a frame, series, matrix or vector. Unnamed ones are called after `name`.
 
-    With `blanks`, None and its kin among numbers become NaN.
+    With `blanks`, None and its kin become NaN, NaT or empty text.
     """
     if has_names(data := wrapped(data, name)):
         named = data if isinstance(data, Mapping) else data.to_dict()
@@ -104,7 +113,7 @@ def _as_array(data: Any, name: str) -> NDArray[Any]:
     if hasattr(data, "toarray"):
         raise InputError("frame_sparse", name=name)
     if np.ma.isMaskedArray(data):
-        data = as_numbers(data, name)
+        data = as_numbers(data, name, finite=False)
     try:
         array = np.asarray(data)
     except ValueError:
@@ -124,11 +133,19 @@ def _as_column(data: Any, name: str, blanks: bool) -> NDArray[Any]:
     if values.dtype.kind not in "OS" and not categorical:
         return values
     cells = values.astype(str).tolist() if values.dtype.kind == "S" else values.tolist()
-    for row, cell in enumerate(cells):
-        if cell is None or str(cell) in ("<NA>", "NaT") or (isinstance(cell, float) and np.isnan(cell)):
-            if not blanks:
-                raise InputError("frame_missing", name=name, row=row)
-            cells[row] = math.nan
+    is_missing = np.array([cell is None or str(cell) in ("<NA>", "NaT") or cell != cell for cell in cells], dtype=bool)
+    if not is_missing.any():
+        return _typed(cells, name, categorical, np.arange(len(cells)))
+    if not blanks:
+        raise InputError("frame_missing", name=name, row=is_missing.argmax())
+    rows = np.flatnonzero(~is_missing)
+    known = _typed([cells[row] for row in rows], name, categorical, rows)
+    column = np.full(len(cells), {"U": "", "f": np.nan}.get(known.dtype.kind, "NaT"), dtype=known.dtype)
+    column[rows] = known
+    return column
+
+
+def _typed(cells: list[Any], name: str, categorical: bool, rows: Indices) -> NDArray[Any]:
     cells = [_as_moment(cell) for cell in cells] if cells and not isinstance(cells[0], str) else cells
     if not categorical and all(isinstance(cell, datetime.date) for cell in cells) and cells:
         return np.array([_naive(cell) for cell in cells], dtype="datetime64[us]")
@@ -136,10 +153,10 @@ def _as_column(data: Any, name: str, blanks: bool) -> NDArray[Any]:
         return np.array(cells, dtype="timedelta64[us]")
     numeric = [isinstance(cell, numbers.Number) for cell in cells]
     if not categorical and all(numeric):
-        return as_numbers(cells, f"'{name}'", finite=not blanks)
+        return as_numbers(cells, f"'{name}'", finite=False)
     if not categorical and sum(numeric) > len(cells) / 2:
         row = numeric.index(False)
-        raise InputError("frame_mixed", name=name, value=repr(cells[row]), row=row)
+        raise InputError("frame_mixed", name=name, value=repr(cells[row]), row=rows[row])
     return np.array([label(cell) for cell in cells], dtype=str)
 
 

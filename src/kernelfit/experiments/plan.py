@@ -14,6 +14,7 @@ from kernelfit.data import columns, frames, labels
 from kernelfit.data.columns import Column
 from kernelfit.data.dataset import Dataset
 from kernelfit.data.frames import Frame
+from kernelfit.data.imputer import Imputer
 from kernelfit.errors import InputError
 from kernelfit.experiments import constraints
 from kernelfit.experiments.acquisition import METHODS, Acquisition, Standing, Surrogate
@@ -107,12 +108,15 @@ def plan(campaign: Campaign, where: Frame | Space | None, settings: Settings) ->
     if where is None or isinstance(where, Space):
         where = _completed(campaign, where, settings, notes)
     inputs = _columns(campaign.inputs, where)
-    points, results = columns.encode(inputs, campaign.inputs, by_name=True), campaign.table
+    given, results = columns.encode(inputs, campaign.inputs, by_name=True, blanks=True), campaign.table
+    points = Imputer.of(inputs, given).filled(given) if np.isnan(given).any() else given
+    if blanks := int(np.isnan(given).sum()):
+        notes.append(Remark("next_blanks", count=blanks))
     done = np.isfinite(results).any(axis=1)
     if not done.all():
         notes.append(Remark("next_pending", count=int((~done).sum())))
     with single_threaded_blas(len(points) < THREADED_ROWS):
-        ensembles = _models(campaign, inputs, points, settings, notes)
+        ensembles = _models(campaign, inputs, given, points, settings, notes)
         surrogates = [
             Surrogate(ensemble, goal) for ensemble, goal in zip(ensembles, campaign.goals.values(), strict=False)
         ]
@@ -166,7 +170,7 @@ def _columns(frame: Frame, where: Frame | Space) -> tuple[Column, ...]:
 
 
 def _models(
-    campaign: Campaign, inputs: tuple[Column, ...], points: Array, settings: Settings, notes: list[Remark]
+    campaign: Campaign, inputs: tuple[Column, ...], given: Array, points: Array, settings: Settings, notes: list[Remark]
 ) -> list[Ensemble]:
     """One for each goal, or none while there is too little to learn from."""
     datasets = []
@@ -178,7 +182,9 @@ def _models(
             if settings.method == "explore":
                 return []
             raise InputError("results_constant", name=name, value=measured[known][0])
-        datasets.append(Dataset.gather(inputs, points[known], measured[known]))
+        # An input that only pending rows have is settled by them.
+        own = np.where(np.isnan(given[known]).all(axis=0), points[known], given[known])
+        datasets.append(Dataset.gather(inputs, own, measured[known]))
     ensembles = []
     for name, data in zip(campaign.goals, datasets, strict=True):
         ensemble, findings = pipeline.fit(Request(seed=settings.seed), data, tries_every_move=False, validates=False)
@@ -197,6 +203,7 @@ def _choose(
         walk = Walk(where, np.random.default_rng([settings.seed, len(campaign.table)]))
         first = next(iter(campaign.goals.items()))
         best = np.argsort(-np.nan_to_num(first[1].utility(campaign.results[first[0]]), nan=-np.inf))[:5]
+        best = best[~np.any([frames.is_blank(values[best]) for values in campaign.inputs.values()], axis=0)]
         known = walk.nearest({name: values[best] for name, values in campaign.inputs.items()})
         return walk.frame(chooser.within(walk, known, settings.count)), None
     points = columns.encode(chooser.inputs, where, by_name=True)

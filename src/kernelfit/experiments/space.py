@@ -1,22 +1,21 @@
 """Where to look: each input's range and step or its choices, and the same drafted from data."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kernelfit.arguments import shown
-from kernelfit.arrays import Array, Indices
-from kernelfit.data.frames import Frame, kind_of, label
+from kernelfit.arrays import Indices
+from kernelfit.data.columns import describe
+from kernelfit.data.frames import Frame, is_blank, kind_of, label
+from kernelfit.data.ties import FINEST, Ties, precision
 from kernelfit.errors import InputError
 
-# A range with no step gets a round one that is at most this share of it.
-_FINEST = 1e-3
 _MOST_STEPS = 1e9
 
 
@@ -50,7 +49,7 @@ class Factor:
         if not -math.inf < low <= high < math.inf:
             raise InputError("space_reversed", name=name, low=low, high=high)
         if step is None:
-            step = 10.0 ** math.floor(math.log10(_FINEST * (high - low))) if high > low else 1.0
+            step = 10.0 ** math.floor(math.log10(FINEST * (high - low))) if high > low else 1.0
         if not step > 0 or (high - low) / step > _MOST_STEPS:
             raise InputError("space_bad_step", name=name, step=step)
         return cls(name, float(low), float(high), float(step))
@@ -96,7 +95,7 @@ class Space:
     @classmethod
     def drafted(cls, frame: Frame, with_mixtures: bool = True) -> "Space":
         """The data's own ranges and precision."""
-        factors = {name: _drafted(name, values) for name, values in frame.items()}
+        factors = {name: _drafted(name, values[~is_blank(values)]) for name, values in frame.items()}
         found = mixtures(frame) if with_mixtures else {}
         for names in found:
             # Parts must share a step, or they could not trade against each other.
@@ -123,47 +122,9 @@ def _drafted(name: str, values: NDArray[Any]) -> Factor:
     return Factor(name, float(f"{ends[0]:.14g}"), float(f"{ends[1]:.14g}"), step)
 
 
-def precision(values: Array) -> float:
-    """The coarsest round step that all values sit on, but leaving ten steps in the range if they are whole."""
-    span = float(np.ptp(values)) or 1.0
-    finest = math.floor(math.log10(_FINEST * span))
-    steps = [float(f"{digit}e{power}") for power in range(finest + 4, finest - 1, -1) for digit in (5, 1)]
-    fitting = (step for step in steps if np.allclose(values / step, np.rint(values / step), rtol=0, atol=1e-4))
-    return next((step for step in fitting if step <= span / 10 or (step <= 1 and math.log10(step) % 1 == 0)), steps[-1])
-
-
 def mixtures(frame: Frame) -> dict[tuple[str, ...], str]:
     """Sets of columns that add up to the same total in every row, each with its constraint."""
-    parts = {
-        name: values
-        for name, values in frame.items()
-        if values.dtype.kind in "fi" and len(values) >= 3 and values.min() >= 0 and np.ptp(values) > 0
-    }
-    found: dict[tuple[str, ...], str] = {}
-    steps = {name: precision(values.astype(np.float64)) for name, values in parts.items()}
-    for names in _subsets(list(parts)):
-        if any(set(names) & set(earlier) for earlier in found):
-            continue
-        totals = np.sum([parts[name] for name in names], axis=0)
-        middle = float(np.median(totals))
-        total = next((each for each in (1.0, 100.0) if abs(middle - each) < 0.015 * each), float(f"{middle:.10g}"))
-        # Thirds written as 0.33 miss the total by their rounding, which is far less than any part varies.
-        slack = min(
-            sum(steps[name] for name in names), 0.015 * total, 0.1 * min(float(np.ptp(parts[name])) for name in names)
-        )
-        rows = (
-            len(np.unique(np.column_stack([parts[name] for name in names]), axis=0))
-            if np.ptp(totals) <= 2 * slack
-            else 0
-        )
-        if rows and np.abs(totals - total).max() <= slack and rows >= (3 if total in (1, 100) else len(names) + 3):
-            found[names] = f"{' + '.join(names)} = {total:g}"
-    return found
-
-
-def _subsets(names: Sequence[str]) -> list[tuple[str, ...]]:
-    """Smallest first. Among many columns, only neighbours: parts of a mixture stand side by side."""
-    sizes = range(2, len(names) + 1)
-    if len(names) <= 12:
-        return [subset for size in sizes for subset in combinations(names, size)]
-    return [tuple(names[start : start + size]) for size in sizes for start in range(len(names) - size + 1)]
+    if not len(next(iter(frame.values()), ())):
+        return {}
+    names, found = list(frame), Ties.of(*describe(frame, "unknown")).mixtures
+    return {tuple(names[j] for j in mixture.parts): mixture.text(names) for mixture in found}

@@ -41,12 +41,21 @@ class Solution:
         sites, places = np.unique(data.site_of[readings], return_inverse=True)
         mean, variance = self.system.held_out(self.posterior, sites, data.batches)
         variance = process.amplitude * np.maximum(variance - process.likelihood.batch, 0.0)
-        points, known = data.points(readings), stated_variances(data, process.transform, readings)
+        points, known = data.points(readings), self._known(data, readings)
         return process.likelihood.predictive(points, mean[places], variance[places], process.amplitude, known)
 
     def predict(self, data: Dataset, readings: Indices) -> Distribution:
         """Readings that it was not given."""
-        return self.process.predictive(data.points(readings), stated_variances(data, self.process.transform, readings))
+        return self.process.predictive(data.points(readings), self._known(data, readings))
+
+    def _known(self, data: Dataset, readings: Indices) -> Array:
+        """Their stated variances, and what the doubt about their blanks adds."""
+        process, noise = self.process, self.process.likelihood
+        known = stated_variances(data, process.transform, readings)
+        if data.certainty is None:
+            return known
+        own = process.amplitude * noise.reading * noise.variation(data.points(readings))
+        return np.asarray(known + (known + own) * (1 / data.certainty[readings] - 1))
 
     def coefficients(self, rows: Indices) -> Array:
         """Of these rows of the table, and zero for one that it was not given."""

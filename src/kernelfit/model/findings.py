@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kernelfit.arrays import Array
+from kernelfit.arrays import Array, Mask
 from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Kernel
 from kernelfit.model.validation import Validation
@@ -59,3 +59,4 @@ class Findings:
     log_inputs: tuple[int, ...] = ()  # Those that the user put on a log scale.
     fights_direction: bool = False
     branch: str = ""  # Which part of a sweep the model is, if it is one.
+    blanks: Mask | None = field(default=None, repr=False)  # By point and input. The points hold the likeliest values.

@@ -10,13 +10,17 @@ from kernelfit.arguments import whole_number
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.data import columns
 from kernelfit.data.columns import Column
+from kernelfit.data.imputer import Imputer
+from kernelfit.data.ties import Ties
 from kernelfit.errors import InputError
 from kernelfit.gp.process import GaussianProcess
 from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Kernel
 from kernelfit.model import insight, plain
+from kernelfit.model.blanks import Patchwork
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Backtest, Candidate, Findings, Jump
+from kernelfit.model.predictive import PredictiveDistribution
 from kernelfit.model.validation import Scores, Validation
 from kernelfit.solvers.interface import Diagnostics
 from kernelfit.words.shell import printable
@@ -64,9 +68,10 @@ class Fitted:
         >>> kernelfit.fit([1, 2, 3, 4, 5], [2.1, 3.9, 6.0, 8.1, 9.9], "linear").predict([2.5]).round(1).tolist()
         [5.0]
         """
+        points = self.encode(X)
         if not return_std:
-            return self.ensemble.mean(self.encode(X))
-        predictive = self.ensemble.predictive(self.encode(X))
+            return self.predictive(points).mean if np.isnan(points).any() else self.ensemble.mean(points)
+        predictive = self.predictive(points)
         return predictive.mean, predictive.std(noise)
 
     def interval(self, X: Any, level: float = 0.95, noise: bool = True) -> tuple[Array, Array]:
@@ -90,10 +95,10 @@ class Fitted:
         >>> bool(5 < lower[0] < 6 < upper[0] < 7)
         True
         """
-        return self.ensemble.predictive(self.encode(X)).interval(level, noise)
+        return self.predictive(self.encode(X)).interval(level, noise)
 
     def outside(self, X: Any) -> Mask:
-        """Which points lie beyond the range of the data, or in a category that it lacks.
+        """Which points lie beyond the range of the data, in a category that it lacks, or off its mixture.
 
         Parameters
         ----------
@@ -108,7 +113,8 @@ class Fitted:
         >>> kernelfit.solve([1, 2, 3], [2, 4, 6], "linear", 0.1).outside([2, 9]).tolist()
         [False, True]
         """
-        return np.asarray(columns.outside(self.inputs, self.encode(X)).any(axis=1))
+        points = self.encode(X)
+        return np.asarray(columns.outside(self.inputs, points).any(axis=1) | self.ties.broken(points))
 
     def sample(self, X: Any, n: int = 1, seed: int = 0) -> Array:
         """Curves that could have produced the data, drawn from the posterior.
@@ -131,7 +137,7 @@ class Fitted:
         (5, 2)
         """
         generator = np.random.default_rng(whole_number("seed", seed))
-        return self.ensemble.draws(self.encode(X), whole_number("n", n), generator)
+        return self.ensemble.draws(self.encode(X, blanks=False), whole_number("n", n), generator)
 
     def derivative(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
         """The slope of the mean, by central differences. It is per day for a date, and NaN for a category.
@@ -152,7 +158,7 @@ class Fitted:
         >>> kernelfit.fit([1, 2, 3, 4, 5], [2.1, 3.9, 6.0, 8.1, 9.9], "linear").derivative([3]).round(1).tolist()
         [2.0]
         """
-        found = insight.slopes(self.ensemble, self.inputs, self.encode(X), return_std)
+        found = insight.slopes(self.ensemble, self.inputs, self.encode(X, blanks=False), return_std)
         mean, std = (part[:, 0] if len(self.inputs) == 1 else part for part in found)
         return (mean, std) if return_std else mean
 
@@ -173,7 +179,7 @@ class Fitted:
         >>> round(kernelfit.fit([0, 1, 2, 3, 4], [0, 3, 4, 3, 0], "gaussian").maximum().inputs["x"], 1)
         2.0
         """
-        return insight.optimum(self.ensemble, self.inputs, self.points, 1.0, whole_number("seed", seed))
+        return insight.optimum(self.surface, 1.0, whole_number("seed", seed))
 
     def minimum(self, seed: int = 0) -> insight.Optimum:
         """Where the curve is lowest within the range of the data.
@@ -192,20 +198,41 @@ class Fitted:
         >>> round(kernelfit.fit([0, 1, 2, 3, 4], [4, 1, 0, 1, 4], "gaussian").minimum().inputs["x"], 1)
         2.0
         """
-        return insight.optimum(self.ensemble, self.inputs, self.points, -1.0, whole_number("seed", seed))
+        return insight.optimum(self.surface, -1.0, whole_number("seed", seed))
 
     @cached_property
     def importance(self) -> dict[str, float]:
         """Each input's share in the variation of the curve, largest first."""
-        shares = insight.importance(self.ensemble, self.points)
+        shares = insight.importance(self.surface)
         return {self.inputs[j].name: float(shares[j]) for j in np.argsort(-shares, kind="stable")}
 
-    def encode(self, X: Any) -> Array:
-        points = columns.encode(self.inputs, X, self.named)
+    def encode(self, X: Any, blanks: bool = True) -> Array:
+        points = columns.encode(self.inputs, X, self.named, blanks)
         for j in self.findings.log_inputs:
-            if (lowest := points[:, j].min(initial=np.inf)) <= 0:
+            if (lowest := np.nanmin(points[:, j], initial=np.inf)) <= 0:
                 raise InputError("log_not_positive", name=self.inputs[j].name, value=lowest)
         return points
+
+    def predictive(self, points: Array) -> PredictiveDistribution | Patchwork:
+        has_blanks = np.isnan(points).any()
+        return Patchwork.of(self.ensemble, self._imputer, points) if has_blanks else self.ensemble.predictive(points)
+
+    @property
+    def given_points(self) -> Array:
+        """The training inputs with NaN for each blank."""
+        return self.points if self.findings.blanks is None else np.where(self.findings.blanks, np.nan, self.points)
+
+    @cached_property
+    def _imputer(self) -> Imputer:
+        return Imputer.of(self.inputs, self.given_points)
+
+    @cached_property
+    def ties(self) -> Ties:
+        return Ties.of(self.inputs, self.given_points)
+
+    @property
+    def surface(self) -> insight.Surface:
+        return insight.Surface(self.ensemble, self.inputs, self.points, self.ties)
 
     @property
     def leader(self) -> GaussianProcess:
@@ -317,6 +344,7 @@ class Fitted:
             validation=replace(whole, mean=whole.mean[rows], lower=whole.lower[rows], upper=whole.upper[rows]),
             coefficients=self.coefficients_at(rows),
             censored=None if self.findings.censored is None else self.findings.censored[rows],
+            blanks=None if self.findings.blanks is None else self.findings.blanks[rows],
             **{name: tuple(np.searchsorted(rows, places).tolist()) for name, places in marked.items()},  # type: ignore[arg-type]
         )
         points, measured = self.points[rows], self.measured[rows]

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kernelfit.arrays import Array, blocks
-from kernelfit.data.columns import Column
+from kernelfit.data.columns import Column, outside
+from kernelfit.data.ties import Ties
 from kernelfit.model.ensemble import Ensemble
 
-_AVERAGED_ROWS = 300
+_AVERAGED_ROWS, _TURNS = 300, 30
 # As a share of the value, of which a smaller step would be lost to rounding.
 _LEAST_STEP = 1e-14
 
@@ -28,6 +29,19 @@ class Optimum:
     agreement: dict[str, float]
     mean: float
     std: float
+
+
+class Surface(NamedTuple):
+    """An ensemble, and the training points among which it is explored."""
+
+    ensemble: Ensemble
+    columns: Sequence[Column]
+    points: Array
+    ties: Ties
+
+    def typical(self, points: Array, held: Sequence[int]) -> Array:
+        """With the inputs that are not held brought back into their ties."""
+        return self.ensemble.typical(self.ties.kept(points, held))
 
 
 def slopes(ensemble: Ensemble, columns: Sequence[Column], points: Array, with_std: bool) -> tuple[Array, Array]:
@@ -79,30 +93,42 @@ def _some(points: Array, count: int) -> Array:
     return np.random.default_rng(0).permutation(points[np.lexsort(points.T)])[:count]
 
 
-def importance(ensemble: Ensemble, points: Array) -> Array:
-    """Each input's share of the change in the prediction when inputs are shuffled one at a time."""
+def importance(surface: Surface) -> Array:
+    """Each input's share of the change in the prediction when inputs are shuffled one at a time.
+
+    The other parts of a mixture make room in proportion. A copy goes with its source, which has the whole share.
+    """
+    points, ties = surface.points, surface.ties
     rows = np.resize(_some(points, _AVERAGED_ROWS), (_AVERAGED_ROWS, points.shape[1]))
-    partners, base = np.random.default_rng(1).permutation(rows), ensemble.typical(rows)
-    changes = np.empty(points.shape[1])
-    for j in range(points.shape[1]):
+    partners, changes = np.random.default_rng(1).permutation(rows), np.zeros(points.shape[1])
+    base = surface.typical(rows, range(points.shape[1]))
+    for j in (j for j in range(points.shape[1]) if j not in ties.copied):
         mixed = rows.copy()
         mixed[:, j] = partners[:, j]
-        changes[j] = np.mean((ensemble.typical(mixed) - base) ** 2)
+        changes[j] = np.mean((surface.typical(mixed, [j]) - base) ** 2)
     return np.asarray(changes / (changes.sum() or 1.0))
 
 
-def average_effect(ensemble: Ensemble, points: Array, columns: list[int], settings: Array) -> Array:
+def average_effect(surface: Surface, columns: list[int], settings: Array) -> Array:
     """The prediction with some inputs at each of these settings, averaged over the data's other inputs."""
-    rows = _some(points, 1 if len(columns) == points.shape[1] else max(8000 // len(settings), 8))[:60]
+    n_inputs = len(surface.columns)
+    rows = _some(surface.points, 1 if len(columns) == n_inputs else max(8000 // len(settings), 8))[:60]
     grid = np.repeat(rows[None], len(settings), axis=0)
     grid[:, :, columns] = settings[:, None, :]
-    return np.asarray(ensemble.typical(grid.reshape(-1, points.shape[1])).reshape(len(settings), -1).mean(axis=1))
+    return np.asarray(surface.typical(grid.reshape(-1, n_inputs), columns).reshape(len(settings), -1).mean(axis=1))
 
 
-def optimum(ensemble: Ensemble, columns: Sequence[Column], points: Array, sign: float, seed: int) -> Optimum:
+def optimum(surface: Surface, sign: float, seed: int) -> Optimum:
+    ensemble, columns, points, ties = surface
     generator = np.random.default_rng(seed)
     lows, highs = np.array([(column.low, column.high) for column in columns]).T
     discrete = np.array([column.kind == "category" for column in columns])
+
+    def allowed(options: Array) -> Array:
+        """Scaling parts to their total may take one out of its range, so the two are met in turns."""
+        for _ in range(_TURNS if ties.mixtures else 1):
+            options = ties.kept(options.clip(lows, highs))
+        return options[~outside(columns, options)[:, sorted(set(range(len(columns))) - set(ties.copied))].any(axis=1)]
 
     def anywhere(count: int) -> Array:
         drawn = generator.uniform(lows, highs + discrete, (count, len(columns)))
@@ -110,12 +136,12 @@ def optimum(ensemble: Ensemble, columns: Sequence[Column], points: Array, sign: 
 
     def near(centres: Array, reach: Array, count: int) -> Array:
         moved = generator.choice(centres, count) + ~discrete * reach * generator.standard_normal((count, len(columns)))
-        return np.where(discrete & (generator.random(moved.shape) < 0.15), anywhere(count), moved.clip(lows, highs))
+        return allowed(np.where(discrete & (generator.random(moved.shape) < 0.15), anywhere(count), moved))
 
     def top(options: Array, count: int) -> Array:
         return options[np.argsort(-sign * ensemble.mean(options))[:count]]
 
-    pool = np.vstack([_some(points, 1000), anywhere(2000)])
+    pool = np.vstack([ties.kept(_some(points, 1000)), allowed(anywhere(2000))])
     best = top(pool, 10)
     for reach in np.geomspace(0.2, 1e-5, 25):
         best = top(np.vstack([best, near(best, reach * (highs - lows), 100)]), 10)

@@ -42,7 +42,7 @@ def parity_figure(model: Fitted, words: Words) -> Figure:
 
 def leading_inputs(model: Fitted) -> list[int]:
     """The positions of the inputs that vary, the most important first."""
-    positions = {column.name: j for j, column in enumerate(model.inputs) if column.span}
+    positions = {column.name: j for j, column in enumerate(model.inputs) if column.span and j not in model.ties.copied}
     return [positions[name] for name in model.importance if name in positions]
 
 

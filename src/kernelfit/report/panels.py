@@ -149,7 +149,7 @@ def _label_input(axes: Axes, model: Fitted, position: int = 0) -> None:
 def effect(axes: Axes, model: Fitted, position: int) -> None:
     column = model.inputs[position]
     settings = _settings(model, position, 40)
-    values = insight.average_effect(model.ensemble, model.points, [position], settings[:, None])
+    values = insight.average_effect(model.surface, [position], settings[:, None])
     if column.kind == "category":
         axes.plot(settings, values, "D", color=BLUE)
     else:
@@ -162,7 +162,7 @@ def effect(axes: Axes, model: Fitted, position: int) -> None:
 def contour(axes: Axes, model: Fitted, first: int, second: int) -> QuadContourSet | QuadMesh:
     across, up = np.meshgrid(_settings(model, first, 30), _settings(model, second, 30))
     settings = np.column_stack([across.ravel(), up.ravel()])
-    values = insight.average_effect(model.ensemble, model.points, [first, second], settings).reshape(across.shape)
+    values = insight.average_effect(model.surface, [first, second], settings).reshape(across.shape)
     columns, rows = (model.inputs[first], model.inputs[second]), shown_rows(model)[:1000]
     surface = drawable(columns[0], across), drawable(columns[1], up), values
     stepped = any(column.kind == "category" for column in columns)

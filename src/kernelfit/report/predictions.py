@@ -33,15 +33,17 @@ class Prediction:
     upper: Array
     beyond_range: Mask
     unseen: dict[str, Mask]  # For each input of categories, the rows in one that the model has never seen.
+    has_blanks: Mask
 
     @classmethod
     def of(cls, model: Fitted, inputs: Any, level: float = 0.95) -> "Prediction":
         points = model.encode(inputs)
-        predictive, outside = model.ensemble.predictive(points), columns.outside(model.inputs, points)
+        predictive, outside = model.predictive(points), columns.outside(model.inputs, points)
         spread = predictive.std(noise=False), predictive.std(noise=True), *predictive.interval(level)
         unseen = {column.name: outside[:, j] for j, column in enumerate(model.inputs) if column.levels}
         beyond_range = np.asarray(outside[:, [not column.levels for column in model.inputs]].any(axis=1))
-        return cls(model.target.name, predictive.mean, *spread, beyond_range, unseen)
+        beyond_range |= model.ties.broken(points)
+        return cls(model.target.name, predictive.mean, *spread, beyond_range, unseen, np.isnan(points.sum(axis=1)))
 
     def described(self) -> dict[str, Any]:
         return {**vars(self), "outside": np.logical_or.reduce([self.beyond_range, *self.unseen.values()])}
@@ -91,6 +93,8 @@ def beside_rows(
 
 def _flags(table: Table, predictions: Sequence[Prediction], words: Words) -> list[str]:
     flags = np.where(beyond_range(predictions), words("flag_outside"), "").tolist()
+    for row in np.flatnonzero(predictions[0].has_blanks):
+        flags[row] = words.join([flags[row], words("flag_blank")]) if flags[row] else words("flag_blank")
     for name in predictions[0].unseen:
         for row in np.flatnonzero(np.any([each.unseen[name] for each in predictions], axis=0)):
             unseen = words("flag_unseen", name=name, value=table.inputs[name][row])

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kernelfit.arrays import Indices
+from kernelfit.arrays import Indices, Mask
+from kernelfit.data.ties import Mixture
 from kernelfit.likelihoods.transform import KINDS
 from kernelfit.model.findings import Candidate
 from kernelfit.model.fitted import Fitted
@@ -64,10 +65,19 @@ def structure(model: Fitted, words: Words) -> list[str]:
         found.append(words("model_increasing" if direction.sign > 0 else "model_decreasing"))
     if model.findings.censored is not None:
         found.append(words("model_bounds", count=np.count_nonzero(model.findings.censored)))
+    names = [column.name for column in model.inputs]
+    found += [words("model_mixture", mixture=_mixture_text(each, names)) for each in model.ties.mixtures]
+    found += [words("model_copy", name=names[each.column], source=names[each.source]) for each in model.ties.copies]
     if len(model.inputs) > 1 and model.cv.beats_the_mean:
         shares = [f"{name} ({share:.0%})" for name, share in model.importance.items() if share >= 0.01]
         found.append(words("model_inputs", inputs=words.join(shares[:8])))
     return found
+
+
+def _mixture_text(mixture: Mixture, names: Sequence[str]) -> str:
+    first, *_, last = mixture.parts
+    is_short = len(mixture.parts) <= _LISTED_ROWS
+    return mixture.text(names) if is_short else f"{names[first]} + … + {names[last]} = {mixture.total:g}"
 
 
 def _leader(model: Fitted, words: Words) -> list[str]:
@@ -123,6 +133,8 @@ def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[s
         found.append(words("caution_direction"))
     if findings.lone:
         found.append(words("caution_lone", rows=listed("lone_row", findings.lone)))
+    if findings.blanks is not None:
+        found += _about_blanks(model, findings.blanks, words)
     if model.findings.distant_suspects:
         found.append(words("caution_distant", count=model.findings.distant_suspects))
     is_abridged = model.kept_rows is not None and len(model.points) < model.n_rows
@@ -140,6 +152,16 @@ def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[s
         found.append(words("caution_floor", floor=model.leader.likelihood.floor))
     if model.diagnostics.singular:
         found.append(words("caution_singular"))
+    return found
+
+
+def _about_blanks(model: Fitted, blanks: Mask, words: Words) -> list[str]:
+    columns = [model.inputs[j] for j in np.flatnonzero(blanks.any(axis=0)).tolist()]
+    names = abridged([column.name for column in columns], _LISTED_ROWS)
+    found = [words("caution_blank_inputs", count=int(blanks.sum()), rows=int(blanks.any(axis=1).sum()), names=names)]
+    # An amount is nearer to zero than its range is long, as a furnace's temperature is not.
+    if amounts := [column.name for column in columns if column.kind == "number" and 0 < column.low < column.span]:
+        found.append(words("caution_blank_zero", names=abridged(amounts, _LISTED_ROWS)))
     return found
 
 

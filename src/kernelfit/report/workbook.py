@@ -59,6 +59,8 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
 
     names = [column.name for column in model.inputs]
     inputs = [column.decode(model.points[rows, j]).tolist() for j, column in enumerate(model.inputs)]
+    for place, j in () if model.findings.blanks is None else np.argwhere(model.findings.blanks[rows]).tolist():
+        inputs[j][place] = None
     measured, numbers = model.measured[rows], results.table.rows[model.rows[rows]].tolist()
     fitted, branches = np.empty(len(rows)), np.empty(len(rows), dtype=object)
     for label, curve in curves_of(model, words):

@@ -6,7 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from kernelfit.data.dataset import Dataset
+from kernelfit.arrays import Array
+from kernelfit.data.dataset import Dataset, Gaps
+from kernelfit.data.imputer import Imputer
 from kernelfit.kernels import Kernel, Logarithm
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.extrapolation import Edge
@@ -14,11 +16,16 @@ from kernelfit.model.findings import Findings, Jump
 
 
 def logged(table: Dataset, chosen: Sequence[int]) -> Dataset:
-    sites, columns = table.sites.copy(), list(table.columns)
+    def taken(points: Array) -> Array:
+        points = points.copy()
+        points[:, chosen] = np.log(points[:, chosen])
+        return points
+
+    columns, gaps = list(table.columns), table.gaps
     for j in chosen:
-        sites[:, j] = np.log(sites[:, j])
         columns[j] = replace(columns[j], low=math.log(columns[j].low), high=math.log(columns[j].high))
-    return replace(table, sites=sites, columns=tuple(columns))
+    gaps = gaps and Gaps(Imputer.of(columns, taken(gaps.points)), taken(gaps.points))
+    return replace(table, sites=taken(table.sites), columns=tuple(columns), gaps=gaps)
 
 
 def restored(

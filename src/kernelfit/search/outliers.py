@@ -64,7 +64,7 @@ def screen(scope: Scope, generator: np.random.Generator) -> Scope:
         clean = judged(scope, ~table.among(learned), solution.process, without) if is_wanted else table
         if is_wanted and scope.may_adapt and clean.has_replicates and not policy.is_dense(clean):
             clean = _with_lone_sites(replace(scope, data=clean), generator)
-        if clean.weights is table.weights is None and not clean.lone and np.array_equal(clean.rows, learned.rows):
+        if clean.weights is table.weights and not clean.lone and np.array_equal(clean.rows, learned.rows):
             clean = learned
         elif clean is not learned:
             baselines = fit_baselines(clean, replace(scope, data=clean))
@@ -109,7 +109,7 @@ def _screened_by_exact_readings(scope: Scope, generator: np.random.Generator) ->
     plain = replace(request, likelihood=GaussianNoise().in_place_of(request.likelihood))
     clean = screen(replace(scope, request=plain, data=exact), generator).data
     if clean.weights is not None:
-        weights = np.ones(table.n_readings)
+        weights = table.reading_weights.copy()
         weights[table.among(clean)] = clean.weights
         table = replace(table, weights=weights)
     return replace(table, lone=clean.lone).keep_readings(table.among(clean) | ~table.is_exact)

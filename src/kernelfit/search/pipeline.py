@@ -10,6 +10,7 @@ import numpy as np
 
 from kernelfit import progress
 from kernelfit.data.dataset import Dataset
+from kernelfit.data.ties import Ties
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
 from kernelfit.search import features, log_inputs, validation
@@ -17,6 +18,7 @@ from kernelfit.search import policy as policies
 from kernelfit.search.adaptive import adaptive_rivals, is_sharp
 from kernelfit.search.assembly import Assembly, with_direction
 from kernelfit.search.backtest import backtest, is_in_time
+from kernelfit.search.blanks import with_certainty
 from kernelfit.search.leaderboard import Leaderboard, evidence_of
 from kernelfit.search.members import Member, members_of_large, members_of_small
 from kernelfit.search.outliers import screen
@@ -38,16 +40,27 @@ def fit(
     policy = replace(policies.POLICY, tries_every_move=tries_every_move, validates=validates)
     request = request.suited_to(table, policy)
     seen = log_inputs.logged(table, request.log_inputs) if request.log_inputs else table
+    if request.kernel is None:
+        seen = _counting_copies_once(seen, table)
     is_raw = Scope(request, policy, seen).may_adapt and seen.errors is None and seen.censored is None
     seen, step = with_least_errors(seen) if is_raw else (seen, 0.0)
     with single_threaded_blas(table.n_sites <= policy.search_sites):
+        seen = seen if seen.gaps is None else with_certainty(Scope(request, policy, seen))
         ensemble, findings, stacked = _fit(Scope(request, policy, seen))
-    findings = replace(findings, rounding=step)
+    findings = replace(findings, rounding=step, blanks=table.gaps and np.isnan(table.gaps.points))
     if request.log_inputs:
         ensemble, findings = log_inputs.restored(ensemble, findings, table, request.log_inputs)
     if request.direction:
         ensemble = with_direction(ensemble, request.direction, table)
     return ensemble, findings if stacked is None else with_scores(findings, table, stacked, ensemble)
+
+
+def _counting_copies_once(seen: Dataset, table: Dataset) -> Dataset:
+    """Kernels pass over an input that does not vary."""
+    if not (copied := Ties.of(table.columns, table.sites).copied):
+        return seen
+    columns = (replace(column, high=column.low) if j in copied else column for j, column in enumerate(seen.columns))
+    return replace(seen, columns=tuple(columns))
 
 
 def _fit(start: Scope) -> tuple[Ensemble, Findings, Stacked | None]:

@@ -15,7 +15,7 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    kernel, ridge, solver, seed, bounds, likelihood, monotone, log, keep_all
+    kernel, ridge, solver, seed, bounds, likelihood, monotone, log, keep_all, blank
         As for `kernelfit.fit`. The method `fit` takes its `groups`, `errors` and `censored`.
 
     Attributes
@@ -41,9 +41,16 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         monotone: Any = None,
         log: Any = None,
         keep_all: bool = False,
+        blank: Any = None,
     ) -> None:
         self.kernel, self.ridge, self.solver, self.seed, self.bounds = kernel, ridge, solver, seed, bounds
         self.likelihood, self.monotone, self.log, self.keep_all = likelihood, monotone, log, keep_all
+        self.blank = blank
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None, errors: Any = None, censored: Any = None) -> Self:
         censored, name = bounds_of(y) if censored is None else censored, getattr(y, "name", None) or "y"
@@ -51,7 +58,7 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             validate_data(self, X, y, skip_check_array=True)
             y = column_or_1d(y, warn=True)
         else:
-            X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=3)
+            X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=3, ensure_all_finite="allow-nan")
         self.model_ = api.fit(
             X, {name: np.asarray(y)}, **self.get_params(), groups=groups, errors=errors, censored=censored
         )
@@ -59,5 +66,5 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any, return_std: bool = False, noise: bool = False) -> Any:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, skip_check_array=has_names(X))
+        X = validate_data(self, X, reset=False, skip_check_array=has_names(X), ensure_all_finite="allow-nan")
         return self.model_.predict(X, True, noise) if return_std else self.model_.predict(X)

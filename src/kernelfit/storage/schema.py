@@ -46,10 +46,10 @@ def _keys(same: str, **renamed: str) -> dict[str, str]:
 
 RECORDS: dict[type, dict[str, str]] = {
     Fitted: _keys("inputs target named ensemble n_rows points measured findings kept_rows", branches="parts"),
-    Column: _keys("name kind low high levels"),
+    Column: _keys("name kind low high levels blank_is_zero"),
     Findings: _keys(
         "validation coefficients ranking suspects distant_suspects kept_positive hides_warp wild lone censored jumps "
-        "backtest rounding log_inputs fights_direction branch"
+        "backtest rounding log_inputs fights_direction branch blanks"
     ),
     Jump: _keys("after before size"),
     Backtest: _keys("horizon rmse coverage widening"),

@@ -24,8 +24,13 @@ _STATISTIC = re.compile(
     re.IGNORECASE,
 )
 _FOOT_ROWS = 12
+_HAS_MEAN = re.compile(r"(?<![a-z])(mean|average|avg|ave|sd|stdev|std)(?![a-z])", re.IGNORECASE)
 COUNTER = re.compile(r"^(no\.?|nr\.?|index|point|pt|#|番号)( |$)", re.IGNORECASE)
 _CLOCK = re.compile(r"(?<![a-z])(time|elapsed)|時間|時刻", re.IGNORECASE)
+
+
+def is_statistic(name: str) -> bool:
+    return bool(_SUMMARY.fullmatch(name) or _STATISTIC.fullmatch(name) or _HAS_MEAN.search(name))
 
 
 def set_aside(grid: Grid, header: list[int], first: int, last: int, core: Indices) -> dict[int, str]:

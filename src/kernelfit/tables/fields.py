@@ -39,6 +39,7 @@ class Field:
     notes: tuple[Remark, ...] = field(default=())
     # For each cell, -1 or 1 if its value is a limit that the reading lies below or above.
     censored: Array | None = None
+    is_stated: bool = False  # Whether the user said that it holds categories, which is then not in doubt.
 
     @property
     def name(self) -> str:

@@ -2,9 +2,10 @@
 
 import numbers
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from kernelfit.arguments import PathLike, as_path, shown
+from kernelfit.data.columns import blanks_stated
 from kernelfit.errors import InputError
 from kernelfit.tables.options import Options
 from kernelfit.tables.sheet import Wanted, open_sheet
@@ -21,6 +22,8 @@ def read_table(
     *,
     errors: Columns = None,
     group: Wanted | None = None,
+    category: Columns = None,
+    blank: Literal["zero"] | None = None,
     **options: Any,
 ) -> Table:
     """Read a workbook, a text file or a Parquet file.
@@ -34,6 +37,10 @@ def read_table(
     sheet : str or int, optional
     errors, group : optional
         The columns of known standard deviations, and of batches.
+    category : str, int or a sequence of them, optional
+        Columns of numbers that are only names, as those of specimens or machines are.
+    blank : "zero", optional
+        Says that a blank input means that none was added. Otherwise it is NaN or null in `X`.
     **options
         range, header, delimiter, decimal, encoding and date_order, as on the command line.
 
@@ -52,7 +59,8 @@ def read_table(
     """
     inputs, targets, stated, groups = map(_listed, (x, y, errors, group))
     found = open_sheet(as_path(path), Options.of({"sheet": sheet, **options}), [*inputs, *targets, *stated, *groups])
-    return for_fitting(found, inputs, targets, stated, next(iter(groups), None))
+    found, is_zero = found.with_categories(_listed(category)), blanks_stated(blank) == "zero"
+    return for_fitting(found, inputs, targets, stated, next(iter(groups), None), is_zero)
 
 
 def _listed(columns: object) -> list[Wanted]:

@@ -75,6 +75,15 @@ class Sheet:
             "in_this_sheet", message=error.remark, sheet=self.grid.sheet, others=[*self.grid.other_sheets]
         )
 
+    def with_fields(self, changed: Iterable[Field]) -> "Sheet":
+        """With some of its columns read in another way."""
+        by_column = {field.column: field for field in changed}
+        return replace(self, fields=[by_column.get(field.column, field) for field in self.fields])
+
+    def with_categories(self, wanted: Sequence[Wanted]) -> "Sheet":
+        labels = (self.reader.as_labels(field.heading, field.column) for field in self.find(wanted))
+        return self.with_fields(replace(field, is_stated=True) for field in labels)
+
     def named(self, wanted: str) -> Field | None:
         exact = [field for field in self.fields if field.name == wanted]
         matches = exact or [field for field in self.fields if field.heading.answers_to(wanted)]

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from kernelfit.arrays import Indices, Mask
 from kernelfit.data.columns import Column
-from kernelfit.data.frames import Frame, WithBounds
+from kernelfit.data.frames import Frame, WithBounds, is_blank
 from kernelfit.data.labels import tidy
 from kernelfit.errors import InputError
 from kernelfit.memory import require_library
+from kernelfit.tables.asides import is_statistic
+from kernelfit.tables.blanks import taking_blanks
 from kernelfit.tables.cells import as_text
 from kernelfit.tables.fields import Field
 from kernelfit.tables.sheet import Sheet, Wanted
@@ -31,6 +33,10 @@ _COUNTER = re.compile(
 )
 
 
+# A column that is mostly empty is an input only from so many values, and this share of the rows.
+_LEAST_VALUES, _LEAST_SHARE = 2, 0.02
+
+
 @dataclass(frozen=True)
 class Skipped:
     row: int  # As the file counts it.
@@ -42,7 +48,7 @@ class Skipped:
 class Table:
     """The usable rows of the chosen columns. `kept` says which of the sheet's data rows they are.
 
-    Among several targets, one is NaN in a row that only the others can use.
+    Among several targets, one is NaN in a row that only the others can use. So is a blank input.
     """
 
     sheet: Sheet
@@ -104,16 +110,23 @@ class Table:
 
     def without_bounds(self) -> "Table":
         """For what cannot take them. Their rows are then skipped, and listed."""
-        if self.censored is None:
+        bounded = [each for each in self.used if each.censored is not None]
+        return self._with([self.sheet.reader.read(each.heading, each.column) for each in bounded])
+
+    def without_blanks(self) -> "Table":
+        """For what cannot take blank inputs. Their rows are then skipped, and listed."""
+        gappy = [each for each in self.used if each.name in self.inputs and is_blank(self.inputs[each.name]).any()]
+        return self._with([replace(each, readable=each.readable & ~is_blank(each.values)) for each in gappy])
+
+    def _with(self, changed: list[Field]) -> "Table":
+        if not changed:
             return self
-        again = {
-            each: self.sheet.reader.read(each.heading, each.column) for each in self.used if each.censored is not None
-        }
-        sheet = replace(self.sheet, fields=[again.get(each, each) for each in self.sheet.fields])
-        frames = self.inputs, self.targets, self.errors or {}, self.groups or {}
-        return assemble(
-            sheet, [[again.get(each, each) for each in self.used if each.name in frame] for frame in frames]
+        by_column, frames = (
+            {each.column: each for each in changed},
+            (self.inputs, self.targets, self.errors, self.groups),
         )
+        roles = [[by_column.get(each.column, each) for each in self.used if each.name in (own or {})] for own in frames]
+        return assemble(self.sheet.with_fields(changed), roles)
 
     def __len__(self) -> int:
         return int(self.kept.sum())
@@ -129,6 +142,7 @@ def for_fitting(
     y: Sequence[Wanted] = (),
     errors: Sequence[Wanted] = (),
     group: Wanted | None = None,
+    blank_is_zero: bool = False,
 ) -> Table:
     found = iter(sheet.find([*x, *y, *errors, *([] if group is None else [group])]))
     inputs, targets, known, batches = (
@@ -137,7 +151,7 @@ def for_fitting(
     taken = [*inputs, *targets, *known, *batches]
     if twice := next((field for field in taken if taken.count(field) > 1), None):
         raise InputError("column_twice", name=twice.name)
-    free, remarks = usable(sheet, taken, 2 - bool(inputs) - bool(targets))
+    free, remarks = usable(sheet, taken, 2 - bool(inputs) - bool(targets), bool(targets))
     if not targets:
         if len(free) != (1 if inputs else 2):
             raise _which_target(sheet, inputs, free)
@@ -145,10 +159,10 @@ def for_fitting(
     if not inputs and not free:
         raise InputError("no_inputs", source=sheet.source, name=targets[0].name)
     require_numbers([*targets, *known])
-    bounded = {field: sheet.reader.with_bounds(field) for field in targets}
-    sheet, targets = replace(sheet, fields=[bounded.get(each, each) for each in sheet.fields]), list(bounded.values())
+    targets = list(map(sheet.reader.with_bounds, targets))
     batches = [sheet.reader.as_labels(field.heading, field.column) for field in batches]
-    return assemble(sheet, [inputs or free, targets, known, batches], () if inputs else tuple(remarks))
+    roles = [taking_blanks(sheet, inputs or free, blank_is_zero), targets, known, batches]
+    return assemble(sheet.with_fields(targets), roles, () if inputs else tuple(remarks))
 
 
 def require_numbers(fields: Sequence[Field]) -> None:
@@ -160,7 +174,7 @@ def require_numbers(fields: Sequence[Field]) -> None:
             raise InputError("column_not_numbers", name=field.name, example=example)
 
 
-def for_columns(sheet: Sheet, columns: Sequence[Column], by_name: bool) -> Table:
+def for_columns(sheet: Sheet, columns: Sequence[Column], by_name: bool, blanks: bool = False) -> Table:
     """The inputs of a model, under the model's own names."""
     fields = usable(sheet, [], len(columns))[0]
     if (by_name and sheet.block.header) or len(fields) != len(columns):
@@ -175,7 +189,14 @@ def for_columns(sheet: Sheet, columns: Sequence[Column], by_name: bool) -> Table
             fields[place] = replace(
                 sheet.reader.read(replace(field.heading, name=column.name), field.column), heading=field.heading
             )
-            sheet = replace(sheet, fields=[fields[place] if each is field else each for each in sheet.fields])
+            sheet = sheet.with_fields([fields[place]])
+    if blanks or columns[0].blank_is_zero:
+        # A column with nothing in it does not show of which kind it is.
+        fields = [
+            field if field.readable.any() else replace(field, values=column.decode(np.zeros(len(field.values))))
+            for field, column in zip(fields, columns, strict=True)
+        ]
+        fields = taking_blanks(sheet, fields, columns[0].blank_is_zero)
     table = assemble(sheet, [fields, [], [], []])
     renamed = {column.name: values for column, values in zip(columns, table.inputs.values(), strict=True)}
     return Table(sheet, fields, table.kept, renamed, {})
@@ -216,15 +237,22 @@ def _rows_of_each(targets: list[Field], errors: list[Field]) -> list[Mask]:
     return [field.readable & (errors[j % len(errors)].readable if errors else True) for j, field in enumerate(targets)]
 
 
-def usable(sheet: Sheet, taken: Sequence[Field], needed: int) -> tuple[list[Field], list[Remark]]:
-    """The other columns, less remarks, sample names and row numbers, as far as `needed` columns remain."""
+def usable(sheet: Sheet, taken: Sequence[Field], needed: int, blanks: bool = False) -> tuple[list[Field], list[Remark]]:
+    """The other columns, less remarks, sample names and row numbers, as far as `needed` columns remain.
+
+    With `blanks`, a column of numbers is kept though it is mostly empty.
+    """
     free = [field for field in sheet.fields if field not in taken and field.readable.any()]
     remarks = []
-    tests = {"read_names": _names_samples, "read_counter": _counts_rows, "read_sparse": _is_sparse}
+    tests = {
+        "read_names": _names_samples,
+        "read_counter": _counts_rows,
+        "read_sparse": _is_aside if blanks else _is_sparse,
+    }
     if not sheet.block.header:
         del tests["read_counter"]
     for reason, test in tests.items():
-        for field in [field for field in free if test(field)]:
+        for field in [field for field in free if not field.is_stated and test(field)]:
             if len(free) > needed:
                 free.remove(field)
                 remarks.append(Remark(reason, name=field.name))
@@ -233,6 +261,12 @@ def usable(sheet: Sheet, taken: Sequence[Field], needed: int) -> tuple[list[Fiel
 
 def _is_sparse(field: Field) -> bool:
     return bool(field.readable.mean() < 0.5)
+
+
+def _is_aside(field: Field) -> bool:
+    """A calculation beside the table, such as the mean of each set of replicates, would give the target away."""
+    is_input = field.heading.parts and not is_statistic(field.name) and field.readable.sum() >= _LEAST_VALUES
+    return _is_sparse(field) and not (is_input and field.readable.mean() >= _LEAST_SHARE)
 
 
 def _names_samples(field: Field) -> bool:
@@ -282,4 +316,4 @@ def _polars(frame: Frame) -> "pl.DataFrame":
     import polars as pl
 
     columns: dict[str, NDArray[Any]] = dict(frame)
-    return pl.DataFrame(columns)
+    return pl.DataFrame(columns).with_columns(pl.col(pl.String).replace("", None))
