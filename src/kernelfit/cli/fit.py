@@ -168,6 +168,7 @@ def _described(results: "Results", model: "Fitted") -> dict[str, Any]:
         "solver": model.diagnostics.solver,
         "cv": asdict(model.cv),
         "cv_all": asdict(model.cv_all),
+        "cv_known": model.cv_known and asdict(model.cv_known),
         "summary": results.sentences(model),
         "suspects": results.table.rows[model.suspects].tolist(),
         "wild": results.table.rows[model.rows[list(model.findings.wild)]].tolist(),

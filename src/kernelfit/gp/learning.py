@@ -1,7 +1,7 @@
 """Learning one model's parameters."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,10 +50,17 @@ class FittedGP:
         """Of the readings in the user's units, so that transforms can be compared."""
         return -self.best.value
 
-    @property
+    @cached_property
     def evidence(self) -> float:
-        """The log posterior, less what each free parameter gains by chance."""
-        return self.log_posterior - len(self.best.vector) / 2 if math.isfinite(self.log_posterior) else -1e300
+        """The log posterior, less what the parameters that the data determines have gained by chance.
+
+        Their number is MacKay's γ = tr F (F + Λ)⁻¹, for the information F and the prior's precision Λ. That is also the
+        expected squared distance by which learning moves them, in units of the prior, which stands in for it here.
+        So a parameter that the data leaves where it was costs nothing.
+        """
+        moved = self.best.vector - self.space.centre
+        n_determined = min(float(moved @ self.space.precision @ moved), len(moved))
+        return self.log_posterior - n_determined / 2 if math.isfinite(self.log_posterior) else -1e300
 
     def problem(self, data: Dataset) -> Problem:
         """Good enough to tell what each solver would cost."""
@@ -83,6 +90,18 @@ class FittedGP:
         if space.start.kernel.core == self.proposal.kernel.core:
             return [inherited]
         return [inherited, space.inherit(self.space, self.best.vector, scales=False), space.centre]
+
+
+@dataclass(frozen=True, eq=False)
+class TailoredGP(FittedGP):
+    """A model whose kernel was built from the rows. Its `recipe` does all of that again on others."""
+
+    recipe: Callable[[Dataset], FittedGP]
+    is_steady: bool  # Whether it stays near the readings however far out a point lies.
+
+    @classmethod
+    def of(cls, fit: FittedGP, recipe: Callable[[Dataset], FittedGP], is_steady: bool = False) -> "TailoredGP":
+        return cls(fit.space, fit.data, fit.best, recipe, is_steady)
 
 
 def space_for(spec: ModelSpec, data: Dataset) -> ParameterSpace:

@@ -107,6 +107,12 @@ class ParameterSpace:
             i for slot in self.slots if slot.parameter.role is role for i in range(slot.place.start, slot.place.stop)
         ]
 
+    def with_value(self, name: str, value: float, vector: Array) -> Array:
+        changed = vector.copy()
+        for slot in (slot for slot in self.slots if slot.name == name):
+            changed[slot.place] = slot.parameter.constraint.unconstrained(np.array([value]))
+        return changed
+
     def inherit(self, other: "ParameterSpace", vector: Array, scales: bool) -> Array:
         """A start that takes over what a related model learned: all it can, if the two have the same core kernel.
 

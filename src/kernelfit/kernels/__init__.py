@@ -3,6 +3,7 @@
 from kernelfit.kernels.adaptive import Adaptive
 from kernelfit.kernels.base import Kernel
 from kernelfit.kernels.category import Category
+from kernelfit.kernels.cliff import Cliff
 from kernelfit.kernels.combination import Constant, Product, Sum
 from kernelfit.kernels.dot import Dot, Linear, Polynomial
 from kernelfit.kernels.family import Family, Radial
@@ -20,6 +21,7 @@ from kernelfit.kernels.warp import Warp
 __all__ = [
     "Adaptive",
     "Category",
+    "Cliff",
     "Constant",
     "Constraint",
     "Dot",

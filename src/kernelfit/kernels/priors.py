@@ -73,6 +73,8 @@ UNIT_FREE_SCALE = Prior(own=0.5, shared=1.0)
 PERIOD = Prior(own=0.1)
 # Of one term of a kernel beside the others.
 AMPLITUDE = Prior(own=2.5)
+# Of a projection's knee, which spectra take down to a ten-thousandth, and of the gap at a cliff.
+KNEE, GAP = Prior(own=4.0, reach=11.0), Prior(own=2.0)
 # Of any parameter that states no prior, such as the shape of a user's own kernel.
 SHAPE = Prior(own=1.5)
 # Of the whole model, about the target's variance, where stated errors leave it no closed form.

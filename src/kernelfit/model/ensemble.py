@@ -1,5 +1,6 @@
 """Gaussian processes with weights. Works on encoded points; `Fitted` adds names and checks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,11 +8,16 @@ import numpy as np
 
 from kernelfit.arrays import Array, Mask
 from kernelfit.gp.process import GaussianProcess
+from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.memory import require_memory
 from kernelfit.model.extrapolation import Forecast, Tail
+from kernelfit.model.hits import Hit
 from kernelfit.model.monotone import Direction, MonotoneDistribution
 from kernelfit.model.predictive import PredictiveDistribution, mixed
 from kernelfit.words import Remark
+
+# A member's weight goes as this power of the growth of its variance, inverted.
+_CAUTION, _TINY = 2.0, 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +30,9 @@ class Ensemble:
     tails: tuple[Tail, ...] = ()
     forecast: Forecast | None = None
     direction: Direction | None = None
+    # The lowest and highest values of several inputs. Outside them, members lose weight as their variance grows.
+    box: Array | None = None
+    hits: tuple[Hit, ...] = ()
 
     def mean(self, points: Array) -> Array:
         if self.direction is None:
@@ -51,7 +60,7 @@ class Ensemble:
         """Curves that could have produced the data, one in each row."""
         require_memory(32 * len(points) ** 2, Remark("work_draws", points=len(points)))
         curves, wider = np.empty((count, len(points))), np.sqrt(self._factors(points))
-        sources = generator.choice(len(self.members), size=count, p=self.weights)
+        sources = generator.choice(len(self.members), size=count, p=self._weights_for_draws(points))
 
         def drawn_from(member: GaussianProcess, chosen: Mask) -> Array:
             expected = member.predictive(points)
@@ -64,6 +73,9 @@ class Ensemble:
         if (ahead := self.forecast) and ahead.second and ahead.shares(points).any():
             chosen = generator.random(count) < ahead.share
             curves[chosen] += ahead.shares(points) / ahead.share * (drawn_from(ahead.second, chosen) - curves[chosen])
+        for hit in self.hits:
+            is_real = generator.random((count, 1)) < hit.shares(points)
+            curves = np.where(is_real, generator.normal(hit.value, hit.noise_variance**0.5, (count, 1)), curves)
         for side in (-1, 1):
             if tails := [tail for tail in self.tails if tail.edge.side == side and tail.shares(points).any()]:
                 sources = generator.choice(len(tails), size=count, p=[tail.weight for tail in tails])
@@ -81,17 +93,45 @@ class Ensemble:
 
     def _free_mean(self, points: Array) -> Array:
         mean = mixed(np.array([member.mean(points) for member in self.members]), self.weights)
-        if (self.tails or self.forecast) and (is_beyond := self.is_beyond(points)).any():
-            mean[is_beyond] = self._free_predictive(points[is_beyond]).mean
+        is_special = np.any(
+            [self.is_beyond(points), self._is_outside(points), *(hit.shares(points) for hit in self.hits)], axis=0
+        )
+        if is_special.any():
+            mean[is_special] = self._free_predictive(points[is_special]).mean
         return mean
 
+    def _is_outside(self, points: Array) -> Mask:
+        if self.box is None:
+            return np.zeros(len(points), dtype=bool)
+        return np.asarray(((points < self.box[0]) | (points > self.box[1])).any(axis=1))
+
+    def _local_weights(self, points: Array, parts: Sequence[Distribution]) -> Array:
+        """On the way out, a trend that the rows support stays sure, and one that runs wild does not."""
+        if self.box is None or not (is_outside := self._is_outside(points)).any():
+            return self.weights
+        edges = points[is_outside].clip(*self.box)
+        there = np.array([part.at(is_outside).moments(noise=True)[1] for part in parts])
+        at_edges = np.array([member.predictive(edges).moments(noise=True)[1] for member in self.members])
+        growth = np.maximum(np.log(there + _TINY) - np.log(at_edges + _TINY), 0.0)
+        weights = np.outer(self.weights, np.ones(len(points)))
+        weights[:, is_outside] *= np.exp(-_CAUTION * (growth - growth.min(axis=0)))
+        return np.asarray(weights / weights.sum(axis=0))
+
+    def _weights_for_draws(self, points: Array) -> Array:
+        """A curve comes from one member all along."""
+        if not self._is_outside(points).any():
+            return self.weights
+        weights = self._local_weights(points, [member.predictive(points) for member in self.members])
+        return np.asarray(weights.mean(axis=1))
+
     def _free_predictive(self, points: Array) -> PredictiveDistribution:
-        parts, weights = [member.predictive(points) for member in self.members], self.weights
-        others: list[Tail | Forecast] = [*self.tails, *([self.forecast] if self.forecast else [])]
+        parts = [member.predictive(points) for member in self.members]
+        weights = self._local_weights(points, parts)
+        others: list[Tail | Forecast | Hit] = [*self.tails, *([self.forecast] if self.forecast else []), *self.hits]
         if others := [each for each in others if each.shares(points).any()]:
             shares = np.array([each.shares(points) for each in others])
             parts += [each.predictive(points) for each in others]
-            weights = np.vstack([np.outer(weights, (1 - shares.sum(axis=0)).clip(0)), shares])
+            weights = np.vstack([weights.reshape(len(weights), -1) * (1 - shares.sum(axis=0)).clip(0), shares])
         # Forecasters differ by their trends, and the true one may as well lie beyond them all as between them.
         pooling = 0.0 if self.forecast is None else self.forecast.presence(points)
         return PredictiveDistribution(parts, weights, self.freedom, self._factors(points), pooling)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kernelfit.arrays import Array, Mask
 from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Kernel
+from kernelfit.model.recipes import KnownRecipes
 from kernelfit.model.validation import Validation
 
 
@@ -60,3 +61,4 @@ class Findings:
     fights_direction: bool = False
     branch: str = ""  # Which part of a sweep the model is, if it is one.
     blanks: Mask | None = field(default=None, repr=False)  # By point and input. The points hold the likeliest values.
+    known_recipes: KnownRecipes | None = None

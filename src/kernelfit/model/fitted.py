@@ -17,9 +17,9 @@ from kernelfit.gp.process import GaussianProcess
 from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Kernel
 from kernelfit.model import insight, plain
-from kernelfit.model.blanks import Patchwork
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Backtest, Candidate, Findings, Jump
+from kernelfit.model.patchwork import Patchwork, over_draws
 from kernelfit.model.predictive import PredictiveDistribution
 from kernelfit.model.validation import Scores, Validation
 from kernelfit.solvers.interface import Diagnostics
@@ -70,7 +70,7 @@ class Fitted:
         """
         points = self.encode(X)
         if not return_std:
-            return self.predictive(points).mean if np.isnan(points).any() else self.ensemble.mean(points)
+            return self.mean(points)
         predictive = self.predictive(points)
         return predictive.mean, predictive.std(noise)
 
@@ -213,9 +213,22 @@ class Fitted:
                 raise InputError("log_not_positive", name=self.inputs[j].name, value=lowest)
         return points
 
+    def mean(self, points: Array) -> Array:
+        is_plain = self.findings.known_recipes is None and not np.isnan(points).any()
+        return self.ensemble.mean(points) if is_plain else self.predictive(points).mean
+
     def predictive(self, points: Array) -> PredictiveDistribution | Patchwork:
-        has_blanks = np.isnan(points).any()
-        return Patchwork.of(self.ensemble, self._imputer, points) if has_blanks else self.ensemble.predictive(points)
+        is_other, parts = np.isnan(points.sum(axis=1)), []
+        for rows in self._imputer.incomplete_blocks(points) if is_other.any() else ():
+            parts.append((rows, over_draws(self.ensemble, self._imputer.draws(points[rows]))))
+        if (known := self.findings.known_recipes) and len(rows := np.flatnonzero(known.include(points))):
+            parts.append((rows, known.ensemble.predictive(points[rows])))
+            is_other[rows] = True
+        if not parts:
+            return self.ensemble.predictive(points)
+        if len(rest := np.flatnonzero(~is_other)):
+            parts.append((rest, self.ensemble.predictive(points[rest])))
+        return Patchwork(parts)
 
     @property
     def given_points(self) -> Array:
@@ -290,6 +303,11 @@ class Fitted:
     def cv_all(self) -> Scores:
         """Those scores with the rows that were set aside. If none was, they are `cv`."""
         return self.validation.scores_all or self.cv
+
+    @property
+    def cv_known(self) -> Scores | None:
+        """With one curve for each specimen, `cv` is for a new recipe, and this for a new reading of a known one."""
+        return None if self.findings.known_recipes is None else self.findings.known_recipes.scores
 
     @property
     def backtest(self) -> Backtest | None:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernelfit.arrays import Array, blocks
+from kernelfit.arrays import Array, Indices, blocks
 from kernelfit.data.columns import Column, outside
 from kernelfit.data.ties import Ties
 from kernelfit.model.ensemble import Ensemble
 
-_AVERAGED_ROWS, _TURNS = 300, 30
+_AVERAGED_ROWS, _MOST_SHUFFLES, _TURNS = 300, 100, 30
 # As a share of the value, of which a smaller step would be lost to rounding.
 _LEAST_STEP = 1e-14
 
@@ -94,18 +94,31 @@ def _some(points: Array, count: int) -> Array:
 
 
 def importance(surface: Surface) -> Array:
-    """Each input's share of the change in the prediction when inputs are shuffled one at a time.
+    """Each input's share of the change in the prediction when it is shuffled.
 
     The other parts of a mixture make room in proportion. A copy goes with its source, which has the whole share.
+    Many inputs are shuffled in bands. The band that matters most is halved again and again, and the rest share evenly.
     """
-    points, ties = surface.points, surface.ties
-    rows = np.resize(_some(points, _AVERAGED_ROWS), (_AVERAGED_ROWS, points.shape[1]))
-    partners, changes = np.random.default_rng(1).permutation(rows), np.zeros(points.shape[1])
-    base = surface.typical(rows, range(points.shape[1]))
-    for j in (j for j in range(points.shape[1]) if j not in ties.copied):
+    points, count = surface.points, surface.points.shape[1]
+    n_rows = _AVERAGED_ROWS if count <= _MOST_SHUFFLES else _AVERAGED_ROWS // 5
+    rows = np.resize(_some(points, n_rows), (n_rows, count))
+    partners, base = np.random.default_rng(1).permutation(rows), surface.typical(rows, range(count))
+
+    def change(band: Indices) -> float:
         mixed = rows.copy()
-        mixed[:, j] = partners[:, j]
-        changes[j] = np.mean((surface.typical(mixed, [j]) - base) ** 2)
+        mixed[:, band] = partners[:, band]
+        return float(np.mean((surface.typical(mixed, band.tolist()) - base) ** 2))
+
+    inputs = np.setdiff1d(np.arange(count), surface.ties.copied)
+    parts = np.array_split(inputs, len(inputs) if count <= _MOST_SHUFFLES else _MOST_SHUFFLES // 2)
+    bands = [(change(band), band) for band in parts]
+    while len(bands) < _MOST_SHUFFLES and (wide := [place for place, (_, band) in enumerate(bands) if len(band) > 1]):
+        whole, band = bands.pop(max(wide, key=lambda place: bands[place][0]))
+        halves = [(change(half), half) for half in np.array_split(band, 2)]
+        bands += [(whole * own / (sum(each for each, _ in halves) or 1.0), half) for own, half in halves]
+    changes = np.zeros(count)
+    for own, band in bands:
+        changes[band] = own / len(band)
     return np.asarray(changes / (changes.sum() or 1.0))
 
 

@@ -42,6 +42,17 @@ def trust(model: Fitted, words: Words) -> list[str]:
         ),
         words("verdict_coverage" if scores.coverage >= 0.85 else "verdict_narrow", coverage=scores.coverage),
     ]
+    if (known := model.findings.known_recipes) is not None:
+        along, own = model.inputs[known.along].name, known.scores
+        found.append(
+            words(
+                "verdict_recipes",
+                count=len(known.recipes),
+                name=along,
+                rmse=significant(own.rmse),
+                r2=r_squared(own.r2),
+            )
+        )
     if count := len(model.suspect_places):
         found.append(
             words("verdict_all", count=count, rmse=significant(model.cv_all.rmse), r2=r_squared(model.cv_all.r2))
@@ -131,7 +142,9 @@ def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[s
         found.append(words("caution_wild", count=len(findings.wild), rows=listed("suspect_row", findings.wild)))
     if findings.fights_direction:
         found.append(words("caution_direction"))
-    if findings.lone:
+    if model.ensemble.hits:
+        found.append(words("caution_hits", rows=listed("suspect_row", findings.lone)))
+    elif findings.lone:
         found.append(words("caution_lone", rows=listed("lone_row", findings.lone)))
     if findings.blanks is not None:
         found += _about_blanks(model, findings.blanks, words)

@@ -65,7 +65,7 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
     fitted, branches = np.empty(len(rows)), np.empty(len(rows), dtype=object)
     for label, curve in curves_of(model, words):
         own = np.isin(model.rows[rows], curve.rows)
-        fitted[own], branches[own] = curve.ensemble.mean(model.points[rows[own]]), label
+        fitted[own], branches[own] = curve.mean(model.points[rows[own]]), label
     values = [
         measured,
         fitted,

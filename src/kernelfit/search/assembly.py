@@ -37,6 +37,8 @@ class Assembly:
         parts = zip(solutions, self.calibration.tolist(), self.scales, strict=True)
         members = tuple(solution.process.finished(factor, scale) for solution, factor, scale in parts)
         ensemble = Ensemble(members, self.weights, data.n_units + 1.0)
+        if scope.is_table and len(members) > 1:
+            return replace(ensemble, box=_box(data))
         if not (scope.is_curve and scope.is_open):
             return ensemble
         if self.carries_on:
@@ -49,6 +51,12 @@ class Assembly:
         stated = self.scales[0] if request.log_target else TargetTransform(lower=bounds.lower, upper=bounds.upper)
         found = tails(ensemble, low, high, stated, not has_evident_floor(data), _is_proportional(scope.baselines))
         return replace(ensemble, tails=tuple(found))
+
+
+def _box(data: Dataset) -> Array:
+    """An unseen category is no way out, and an input that never varied has no trend."""
+    ends = [(each.low, each.high) if each.span and not each.levels else (-np.inf, np.inf) for each in data.columns]
+    return np.array(ends).T
 
 
 def _is_proportional(baselines: Sequence[FittedGP]) -> bool:

@@ -10,6 +10,7 @@ from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Kernel, Matern
 from kernelfit.kernels.category import with_categories
 from kernelfit.kernels.parameters import each
+from kernelfit.search.kit import projection
 from kernelfit.search.periods import with_found_periods
 from kernelfit.search.request import Scope
 from kernelfit.search.transforms import stated_logarithm, transforms
@@ -22,7 +23,7 @@ WORTHWHILE = 2.0
 def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
     """Best first. They are learned on the part, with transforms and periods that suit all the scope's rows."""
     request = scope.request
-    kernel = scope.kit.joint(Matern(nu=2.5)).freed() if request.kernel is None else _choices(request.kernel, scope)[0]
+    kernel = _plain_kernel(part, scope) if request.kernel is None else _choices(request.kernel, scope)[0]
     # A transform would change what a stated amplitude, ridge or straight line means, and a warp more besides.
     is_absolute, is_formula = _is_absolute(kernel), any(leaf.is_parametric for leaf in kernel.leaves())
     is_formula |= kernel.core.diffusion is not None
@@ -35,7 +36,8 @@ def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
         scales = scales[:1]
     is_stated = request.keeps_noise or any(parameter.fixed for parameter in kernel.all_parameters())
     is_plain = kernel is kernel.core and not (is_stated or is_formula or kernel.n_periods)
-    if (request.kernel is None or is_plain) and (warp := scope.kit.warp(kernel, part)) and any(each(warp.strength)):
+    may_warp = is_plain or (request.kernel is None and not scope.is_wide)
+    if may_warp and (warp := scope.kit.warp(kernel, part)) and any(each(warp.strength)):
         kernel = warp
     spec = ModelSpec(kernel, request.likelihood, 1.0 if is_absolute else None, request.mean)
 
@@ -47,6 +49,12 @@ def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
     results = spread(best_version, proposals, len(scales) > 1 and scope.policy.is_threaded(part))
     fits = list(progress.track("baselines", results, len(scales)))
     return sorted(fits, key=lambda fit: -fit.log_posterior - (WORTHWHILE if fit is fits[0] else 0.0))
+
+
+def _plain_kernel(part: Dataset, scope: Scope) -> Kernel:
+    if scope.is_wide:
+        return projection(Matern(nu=1.5, length_scale=2.0).freed(), part, standardised=True)
+    return scope.kit.joint(Matern(nu=2.5)).freed()
 
 
 def try_choices(leader: FittedGP, scope: Scope) -> Iterator[list[ModelSpec]]:

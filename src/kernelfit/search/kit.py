@@ -8,10 +8,18 @@ from operator import mul
 from kernelfit.data.columns import Column
 from kernelfit.data.dataset import Dataset
 from kernelfit.kernels import Category, Constant, Family, Kernel, Warp
+from kernelfit.kernels.projection import Components, Projection
 from kernelfit.kernels.warp import evening_strength
 
 # Beyond this, the levels of a category share one length scale.
 _MOST_SEPARATE_LEVELS = 40
+
+
+def projection(inner: Kernel, data: Dataset, standardised: bool) -> Kernel:
+    """The components are found once for each set of rows."""
+    if (key := (Components, standardised)) not in data.memo:
+        data.memo[key] = Components.of(data.columns, data.sites, standardised)
+    return Projection(inner, components=data.memo[key])
 
 
 class KernelKit:

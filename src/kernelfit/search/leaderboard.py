@@ -28,12 +28,12 @@ class Leaderboard:
         scored = Scored(readings, np.full(len(readings), data.n_readings / len(readings)))
         self._held = OutOfFoldPredictions(data, scored, list(members), policy)
 
-    def finalists(self) -> list[FittedGP]:
+    def finalists(self, has_tailored: bool) -> list[FittedGP]:
         fits = self._fits
         shared = shares_structure(fits)
         weights = np.zeros(len(fits))
         weights[shared] = self._held.keeping(shared).weights(evidence_of(fits)[shared])
-        places = np.argsort(-weights, kind="stable")[: self._policy.n_finalists(fits[0].data)]
+        places = np.argsort(-weights, kind="stable")[: self._policy.n_finalists(fits[0].data, has_tailored)]
         chosen = [fits[place] for place in places if weights[place]]
         flat = (
             fit

@@ -53,4 +53,16 @@ def restored(
         hides_warp=False,
         log_inputs=tuple(chosen),
     )
-    return replace(ensemble, members=tuple(members), tails=tails), findings
+    is_logged = np.isin(np.arange(len(table.columns)), chosen)
+
+    def undone(values: Array) -> Array:
+        return np.where(is_logged, np.exp(np.where(is_logged, values, 0.0)), values)
+
+    box = None if ensemble.box is None else undone(ensemble.box)
+    hits = tuple(
+        replace(
+            hit, point=undone(hit.point), widths=undone(hit.point) * is_logged * hit.widths + ~is_logged * hit.widths
+        )
+        for hit in ensemble.hits
+    )
+    return replace(ensemble, members=tuple(members), tails=tails, box=box, hits=hits), findings

@@ -17,6 +17,7 @@ from kernelfit.search.request import Scope
 from kernelfit.search.rounds import Search
 from kernelfit.search.structure import has_structure, shares_structure
 from kernelfit.search.subsets import representative
+from kernelfit.search.tailored import tailored_rivals
 from kernelfit.solvers import planner
 from kernelfit.threads import spread
 
@@ -51,7 +52,12 @@ def members_of_small(
     finalists = _finalists(search, board, adaptive, scope)
     if search.may_miss_detail and not adaptive:
         finalists = [*(each for each in finalists if each.space is not scope.baseline.space), scope.baseline]
-    fits = _refined(finalists, scope, prune=board is not None and not adaptive)
+    tailored = tailored_rivals(search.baselines[0], scope)
+    if tailored and scope.is_wide:
+        # The baseline is one of them, but for being built afresh in each fold.
+        finalists = [fit for fit in finalists if fit.spec.kernel.is_constant]
+    fits = _refined(finalists, scope, prune=board is not None and not adaptive and scope.request.along is None)
+    fits += [] if fits and fits[0].spec.kernel.n_periods and not scope.has_many_inputs else tailored
     if adaptive:
         fits = sorted([*fits, *adaptive], key=lambda fit: -fit.evidence)
         fits = list(compress(fits, shares_structure(fits)))
@@ -62,7 +68,8 @@ def members_of_small(
 
 def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[AdaptedGP], scope: Scope) -> list[Member]:
     """The finalists that are worth a solve of a large table."""
-    finalists = _refined(_finalists(search, board, adaptive, scope), scope, prune=True)
+    finalists = [*_finalists(search, board, adaptive, scope), *tailored_rivals(search.baselines[0], scope)]
+    finalists = _refined(finalists, scope, prune=True)
     solvers = {fit: _solvers(fit, scope) for fit in finalists}
     exact = [fit for fit in finalists if solvers[fit][0] not in planner.APPROXIMATE]
     # Approximations are dear, so only the leader may have them.
@@ -89,11 +96,11 @@ def _finalists(
 ) -> list[FittedGP]:
     if scope.request.kernel is not None:
         return search.ranked()[:1]
-    if board is None:
+    if board is None or scope.request.along is not None:
         return search.ranked()
     if scope.request.solver == "wiener" or scope.data.lone:
         return []
-    finalists = board.finalists()
+    finalists = board.finalists(scope.may_tailor)
     if not scope.is_sharp:
         return finalists
     if not has_structure(finalists):

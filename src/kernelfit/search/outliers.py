@@ -186,7 +186,7 @@ def _confirmed(
     """
     points, trusted = data.points(doubted), np.ones(data.n_readings, dtype=bool)
     trusted[doubted] = False
-    errors, signed, is_slip = Surprise.of(process, data, doubted)
+    errors, signed, is_slip, _ = Surprise.of(process, data, doubted)
     surprise = np.abs(signed)
     # Past the end of the other rows the curve may really turn, as an isotherm does at the origin. There a
     # reading must look like a slip of the decimal point or the sign, or be far beyond all the others.

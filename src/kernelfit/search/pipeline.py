@@ -5,20 +5,25 @@ data set → screen for outliers → propose and learn models → predict held-o
 
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from kernelfit import progress
+from kernelfit.arrays import number_rows
 from kernelfit.data.dataset import Dataset
+from kernelfit.data.specimens import Specimens, specimens_of
 from kernelfit.data.ties import Ties
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
+from kernelfit.model.recipes import KnownRecipes
 from kernelfit.search import features, log_inputs, validation
 from kernelfit.search import policy as policies
 from kernelfit.search.adaptive import adaptive_rivals, is_sharp
 from kernelfit.search.assembly import Assembly, with_direction
 from kernelfit.search.backtest import backtest, is_in_time
 from kernelfit.search.blanks import with_certainty
+from kernelfit.search.hits import hits
 from kernelfit.search.leaderboard import Leaderboard, evidence_of
 from kernelfit.search.members import Member, members_of_large, members_of_small
 from kernelfit.search.outliers import screen
@@ -31,6 +36,9 @@ from kernelfit.search.structure import carries_on, shares_structure
 from kernelfit.search.subsets import representative
 from kernelfit.search.transforms import has_evident_floor, with_floor
 from kernelfit.threads import single_threaded_blas
+
+# Specimens count as such where a whole new one is predicted this many times worse than a new reading.
+_FLATTERS = 1.5
 
 
 def fit(
@@ -46,13 +54,62 @@ def fit(
     seen, step = with_least_errors(seen) if is_raw else (seen, 0.0)
     with single_threaded_blas(table.n_sites <= policy.search_sites):
         seen = seen if seen.gaps is None else with_certainty(Scope(request, policy, seen))
-        ensemble, findings, stacked = _fit(Scope(request, policy, seen))
-    findings = replace(findings, rounding=step, blanks=table.gaps and np.isnan(table.gaps.points))
+        outcome = _fit(Scope(request, policy, seen), seen)
+        general = _for_new_recipes(outcome)
+    ensemble, findings = _in_users_terms(outcome, table)
+    if general is not None:
+        found, plain, validation = general[0], ensemble, findings.validation
+        ensemble, findings = _in_users_terms(general[1], table)
+        if validation is not None:
+            recipes = np.unique(table.sites[:, found.recipe], axis=0)
+            known = KnownRecipes(found.along, found.recipe, recipes, plain, validation.scores)
+            findings = replace(findings, known_recipes=known)
+    return ensemble, replace(findings, rounding=step, blanks=table.gaps and np.isnan(table.gaps.points))
+
+
+class Outcome(NamedTuple):
+    ensemble: Ensemble
+    findings: Findings
+    stacked: Stacked | None  # The ensemble's held-out prediction.
+    scope: Scope
+    table: Dataset
+
+
+def _in_users_terms(outcome: Outcome, table: Dataset) -> tuple[Ensemble, Findings]:
+    ensemble, findings, stacked, scope, seen = outcome
+    request, table = scope.request, replace(table, batches=seen.batches)
     if request.log_inputs:
         ensemble, findings = log_inputs.restored(ensemble, findings, table, request.log_inputs)
     if request.direction:
         ensemble = with_direction(ensemble, request.direction, table)
     return ensemble, findings if stacked is None else with_scores(findings, table, stacked, ensemble)
+
+
+def _for_new_recipes(plain: Outcome) -> tuple[Specimens, Outcome] | None:
+    """With each specimen as a batch, if the table has specimens and holding out single readings would flatter it."""
+    scope, table = plain.scope, plain.table
+    may_group = (
+        scope.request.kernel is None and not scope.request.keeps_noise and scope.request.solver in ("auto", "dense")
+    )
+    if not may_group or table.batches is not None or table.stream is not None or not scope.is_table:
+        return None
+    if (found := specimens_of(table.columns, table.sites)) is None or not _flatters(scope, found):
+        return None
+    grouped = replace(table, batches=found.of_site)
+    kept = replace(grouped.keep_readings(table.among(scope.data)), weights=scope.data.weights)
+    return found, _fit(Scope(replace(scope.request, keep_all=True, along=found.along), scope.policy, kept), grouped)
+
+
+def _flatters(scope: Scope, found: Specimens) -> bool:
+    rows = scope.baseline.data
+    solution, sites = scope.baseline.solve(rows, "dense"), np.arange(rows.n_sites)
+    means = solution.system.sites.summary.means
+    held_out = (
+        solution.system.held_out(solution.posterior, sites, each)[0]
+        for each in (None, number_rows(rows.sites[:, found.recipe]))
+    )
+    by_reading, by_specimen = (np.linalg.norm(means - each) for each in held_out)
+    return bool(by_specimen > _FLATTERS * by_reading)
 
 
 def _counting_copies_once(seen: Dataset, table: Dataset) -> Dataset:
@@ -63,7 +120,7 @@ def _counting_copies_once(seen: Dataset, table: Dataset) -> Dataset:
     return replace(seen, columns=tuple(columns))
 
 
-def _fit(start: Scope) -> tuple[Ensemble, Findings, Stacked | None]:
+def _fit(start: Scope, table: Dataset) -> Outcome:
     policy, generator = start.policy, np.random.default_rng(start.request.seed)
     scope = screen(start, generator)
     adaptive = adaptive_rivals(scope)
@@ -81,7 +138,7 @@ def _fit(start: Scope) -> tuple[Ensemble, Findings, Stacked | None]:
         held = validation.by_solving(members, scope)
         if adaptive and not all(kept := shares_structure([each.fit for each in members], held.evidence.tolist())):
             members, held = list(compress(members, kept)), held.keeping(kept)
-    return _stack(members, held, board, scope, start.data)
+    return Outcome(*_stack(members, held, board, scope, table), scope, table)
 
 
 def _stack(
@@ -92,7 +149,7 @@ def _stack(
     if held is None:
         weights, calibration = by_evidence(evidence_of(fits)), np.ones(len(members))
     else:
-        weights, calibration = held.predictions.weights(held.evidence), held.predictions.calibration()
+        weights, calibration = held.predictions.blend(held.evidence)
     scales = [fit.spec.likelihood.transform for fit in fits]
     has_structure = scope.is_curve and carries_on(fits, None if held is None else held.evidence.tolist())
     # A guessed floor would cut a law short, where it would also have no tails to doubt it.
@@ -104,13 +161,20 @@ def _stack(
     assemble = Assembly(scope, weights[order], calibration[order], [scales[place] for place in order], has_structure)
     ensemble = assemble(list(progress.track("finish", (each.solution for each in chosen), len(chosen))), data)
     findings = _findings(chosen[0], ensemble, scope, table)
+    if found := hits(scope, np.flatnonzero(np.isin(data.rows, findings.wild)), ensemble):
+        rows = sorted(data.rows[list(found)].tolist())
+        wild = tuple(row for row in findings.wild if row not in rows)
+        ensemble, findings = (
+            replace(ensemble, hits=tuple(found.values())),
+            replace(findings, wild=wild, lone=tuple(rows)),
+        )
     if board is None or held is None:
         return ensemble, findings, None
     if is_in_time(scope, chosen) and (tested := backtest(chosen, scope, assemble)):
         ensemble, findings = replace(ensemble, forecast=tested[1]), replace(findings, backtest=tested[0])
     predictions = held.predictions
     stacked = Stacked(data, predictions.scored, predictions.stacked(held.folds, held.evidence_without, scales))
-    lone = features.lone_rows(ensemble, stacked) if scope.may_adapt else ()
+    lone = features.lone_rows(ensemble, stacked) if scope.may_adapt else findings.lone
     return ensemble, replace(findings, ranking=board.ranking(fits, weights, predictions), lone=lone), stacked
 
 
@@ -120,7 +184,7 @@ def _findings(leader: Member, ensemble: Ensemble, scope: Scope, table: Dataset) 
     return Findings(
         coefficients=leader.solution if table.stream is None else None,
         suspects=tuple(np.sort(table.rows[~is_kept]).tolist()),
-        hides_warp=is_bare and set(leader.fit.spec.kernel.traits()) <= {"warp"},
+        hides_warp=is_bare and set(leader.fit.spec.kernel.traits()) <= {"warp", "projection"},
         kept_positive=request.bounds is None and ensemble.members[0].transform.lower is not None,
         distant_suspects=table.stream.n_rows - data.stream.n_rows if table.stream and data.stream else 0,
         wild=tuple(np.sort(data.rows[data.reading_weights < table.reading_weights[is_kept]]).tolist()),

@@ -42,6 +42,11 @@ class Policy:
     # Below this, fits spend their time in Python, and threads only get in each other's way.
     threaded_sites: int = 150
 
+    # From the first number of inputs, projections and subsets of them are rivals. Past the second, no model has a
+    # length scale for each.
+    many_inputs: int = 25
+    wide_inputs: int = 100
+
     # Models are compared on at most this many sites.
     search_sites: int = 400
     # Up to here every site is learned from, and learning is repeated without each fold.
@@ -57,6 +62,8 @@ class Policy:
     scored_units: int = 100
     # The finalists for up to each number of sites. Small tables gain most from many, and each costs a solve.
     finalists: tuple[tuple[float, int], ...] = ((60, 8), (120, 6), (399, 4), (math.inf, 3))
+    # Beside tailored rivals, further variations on one model add nothing.
+    tailored_finalists: tuple[tuple[float, int], ...] = ((60, 5), (120, 4), (math.inf, 3))
     members: tuple[tuple[float, int], ...] = ((6000, 3), (math.inf, 2))
     adaptive_members: tuple[tuple[float, int], ...] = ((20_000, 4), (200_000, 2), (math.inf, 1))
     # An exact solver is quick within either of these: in all, or for each site. Otherwise approximations compete.
@@ -85,8 +92,9 @@ class Policy:
         has_one_input = sum(column.span > 0 for column in data.columns) == 1
         return max(min(data.n_readings // self.readings_per_knot, self.most_knots), 2) if has_one_input else 2
 
-    def n_finalists(self, data: Dataset) -> int:
-        return next(count for most, count in self.finalists if data.n_sites <= most)
+    def n_finalists(self, data: Dataset, has_tailored: bool) -> int:
+        counts = self.tailored_finalists if has_tailored else self.finalists
+        return next(count for most, count in counts if data.n_sites <= most)
 
     def n_members(self, data: Dataset) -> int:
         return next(count for most, count in self.members if data.n_sites <= most)

@@ -10,6 +10,7 @@ from kernelfit.arrays import Array
 from kernelfit.data.dataset import Dataset
 from kernelfit.errors import InputError
 from kernelfit.gp.learning import FittedGP
+from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Kernel
 from kernelfit.likelihoods import GaussianNoise, Likelihood
 from kernelfit.likelihoods.censored import CensoredNoise
@@ -38,6 +39,7 @@ class Request:
     log_target: bool = False
     # Whether several passes are mixed along x, so that a reading's neighbours there are of other passes.
     is_pooled: bool = False
+    along: int | None = None  # If the batches are specimens, the input along which each was read.
 
     def suited_to(self, table: Dataset, policy: Policy) -> "Request":
         """Refuses what the table cannot give. An adaptive kernel that is all left out is a search among its kind."""
@@ -99,6 +101,33 @@ class Scope:
             and request.solver in ("auto", "wiener")
             and not request.keeps_noise
         )
+
+    @property
+    def may_tailor(self) -> bool:
+        is_free = self.is_open and self.request.solver in ("auto", "dense") and not self.request.keeps_noise
+        return is_free and self.is_table and self.data.stream is None and bool(np.ptp(self.data.measured))
+
+    @property
+    def is_table(self) -> bool:
+        return len(self.kit.numeric) + len(self.kit.categorical) > 1
+
+    @property
+    def has_many_inputs(self) -> bool:
+        return len(self.kit.numeric) >= self.policy.many_inputs
+
+    @property
+    def is_wide(self) -> bool:
+        return self.request.kernel is None and len(self.kit.numeric) > self.policy.wide_inputs
+
+    @property
+    def tailored_rows(self) -> Dataset:
+        return self.data if self.policy.is_nested(self.data) else self.learning or self.data
+
+    @property
+    def plain_spec(self) -> ModelSpec:
+        """The baseline's proposal on the target's own scale, unless another was stated."""
+        specs = [fit.proposal for fit in self.baselines]
+        return next((each for each in specs if each.likelihood.transform.kind == "identity"), specs[0])
 
     @property
     def baseline(self) -> FittedGP:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
@@ -21,6 +22,11 @@ from kernelfit.search.subsets import Scored
 _TEMPERATURE = 8.0
 # Imaginary rows that hold the least-squares weights to the evidence, and the calibration to 1.
 _WEIGHT_PRIOR_ROWS, _CALIBRATION_PRIOR_ROWS = 20.0, 5
+# Without evidence: the imaginary rows, and the log weight that one standard error of the log squared error is worth.
+_ERROR_PRIOR_ROWS, _SHARPNESS = 40.0, 0.25
+# In typical errors: a miss beyond this counts by its size, and not by its square.
+_FAR_MISS = 2.0
+_NARROWINGS, _TINY = np.geomspace(0.4, 1.0, 12), 1e-300
 # A score beyond this counts as this, or a single wild reading would widen every error bar.
 _WILDEST = 5.0
 _LEAST_CALIBRATION = 0.9
@@ -28,6 +34,13 @@ _LEAST_CALIBRATION = 0.9
 _SHARP_MISS = 3.0
 # The weight of the equation that makes the weights add up to one, and a limit that keeps the others finite.
 _SIMPLEX, _LARGEST = 1e3, 1e6
+
+
+class Prior(NamedTuple):
+    """For members whose kernels were built from the rows, so that held-out errors alone can compare them."""
+
+    weights: Array
+    is_steady: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +53,7 @@ class OutOfFoldPredictions:
     policy: Policy
     keeps_amplitude: bool = False  # If the user stated it.
     has_sharp_features: bool = False
+    prior: Prior | None = None
 
     def keeping(self, members: Sequence[bool]) -> "OutOfFoldPredictions":
         return replace(self, members=list(compress(self.members, members)))
@@ -99,9 +113,11 @@ class OutOfFoldPredictions:
     def weights(self, evidence: Array, rows: Mask | bool = True) -> Array:
         """By tempered evidence, moving toward the least held-out error as there are rows to judge that by."""
         shares = self.shares * rows
+        if self.prior is not None:
+            return self._by_errors_alone(self.prior, shares)
         tempered, trust = by_evidence(evidence), shares.sum() / (shares.sum() + self.policy.balance_sites)
         errors = self.errors * np.sqrt(self._relevance(int(evidence.argmax())))
-        weights = (1 - trust) * tempered + trust * _by_error(errors, shares, tempered)
+        weights = (1 - trust) * tempered + trust * _by_error(errors, shares, tempered, _WEIGHT_PRIOR_ROWS)
         weights[weights < min(self.policy.least_weight(self.data), weights.max())] = 0.0
         return np.asarray(weights / weights.sum())
 
@@ -111,13 +127,50 @@ class OutOfFoldPredictions:
         for fold in np.unique(folds):
             inside = folds == fold
             others = ~inside if (~inside).any() else inside
-            weights, factors = self.weights(evidence[fold], others), self.calibration(others)
+            weights, factors = self.blend(evidence[fold], others)
             kept = [
                 replace(self.members[place].at(inside), transform=transforms[place]).calibrated(factors[place])
                 for place in np.flatnonzero(weights).tolist()
             ]
             predicted[:, inside] = PredictiveDistribution(kept, weights[weights > 0], self.data.n_units).with_interval()
         return predicted
+
+    def blend(self, evidence: Array, rows: Mask | bool = True) -> tuple[Array, Array]:
+        """The weights, and the factor on each member's variances."""
+        weights, factors = self.weights(evidence, rows), self.calibration(rows)
+        return weights, factors if self.prior is None else factors * self._narrowing(weights, factors, rows)
+
+    def _by_errors_alone(self, prior: Prior, shares: Array) -> Array:
+        """Least squares is drawn toward the members whose errors are less by more than chance, about 1 / √n."""
+        errors = self.errors * np.sqrt(self._relevance(int((self.errors**2 @ shares).argmin())))
+        # The rows of a batch err together, so they are no more proof than one row is.
+        count = min(shares.sum(), len(np.unique(self.units[shares > 0])))
+        shares, typical = shares * count / shares.sum(), np.abs(np.median(errors, axis=0))
+        # A row that every member misses by far would otherwise choose among them by itself.
+        errors = errors / np.sqrt(
+            np.maximum(typical / (_FAR_MISS * np.sqrt((errors**2 @ shares).min() / count) + _TINY), 1.0)
+        )
+        squares = errors**2 @ shares + _TINY
+        toward = prior.weights * (squares.min() / squares) ** (_SHARPNESS * np.sqrt(count))
+        weights = _by_error(errors, shares, toward / toward.sum(), _ERROR_PRIOR_ROWS)
+        least = self.policy.least_weight(self.data)
+        weights[weights < min(least, weights.max())] = 0.0
+        # So little that it does no harm within the data, where the others are better.
+        weights = np.maximum(weights, prior.is_steady * least * squares.min() / squares)
+        return np.asarray(weights / weights.sum())
+
+    def _narrowing(self, weights: Array, factors: Array, rows: Mask | bool) -> float:
+        """Unlike members cancel some of each other's errors, so a mixture of calibrated ones would be too wide."""
+        shares = self.shares * rows * self._is_exact
+        variances = (weights * factors) @ np.array([member.moments(noise=True)[1] for member in self.members])
+        misses = weights @ self.errors
+        spreads = weights @ (self.errors - misses) ** 2
+        squares = np.minimum(misses**2 / (_NARROWINGS[:, None] * variances + spreads + _TINY), _WILDEST**2)
+        count = min(shares.sum(), len(np.unique(self.units)))
+        means = (squares @ shares * count / shares.sum() + _CALIBRATION_PRIOR_ROWS / _NARROWINGS) / (
+            count + _CALIBRATION_PRIOR_ROWS
+        )
+        return float(np.interp(-1.0, -means, _NARROWINGS))
 
     @cached_property
     def _is_exact(self) -> Mask:
@@ -137,13 +190,13 @@ def by_evidence(evidence: Array) -> Array:
     return np.asarray(weights / weights.sum())
 
 
-def _by_error(errors: Array, shares: Array, toward: Array) -> Array:
+def _by_error(errors: Array, shares: Array, toward: Array, prior_rows: float) -> Array:
     """Least squares on the simplex, drawn toward other weights as far as the data leaves it in doubt."""
     scaled = errors * np.sqrt(shares)
     size = float(np.linalg.norm(scaled, axis=1).min())
     if not size:
         return toward
-    pull, count = np.sqrt(_WEIGHT_PRIOR_ROWS / shares.sum()), len(errors)
+    pull, count = np.sqrt(prior_rows / shares.sum()), len(errors)
     system = np.vstack([np.clip(scaled.T / size, -_LARGEST, _LARGEST), pull * np.eye(count), np.full(count, _SIMPLEX)])
     weights = nnls(system, np.concatenate([np.zeros(len(shares)), pull * toward, [_SIMPLEX]]), maxiter=50 * count)[0]
     return np.asarray(weights / weights.sum())

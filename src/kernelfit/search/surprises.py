@@ -17,6 +17,7 @@ from kernelfit.data.dataset import Dataset
 from kernelfit.gp.process import GaussianProcess
 from kernelfit.likelihoods.sites import stated_variances, summarise
 from kernelfit.likelihoods.transform import TargetTransform
+from kernelfit.search.hits import isolation
 from kernelfit.search.periods import periods, series
 from kernelfit.search.request import Scope
 from kernelfit.search.scan import FAR, RAISED, Scan
@@ -26,6 +27,8 @@ _CURVE_ALLOWANCE = 6.0
 # A slipped sign or decimal point, which is taken as the cause if it brings a reading within so many deviations of
 # the curve, and within this share of it.
 _SLIPS, _MENDED, _NEAR = np.array([-1, 1e-3, 1e-2, 0.1, 10, 100, 1000]), 4, 0.35
+# With no neighbour to vouch for the curve, those deviations must span less than this share of it.
+_PINNED = 1.5
 # A wild reading has the weight that Student's t with this ν gives it.
 _FREEDOM = 4.0
 # Tails are heavy if readings stand out, but not far, more often than at this rate and beyond this chance.
@@ -42,6 +45,7 @@ class Surprise(NamedTuple):
     errors: Array  # In the user's units.
     scores: Array  # In standard deviations, with their signs.
     is_slip: Mask
+    is_pinned: Mask  # Whether the process is so sure there that a slip would hardly fit by chance.
 
     @classmethod
     def of(cls, process: GaussianProcess, data: Dataset, readings: Indices) -> "Surprise":
@@ -51,9 +55,8 @@ class Surprise(NamedTuple):
         expected = process.predictive(points, stated_variances(data, process.transform, readings, at=median))
         deviations = np.sqrt(expected.noise_variance + _CURVE_ALLOWANCE * expected.curve_variance + 1e-300)
         low, high = process.transform.backward(expected.mean + _MENDED * np.outer([-1, 1], deviations))
-        return cls(
-            values - median, (forward(values) - expected.mean) / deviations, _are_slips(values, median, low, high)
-        )
+        scores, is_pinned = (forward(values) - expected.mean) / deviations, high - low < _PINNED * np.abs(median)
+        return cls(values - median, scores, _are_slips(values, median, low, high), is_pinned)
 
 
 def _are_slips(values: Array, curve: Array, low: Array, high: Array) -> Mask:
@@ -89,6 +92,7 @@ def judged(scope: Scope, far: Mask, process: GaussianProcess, without: Callable[
             is_spike &= ~np.isin(sites, [0, table.n_sites - 1]) & (scores[readings] != 0)
             is_backed[readings] = _have_shoulders(table, far, np.sign(surprise.scores), without)
             is_backed[readings] |= _lie_between(table, sites)
+        may_slip[readings] &= surprise.is_pinned | (isolation(scope, sites) == 0)
         is_outvoted = 2 * np.bincount(table.site_of, far)[sites] <= table.counts[sites]
         aside[readings] |= is_outvoted | ((is_spike | (surprise.is_slip & may_slip[readings])) & ~is_backed[readings])
         scores[readings] = surprise.scores

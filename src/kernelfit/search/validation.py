@@ -10,16 +10,18 @@ import numpy as np
 from kernelfit import progress
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.gp.adaptation import AdaptedGP
-from kernelfit.gp.learning import FittedGP, learn
+from kernelfit.gp.learning import FittedGP, TailoredGP, learn
 from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.search.leaderboard import evidence_of
 from kernelfit.search.members import Member
 from kernelfit.search.request import Scope
-from kernelfit.search.stacking import OutOfFoldPredictions
+from kernelfit.search.stacking import OutOfFoldPredictions, Prior
 from kernelfit.search.subsets import Scored, assign_folds, scored_readings
 from kernelfit.threads import spread
 
 _FOLDS = 5
+# Beforehand, beside 1 for each tailored rival.
+_FINALISTS_WEIGHT = 2.0
 # Where a fold takes a solve of its own and units are many, it is one of this many, so that the rest is nearly all.
 _SMALL_FOLDS = 10
 # Steps without a fold: for a baseline from scratch, and for a finalist from there or from its own values.
@@ -58,6 +60,8 @@ def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -
         def relearned(fit: FittedGP) -> FittedGP:
             if isinstance(fit, AdaptedGP):
                 return fit.afresh(rest, data)
+            if isinstance(fit, TailoredGP):
+                return fit.recipe(rest)
             if baseline.data is not data:
                 return fit.continued(rest, _FOLD_STEPS)
             # A table that was searched whole can settle on a pattern in its noise, so each fold starts afresh.
@@ -128,4 +132,12 @@ def _gathered(
 ) -> OutOfFoldPredictions:
     is_stated = fits[0].spec.is_stated("amplitude")
     is_sharp = any(isinstance(fit, AdaptedGP) and (fit.gain > 0 or fit.data.lone) for fit in fits)
-    return OutOfFoldPredictions(scope.data, scored, members, scope.policy, is_stated, is_sharp)
+    prior = _prior(fits) if scope.may_tailor and scope.policy.is_nested(scope.data) else None
+    return OutOfFoldPredictions(scope.data, scored, members, scope.policy, is_stated, is_sharp, prior)
+
+
+def _prior(fits: Sequence[FittedGP]) -> Prior:
+    """The search's finalists are variations on one model, so they share one weight."""
+    is_tailored = np.array([isinstance(fit, TailoredGP) for fit in fits])
+    weights = np.where(is_tailored, 1.0, _FINALISTS_WEIGHT / max((~is_tailored).sum(), 1))
+    return Prior(weights, np.array([isinstance(fit, TailoredGP) and fit.is_steady for fit in fits]))

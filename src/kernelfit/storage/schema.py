@@ -1,7 +1,8 @@
 """The keys of the model file, and which field of which class each holds. A change to a key is a new version."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 import cattrs
@@ -16,6 +17,7 @@ from kernelfit.gp.process import GaussianProcess
 from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Kernel, kernel
 from kernelfit.kernels.parameters import PerInput
+from kernelfit.kernels.projection import Components, Projection
 from kernelfit.likelihoods.base import LIKELIHOODS, Likelihood
 from kernelfit.likelihoods.profile import NoiseProfile
 from kernelfit.likelihoods.sites import Remainder
@@ -24,7 +26,9 @@ from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.extrapolation import Edge, Forecast, Tail
 from kernelfit.model.findings import Backtest, Candidate, Findings, Jump
 from kernelfit.model.fitted import Fitted
+from kernelfit.model.hits import Hit
 from kernelfit.model.monotone import Direction
+from kernelfit.model.recipes import KnownRecipes
 from kernelfit.model.validation import Scores, Validation
 from kernelfit.solvers.dense import DensePosterior
 from kernelfit.solvers.features import Basis, FeaturePosterior
@@ -49,14 +53,17 @@ RECORDS: dict[type, dict[str, str]] = {
     Column: _keys("name kind low high levels blank_is_zero"),
     Findings: _keys(
         "validation coefficients ranking suspects distant_suspects kept_positive hides_warp wild lone censored jumps "
-        "backtest rounding log_inputs fights_direction branch blanks"
+        "backtest rounding log_inputs fights_direction branch blanks known_recipes"
     ),
     Jump: _keys("after before size"),
     Backtest: _keys("horizon rmse coverage widening"),
     Validation: _keys("scores mean lower upper scores_all"),
     Scores: _keys("rmse r2 coverage rmse_error r2_error"),
     Candidate: _keys("kernel traits rmse rmse_error log_density log_density_error weight"),
-    Ensemble: _keys("members weights freedom tails forecast direction"),
+    Ensemble: _keys("members weights freedom tails forecast direction box hits"),
+    Hit: _keys("point widths value noise_variance"),
+    KnownRecipes: _keys("along inputs recipes ensemble scores"),
+    Components: _keys("levels centre directions sizes"),
     Tail: _keys("edge weight fade transform distances means deviations noise_variance"),
     Forecast: _keys("edge horizon factor second share"),
     Edge: _keys("place side logarithmic to_zero"),
@@ -116,7 +123,7 @@ def writer(store: Callable[[Any], str]) -> cattrs.Converter:
     converter.register_unstructure_hook_func(
         lambda kind: kind == _BRANCHES, lambda parts: list(map(record(Fitted), parts))
     )
-    converter.register_unstructure_hook_func(lambda kind: kind is Kernel, str)
+    converter.register_unstructure_hook_func(lambda kind: kind is Kernel, partial(_kernel_keys, converter))
     converter.register_unstructure_hook_func(lambda kind: kind in (Posterior, Basis, Likelihood), with_kind)
     return converter
 
@@ -142,7 +149,7 @@ def reader(fetch: Callable[[str], Any]) -> cattrs.Converter:
     converter.register_structure_hook_func(
         lambda kind: kind == _BRANCHES, lambda parts, _: tuple(converter.structure(part, Fitted) for part in parts)
     )
-    converter.register_structure_hook_func(lambda kind: kind is Kernel, lambda text, _: kernel(text))
+    converter.register_structure_hook_func(lambda kind: kind is Kernel, lambda keys, _: _kernel_of(converter, keys))
     converter.register_structure_hook_func(
         lambda kind: kind == PerInput, lambda value, _: tuple(value) if isinstance(value, list) else value
     )
@@ -150,10 +157,27 @@ def reader(fetch: Callable[[str], Any]) -> cattrs.Converter:
     return converter
 
 
+def _kernel_keys(converter: cattrs.Converter, value: Kernel) -> str | dict[str, Any]:
+    """Its text, with the components of any projection beside it."""
+    found = [converter.unstructure(leaf.components) for leaf in value.leaves() if isinstance(leaf, Projection)]
+    return {"text": str(value), "components": found} if found else str(value)
+
+
+def _kernel_of(converter: cattrs.Converter, keys: str | dict[str, Any]) -> Kernel:
+    if isinstance(keys, str):
+        return kernel(keys)
+    found = (converter.structure(each, Components) for each in keys["components"])
+
+    def completed(leaf: Kernel) -> Kernel:
+        return replace(leaf, components=next(found)) if isinstance(leaf, Projection) else leaf
+
+    return kernel(keys["text"]).map_leaves(completed)
+
+
 def _overrides(kind: Any) -> dict[str, Any]:
     """The parameters that one kind of likelihood adds go by their own names, as those of a kernel do in its text."""
     listed: Any = Likelihood if issubclass(kind, Likelihood) else kind
-    names = getattr(listed, "_fields", None) or [field.name for field in fields(listed)]
+    names = getattr(listed, "_fields", None) or [field.name for field in fields(listed) if field.init]
     assert set(names) == set(RECORDS[listed].values()), f"The schema does not match the fields of {listed.__name__}."
     return {field: override(rename=key) for key, field in RECORDS[listed].items()}
 

@@ -45,6 +45,10 @@ def rounds_for(scope: Scope) -> list[Round]:
     if scope.request.kernel is not None:
         # One who names a kernel wants a plain model, so more has to pay double.
         return [Round("rivals", [try_choices]), Round("shapes", [shapes.try_varying_noise], 2 * WORTHWHILE)]
+    if scope.request.along is not None:
+        return [Round("rivals", [families.try_no_recipe, families.try_line_in_recipe])]
+    if scope.is_wide:
+        return [Round("refine", [families.try_the_mean_alone])]
     if not scope.policy.tries_every_move:
         return [Round("rivals", CLOSEST_RIVALS, is_race=True)]
     if scope.is_sharp:

@@ -1,4 +1,4 @@
-"""Predictions for points with blank inputs: a mixture over the values that the blanks may have had."""
+"""Predictions for points that are not all answered in the same way."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelfit.arrays import Array, Indices
-from kernelfit.data.imputer import Imputer
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.predictive import PredictiveDistribution
 
@@ -16,13 +15,6 @@ class Patchwork:
     """Distributions at some of the points each, which answer as one."""
 
     parts: Sequence[tuple[Indices, PredictiveDistribution]]
-
-    @classmethod
-    def of(cls, ensemble: Ensemble, imputer: Imputer, points: Array) -> "Patchwork":
-        whole = np.flatnonzero(~np.isnan(points).any(axis=1))
-        parts = [(whole, ensemble.predictive(points[whole]))] if len(whole) else []
-        blocks = imputer.incomplete_blocks(points)
-        return cls([*parts, *((rows, _over_draws(ensemble, imputer.draws(points[rows]))) for rows in blocks)])
 
     @property
     def mean(self) -> Array:
@@ -40,7 +32,8 @@ class Patchwork:
         return np.concatenate([ask(part) for _, part in self.parts], axis=-1)[..., order]
 
 
-def _over_draws(ensemble: Ensemble, draws: Array) -> PredictiveDistribution:
+def over_draws(ensemble: Ensemble, draws: Array) -> PredictiveDistribution:
+    """For points with blank inputs: a mixture over the values that the blanks may have had."""
     count, n_points, _ = draws.shape
     found = ensemble.predictive(np.vstack(list(draws)))
     places = np.arange(count * n_points).reshape(count, n_points)
