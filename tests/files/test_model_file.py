@@ -49,7 +49,7 @@ def test_the_schema_lists_every_field_of_every_posterior_and_basis():
 
     assert {*concrete(Posterior), *concrete(Basis)} <= set(schema.RECORDS)
     for kind, keys in schema.RECORDS.items():
-        names = getattr(kind, "_fields", None) or [field.name for field in dataclasses.fields(kind)]
+        names = getattr(kind, "_fields", None) or [field.name for field in dataclasses.fields(kind) if field.init]
         assert set(keys.values()) == set(names)
 
 

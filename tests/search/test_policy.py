@@ -71,7 +71,8 @@ def test_answers_do_not_jump(feature):
         assert model.suspects == whole.suspects == ([] if feature == "heavy tails" else [17]), setting
         assert rmse(model.predict(new), whole.predict(new)) < 0.25 * NOISE, setting
         assert model.cv.rmse == pytest.approx(whole.cv.rmse, rel=0.15), setting
-        assert model.log_likelihood == pytest.approx(whole.log_likelihood, abs=0.06 * ROWS), setting
+        # The leader of a table may be another kind of model.
+        assert model.log_likelihood == pytest.approx(whole.log_likelihood, abs=0.1 * ROWS), setting
         (lower, upper), widths = model.interval(new), np.diff(whole.interval(new), axis=0)
         assert np.mean(upper - lower) == pytest.approx(widths.mean(), rel=0.2), setting
         assert np.mean((lower < readings) & (readings < upper)) > 0.85, setting

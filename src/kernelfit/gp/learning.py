@@ -97,11 +97,16 @@ class TailoredGP(FittedGP):
     """A model whose kernel was built from the rows. Its `recipe` does all of that again on others."""
 
     recipe: Callable[[Dataset], FittedGP]
-    is_steady: bool  # Whether it stays near the readings however far out a point lies.
+    price: float  # In evidence, of the choices that the recipe made.
+    is_steady: bool = False  # Whether it stays near the readings however far out a point lies.
 
     @classmethod
-    def of(cls, fit: FittedGP, recipe: Callable[[Dataset], FittedGP], is_steady: bool = False) -> "TailoredGP":
-        return cls(fit.space, fit.data, fit.best, recipe, is_steady)
+    def of(cls, fit: FittedGP, recipe: Callable[[Dataset], FittedGP], price: float = 0.0) -> "TailoredGP":
+        return cls(fit.space, fit.data, fit.best, recipe, price)
+
+    @property
+    def log_posterior(self) -> float:
+        return -self.best.value - self.price
 
 
 def space_for(spec: ModelSpec, data: Dataset) -> ParameterSpace:

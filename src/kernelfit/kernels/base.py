@@ -203,6 +203,10 @@ class Kernel(Component, ABC):
     def with_core(self, core: Kernel) -> Kernel:
         return core
 
+    def cliffs(self) -> list[tuple[int, float, float]]:
+        """Where its transforms let the surface step: the input, from 0, and the values on either side."""
+        return []
+
     def pull_back_embedding(self, inputs: Array, gradient: Array) -> tuple[Array, Array]:
         """Turn a gradient for the embedded inputs into those for the transforms' parameters and for the inputs."""
         return np.empty(0), gradient

@@ -25,6 +25,8 @@ class Cliff(Transformed):
         The values of that input between which it lies.
     gap : float or sequence of float, optional
         How far the two sides are pulled apart, in the input's units. `fit` learns it if it is left out.
+    inputs : None
+        `along` stands in its place.
 
     Examples
     --------
@@ -57,6 +59,9 @@ class Cliff(Transformed):
         """The inputs' own gradient is that off the cliffs' faces."""
         by_gaps = np.einsum("ij,ij->j", gradient[:, self._columns], self._shifts(active))
         return by_gaps if len(each(self.gap)) > 1 else by_gaps.sum(keepdims=True), gradient
+
+    def cliffs(self) -> list[tuple[int, float, float]]:
+        return list(zip(self._columns, each(self.after), each(self.before), strict=True))
 
     def embedding_formula(self, column: int, cell: str) -> str | None:
         return None if column in self._columns else self.inner.embedding_formula(column, cell)

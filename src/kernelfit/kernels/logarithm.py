@@ -1,5 +1,6 @@
 """Inputs on a log scale."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +39,14 @@ class Logarithm(Transformed):
         scales = self.inner.local_scales(self.transform_all(points), limits).copy()
         scales[:, active] *= np.where(points[:, active] > 0, points[:, active], longest[active])
         return np.minimum(scales, longest)
+
+    def cliffs(self) -> list[tuple[int, float, float]]:
+        return [
+            (j, math.exp(after), math.exp(before))
+            if self.inputs is None or j + 1 in self.inputs
+            else (j, after, before)
+            for j, after, before in self.inner.cliffs()
+        ]
 
     def embedding_formula(self, column: int, cell: str) -> str | None:
         is_active = self.inputs is None or column + 1 in self.inputs

@@ -15,6 +15,8 @@ from kernelfit.kernels.transformed import Transformed
 
 # A component below this share of the first is mostly rounding.
 _LEAST_SIZE = 1e-6
+# About Gavish and Donoho's threshold, for a table that is a few times as wide as it is long.
+_ABOVE_NOISE = 2.0
 _MOST_COMPONENTS, _MOST_ROWS = 400, 1200
 # An input of two values, or a level of a category, is scaled as if either were equally common.
 _SWITCH_SPREAD = 0.7
@@ -47,6 +49,13 @@ class Components:
         sizes, directions = _singular((rows - centre) * weights / np.sqrt(len(rows)))
         found = cls(levels, centre, directions * weights[:, None] / sizes[0], sizes / sizes[0])
         found._own.extend([points, found.scores(points)])
+        return found
+
+    def above_the_noise(self) -> "Components":
+        """Noise in the inputs makes many components of nearly one size, and then the median one is among them."""
+        count = max(int(np.count_nonzero(self.sizes > _ABOVE_NOISE * np.median(self.sizes))), 1)
+        found = Components(self.levels, self.centre, self.directions[:, :count].copy(), self.sizes[:count])
+        found._own.extend([self._own[0], self._own[1][:, :count]])
         return found
 
     def scores(self, points: Array) -> Array:

@@ -8,6 +8,7 @@ from kernelfit.kernels import Kernel
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import panels
 from kernelfit.report.style import BLUE, drawable, house_style, label_axis, plain
+from kernelfit.report.verdict import MANY_INPUTS
 from kernelfit.words import Words
 from kernelfit.words.numbers import r_squared
 
@@ -22,7 +23,7 @@ def fit_figure(model: Fitted, words: Words) -> Figure:
             axes = figure.subplot_mosaic("AB;AC", width_ratios=[3, 2])
             panels.parity(axes["A"], model, words)
         panels.residuals(axes["B"], model, words)
-        panels.coefficients(axes["C"], model, words)
+        (panels.importance if len(model.inputs) > MANY_INPUTS else panels.coefficients)(axes["C"], model, words)
         lines = {"figure_scores": model.cv} | ({"figure_scores_all": model.cv_all} if model.suspect_places else {})
         said = (
             words(key, rmse=each.rmse, r2=r_squared(each.r2), coverage=each.coverage, count=len(model.suspect_places))

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -61,7 +62,7 @@ def _section(results: Results, model: Fitted, picture: bytes) -> dict[str, Any]:
         "fit": data_address(picture),
         "parity": None if several else data_address(figures.parity_figure(model, words)),
         "ranking": verdict.ranking_table(model.ranking, words),
-        "importance": model.importance if several else {},
+        "importance": dict(islice(model.importance.items(), verdict.MANY_INPUTS if several else 0)),
         "effects": varying and data_address(figures.effects_figure(model)),
         "contour": varying > 1 and data_address(figures.contour_figure(model)),
         "facts": [(key, f"{value:.6g}" if isinstance(value, float) else value) for key, value in results.facts(model)],

@@ -1,11 +1,14 @@
 """One plot each, drawn on the axes that they are given."""
 
+import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.contour import QuadContourSet
+from matplotlib.ticker import PercentFormatter
 
 from kernelfit.arrays import Array, Indices
 from kernelfit.model import insight
@@ -16,6 +19,7 @@ from kernelfit.words import Words
 
 # More points than this hide each other and slow the figure down.
 _MOST_POINTS, _FEW_READINGS = 5000, 30
+_CHANNEL = re.compile(r"(\D*)(\d+(?:\.\d+)?)(\D*(?:-1)?\W*)")
 _BELOW: dict[str, Any] = {"marker": "v", "markersize": 5, "markerfacecolor": "none", "markeredgewidth": 0.8}
 
 
@@ -144,6 +148,33 @@ def _label_input(axes: Axes, model: Fitted, position: int = 0) -> None:
     if spans_decades(model.inputs[position], model.points[:, position]):
         axes.set_xscale("log")
     label_axis(axes.xaxis, model.inputs[position])
+
+
+def importance(axes: Axes, model: Fitted, words: Words) -> None:
+    """Against wavelength, or whatever the headers count, with the mean spectrum behind it. Otherwise by column."""
+    chosen, x, label = _channels(model, words)
+    shares = np.array([model.importance[model.inputs[j].name] for j in chosen])
+    edges = np.concatenate([[1.5 * x[0] - 0.5 * x[1]], (x[1:] + x[:-1]) / 2, [1.5 * x[-1] - 0.5 * x[-2]]])
+    axes.stairs(shares, edges, color=BLUE, fill=True, linewidth=0.8, edgecolor=BLUE)
+    if label != words("column_number"):
+        mean = model.points[:, chosen].mean(axis=0)
+        scaled = shares.max() * (mean - mean.min()) / (np.ptp(mean) or 1.0)
+        axes.plot(x, scaled, color=INK, alpha=0.45, linewidth=0.9, label=words("mean_spectrum"))
+        axes.legend(fontsize=8)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(title=words("report_importance"), xlabel=plain(label))
+
+
+def _channels(model: Fitted, words: Words) -> tuple[list[int], Array, str]:
+    """The inputs whose names differ only in a number that runs one way, if most do: their places, and that number."""
+    named = {j: found for j, column in enumerate(model.inputs) if (found := _CHANNEL.fullmatch(column.name))}
+    for form, count in Counter((found[1], found[3]) for found in named.values()).most_common(1):
+        chosen = [j for j, found in named.items() if (found[1], found[3]) == form]
+        x = np.array([float(named[j][2]) for j in chosen])
+        is_ordered = (np.diff(x) > 0).all() or (np.diff(x) < 0).all()
+        if 2 * count > len(model.inputs) and is_ordered and x.min() > 1:
+            return chosen, x, " ".join(form).strip(" _.") or words("wavelength")
+    return list(range(len(model.inputs))), np.arange(1.0, len(model.inputs) + 1), words("column_number")
 
 
 def effect(axes: Axes, model: Fitted, position: int) -> None:

@@ -14,6 +14,8 @@ from kernelfit.words import Words, abridged, catalogue
 from kernelfit.words.numbers import r_squared, significant
 
 _LISTED_ROWS = 10
+# Past this, the inputs are too many to list.
+MANY_INPUTS = 40
 # A smaller factor on variances would read as 1.0 times as wide.
 _NOTICEABLE = 1.1
 # The R² from which each verdict is given.
@@ -81,7 +83,8 @@ def structure(model: Fitted, words: Words) -> list[str]:
     found += [words("model_copy", name=names[each.column], source=names[each.source]) for each in model.ties.copies]
     if len(model.inputs) > 1 and model.cv.beats_the_mean:
         shares = [f"{name} ({share:.0%})" for name, share in model.importance.items() if share >= 0.01]
-        found.append(words("model_inputs", inputs=words.join(shares[:8])))
+        is_spread = sum(list(model.importance.values())[:8]) < 0.5 and len(names) > MANY_INPUTS
+        found.append(words("model_spread") if is_spread else words("model_inputs", inputs=words.join(shares[:8])))
     return found
 
 
@@ -95,6 +98,12 @@ def _leader(model: Fitted, words: Words) -> list[str]:
     found, column = [words("model_is", shape=model.kernel.describe(model.inputs, words))], model.inputs[0]
     traits = *model.leader.kernel.traits(), *model.leader.likelihood.traits()
     found += [_sentence(trait, words) for trait in _in_order(traits)]
+    if cliffs := model.leader.kernel.cliffs():
+        places = []
+        for j, after, before in sorted(cliffs):
+            own = model.inputs[j]
+            places.append(words("model_cliff", name=own.name, after=own.show(after), before=own.show(before)))
+        found.append(words("model_cliffs", places=places))
     if len(weights := model.ensemble.weights) > 1:
         found.append(words("model_blend", count=len(weights), weight=weights[0]))
     if step := model.findings.rounding:

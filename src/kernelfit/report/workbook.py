@@ -11,6 +11,7 @@ from kernelfit.data.columns import Column
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import formulas, verdict
 from kernelfit.report.chart import Axis, Chart
+from kernelfit.report.figures import leading_inputs
 from kernelfit.report.panels import curve_points, curves_of, is_curve
 from kernelfit.report.results import Results, kernel_text
 from kernelfit.report.spreadsheet import FIRST_DATE, FORMATS, Book, new_book
@@ -19,6 +20,8 @@ from kernelfit.words import Words
 
 # A sheet longer than this is slow to write and to open. `kernelfit predict` gives every row as CSV.
 MOST_ROWS = 20_000
+# So is one that is wider than this.
+_MOST_INPUTS = 200
 
 
 def workbook_bytes(results: Results) -> bytes:
@@ -40,6 +43,9 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
     lines = results.sentences(model) + [note.say(words) for note in results.table.notes]
     if len(rows) < model.n_rows:
         lines.append(words("shown_rows", shown=len(rows), rows=model.n_rows))
+    shown = _shown_inputs(model)
+    if len(shown) < len(model.inputs):
+        lines.append(words("shown_inputs", shown=len(shown), count=len(model.inputs)))
     has_formulas = formulas.can_express(model)
     if not has_formulas:
         lines.append(words("sheet_predict_absent"))
@@ -57,9 +63,11 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
         for column, value in enumerate(fact):
             book.write(summary, number, column, value, book.wrapped)
 
-    names = [column.name for column in model.inputs]
-    inputs = [column.decode(model.points[rows, j]).tolist() for j, column in enumerate(model.inputs)]
-    for place, j in () if model.findings.blanks is None else np.argwhere(model.findings.blanks[rows]).tolist():
+    names = [model.inputs[j].name for j in shown]
+    inputs = [model.inputs[j].decode(model.points[rows, j]).tolist() for j in shown]
+    for place, j in (
+        () if model.findings.blanks is None else np.argwhere(model.findings.blanks[rows][:, shown]).tolist()
+    ):
         inputs[j][place] = None
     measured, numbers = model.measured[rows], results.table.rows[model.rows[rows]].tolist()
     fitted, branches = np.empty(len(rows)), np.empty(len(rows), dtype=object)
@@ -111,6 +119,9 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
 
     coefficients = zip(numbers, *inputs, model.coefficients_at(rows).tolist(), strict=True)
     book.table(title("coefficients"), [words("row"), *names, words("coefficient")], coefficients)
+    if len(model.inputs) > verdict.MANY_INPUTS:
+        shares = ((column.name, model.importance[column.name]) for column in model.inputs)
+        book.table(title("importance"), [words("column"), words("share")], shares)
     if model.ranking:
         ranking = [
             (
@@ -132,6 +143,12 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
         sheet.set_column(len(header) - 1, len(header) - 1, 120)
     if has_formulas:
         formulas.PredictSheet(book, title("predict"), model, words).fill()
+
+
+def _shown_inputs(model: Fitted) -> list[int]:
+    if len(model.inputs) <= _MOST_INPUTS:
+        return list(range(len(model.inputs)))
+    return sorted(leading_inputs(model)[: verdict.MANY_INPUTS])
 
 
 def _flags(model: Fitted, rows: Indices, words: Words) -> Any:

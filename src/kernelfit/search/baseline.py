@@ -10,7 +10,7 @@ from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Kernel, Matern
 from kernelfit.kernels.category import with_categories
 from kernelfit.kernels.parameters import each
-from kernelfit.search.kit import projection
+from kernelfit.search.kit import View, projection
 from kernelfit.search.periods import with_found_periods
 from kernelfit.search.request import Scope
 from kernelfit.search.transforms import stated_logarithm, transforms
@@ -53,7 +53,7 @@ def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
 
 def _plain_kernel(part: Dataset, scope: Scope) -> Kernel:
     if scope.is_wide:
-        return projection(Matern(nu=1.5, length_scale=2.0).freed(), part, standardised=True)
+        return projection(Matern(nu=1.5, length_scale=2.0).freed(), part, View())
     return scope.kit.joint(Matern(nu=2.5)).freed()
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import reduce
 from operator import mul
+from typing import NamedTuple
 
 from kernelfit.data.columns import Column
 from kernelfit.data.dataset import Dataset
@@ -15,11 +16,18 @@ from kernelfit.kernels.warp import evening_strength
 _MOST_SEPARATE_LEVELS = 40
 
 
-def projection(inner: Kernel, data: Dataset, standardised: bool) -> Kernel:
+class View(NamedTuple):
+    standardised: bool = True
+    denoised: bool = False
+
+
+def projection(inner: Kernel, data: Dataset, view: View) -> Kernel:
     """The components are found once for each set of rows."""
-    if (key := (Components, standardised)) not in data.memo:
-        data.memo[key] = Components.of(data.columns, data.sites, standardised)
-    return Projection(inner, components=data.memo[key])
+    if (whole := View(view.standardised)) not in data.memo:
+        data.memo[whole] = Components.of(data.columns, data.sites, view.standardised)
+    if view not in data.memo:
+        data.memo[view] = data.memo[whole].above_the_noise()
+    return Projection(inner, components=data.memo[view])
 
 
 class KernelKit:

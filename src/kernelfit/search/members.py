@@ -52,12 +52,15 @@ def members_of_small(
     finalists = _finalists(search, board, adaptive, scope)
     if search.may_miss_detail and not adaptive:
         finalists = [*(each for each in finalists if each.space is not scope.baseline.space), scope.baseline]
-    tailored = tailored_rivals(search.baselines[0], scope)
-    if tailored and scope.is_wide:
-        # The baseline is one of them, but for being built afresh in each fold.
-        finalists = [fit for fit in finalists if fit.spec.kernel.is_constant]
     fits = _refined(finalists, scope, prune=board is not None and not adaptive and scope.request.along is None)
-    fits += [] if fits and fits[0].spec.kernel.n_periods and not scope.has_many_inputs else tailored
+    # Models without its cycle would spoil the leader's forecasts.
+    if (
+        fits
+        and (scope.has_many_inputs or not fits[0].spec.kernel.n_periods)
+        and (tailored := tailored_rivals(fits[0], scope))
+    ):
+        # A wide table's baseline is one of them, but for being built afresh in each fold.
+        fits = [*(fit for fit in fits if not scope.is_wide or fit.spec.kernel.is_constant), *tailored]
     if adaptive:
         fits = sorted([*fits, *adaptive], key=lambda fit: -fit.evidence)
         fits = list(compress(fits, shares_structure(fits)))
@@ -68,8 +71,9 @@ def members_of_small(
 
 def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[AdaptedGP], scope: Scope) -> list[Member]:
     """The finalists that are worth a solve of a large table."""
-    finalists = [*_finalists(search, board, adaptive, scope), *tailored_rivals(search.baselines[0], scope)]
-    finalists = _refined(finalists, scope, prune=True)
+    finalists = _refined(_finalists(search, board, adaptive, scope), scope, prune=True)
+    if finalists and (tailored := tailored_rivals(finalists[0], scope)):
+        finalists = sorted([*tailored, *(() if scope.is_wide else finalists)], key=lambda fit: -fit.evidence)
     solvers = {fit: _solvers(fit, scope) for fit in finalists}
     exact = [fit for fit in finalists if solvers[fit][0] not in planner.APPROXIMATE]
     # Approximations are dear, so only the leader may have them.

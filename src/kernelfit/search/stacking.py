@@ -22,8 +22,8 @@ from kernelfit.search.subsets import Scored
 _TEMPERATURE = 8.0
 # Imaginary rows that hold the least-squares weights to the evidence, and the calibration to 1.
 _WEIGHT_PRIOR_ROWS, _CALIBRATION_PRIOR_ROWS = 20.0, 5
-# Without evidence: the imaginary rows, and the log weight that one standard error of the log squared error is worth.
-_ERROR_PRIOR_ROWS, _SHARPNESS = 40.0, 0.25
+# Those imaginary rows, where there is no evidence to go by.
+_ERROR_PRIOR_ROWS = 40.0
 # In typical errors: a miss beyond this counts by its size, and not by its square.
 _FAR_MISS = 2.0
 _NARROWINGS, _TINY = np.geomspace(0.4, 1.0, 12), 1e-300
@@ -141,7 +141,7 @@ class OutOfFoldPredictions:
         return weights, factors if self.prior is None else factors * self._narrowing(weights, factors, rows)
 
     def _by_errors_alone(self, prior: Prior, shares: Array) -> Array:
-        """Least squares is drawn toward the members whose errors are less by more than chance, about 1 / √n."""
+        """Least squares is drawn toward each member as far as it is behind only by chance: 2 / √n in log error²."""
         errors = self.errors * np.sqrt(self._relevance(int((self.errors**2 @ shares).argmin())))
         # The rows of a batch err together, so they are no more proof than one row is.
         count = min(shares.sum(), len(np.unique(self.units[shares > 0])))
@@ -151,7 +151,7 @@ class OutOfFoldPredictions:
             np.maximum(typical / (_FAR_MISS * np.sqrt((errors**2 @ shares).min() / count) + _TINY), 1.0)
         )
         squares = errors**2 @ shares + _TINY
-        toward = prior.weights * (squares.min() / squares) ** (_SHARPNESS * np.sqrt(count))
+        toward = prior.weights * np.exp(-count / 8 * np.log(squares / squares.min()) ** 2)
         weights = _by_error(errors, shares, toward / toward.sum(), _ERROR_PRIOR_ROWS)
         least = self.policy.least_weight(self.data)
         weights[weights < min(least, weights.max())] = 0.0

@@ -53,10 +53,12 @@ class Surprise(NamedTuple):
         median = process.median(points)
         # A stated error is taken where the curve is, as a slipped value would misplace it on the model's scale.
         expected = process.predictive(points, stated_variances(data, process.transform, readings, at=median))
-        deviations = np.sqrt(expected.noise_variance + _CURVE_ALLOWANCE * expected.curve_variance + 1e-300)
+        certainty = np.ones(len(readings)) if data.certainty is None else data.certainty[readings]
+        deviations = np.sqrt(expected.noise_variance / certainty + _CURVE_ALLOWANCE * expected.curve_variance + 1e-300)
         low, high = process.transform.backward(expected.mean + _MENDED * np.outer([-1, 1], deviations))
         scores, is_pinned = (forward(values) - expected.mean) / deviations, high - low < _PINNED * np.abs(median)
-        return cls(values - median, scores, _are_slips(values, median, low, high), is_pinned)
+        # Where a blank matters more than the noise does, it is likelier to have been guessed wrongly.
+        return cls(values - median, scores, _are_slips(values, median, low, high) & (certainty > 1 / 2), is_pinned)
 
 
 def _are_slips(values: Array, curve: Array, low: Array, high: Array) -> Mask:

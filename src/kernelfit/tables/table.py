@@ -315,5 +315,7 @@ def _polars(frame: Frame) -> "pl.DataFrame":
     require_library("polars")
     import polars as pl
 
-    columns: dict[str, NDArray[Any]] = dict(frame)
-    return pl.DataFrame(columns).with_columns(pl.col(pl.String).replace("", None))
+    def nullable(values: NDArray[Any]) -> Any:
+        return [text or None for text in values.tolist()] if values.dtype.kind == "U" and "" in values else values
+
+    return pl.DataFrame({name: nullable(values) for name, values in frame.items()})

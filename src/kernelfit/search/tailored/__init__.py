@@ -1,6 +1,7 @@
 """Rivals for a table of several inputs, whose kernels are built from its rows. Each fold builds them afresh."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from kernelfit import progress
 from kernelfit.gp.learning import FittedGP, TailoredGP
@@ -8,17 +9,23 @@ from kernelfit.search.request import Scope
 from kernelfit.search.tailored import cliffs, projections, sparse
 from kernelfit.threads import spread
 
-# Given the baseline as the search learned it.
 Tailor = Callable[[FittedGP, Scope], Iterable[TailoredGP]]
 
-TAILORS: list[Tailor] = [projections.projected, cliffs.with_cliffs, sparse.on_few_inputs]
-# Past the size at which folds are learned again, only those that are not flattered by their own rows.
-OF_LARGE_TABLES: list[Tailor] = [projections.projected, sparse.on_few_inputs]
+# The first are kept whatever their evidence.
+TAILORS: list[Tailor] = [projections.steady, projections.other_views, sparse.on_few_inputs, cliffs.with_cliffs]
+# Each costs as much again in every fold, so only so many stay, and none that is this far behind in evidence.
+_MOST_OTHERS, _MARGIN = 4, 10.0
 
 
-def tailored_rivals(baseline: FittedGP, scope: Scope) -> list[TailoredGP]:
-    tailors = TAILORS if scope.policy.is_nested(scope.data) else OF_LARGE_TABLES if scope.has_many_inputs else []
-    if not scope.may_tailor or not tailors or scope.request.along is not None:
+def tailored_rivals(leader: FittedGP, scope: Scope) -> list[TailoredGP]:
+    """The steadiest comes first. The leader is the best model so far."""
+    is_small = scope.policy.is_nested(scope.data)
+    if not scope.may_tailor or scope.request.along is not None or not (is_small or scope.has_many_inputs):
         return []
-    found = spread(lambda tailor: list(tailor(baseline, scope)), tailors, scope.policy.is_threaded(scope.data))
-    return [fit for fits in progress.track("rivals", found, len(tailors)) for fit in fits]
+    found = spread(lambda tailor: list(tailor(leader, scope)), TAILORS, scope.policy.is_threaded(scope.data))
+    (first, *kept), *others = progress.track("rivals", found, len(TAILORS))
+    # Inputs of two values look the same in every view.
+    distinct = {round(fit.evidence, 6): fit for fits in others for fit in fits}
+    bar = max(leader.evidence, first.evidence, *(fit.evidence for fit in kept), *distinct) - _MARGIN
+    best = [distinct[evidence] for evidence in sorted(distinct, reverse=True)[:_MOST_OTHERS] if evidence > bar]
+    return [replace(first, is_steady=True), *kept, *best]

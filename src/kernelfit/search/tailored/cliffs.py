@@ -26,14 +26,17 @@ class Place(NamedTuple):
     before: float
 
 
-def with_cliffs(baseline: FittedGP, scope: Scope) -> Iterator[TailoredGP]:
-    if scope.is_wide or not baseline.spec.likelihood.is_conjugate:
+def with_cliffs(leader: FittedGP, scope: Scope) -> Iterator[TailoredGP]:
+    baseline = scope.baseline
+    if scope.has_many_inputs or not baseline.spec.likelihood.is_conjugate:
         return
     plain = baseline.proposal.with_values(kernel=scope.kit.joint(Matern(nu=2.5)).freed())
 
-    def on(rows: Dataset) -> FittedGP:
+    def on(rows: Dataset) -> TailoredGP:
         """Each must pay for the choice of its place, though the two sides of a corner may only do so together."""
-        best = fit = learn(space_for(plain, rows), rows, steps=_STEPS)
+        space = space_for(plain, rows)
+        fit = learn(space, rows, baseline.starts_for(space), _STEPS)
+        best = TailoredGP.of(fit, on)
         places: list[Place] = []
         price, n_unpaid = math.log(rows.sites.size), 0
         while (
@@ -45,14 +48,14 @@ def with_cliffs(baseline: FittedGP, scope: Scope) -> Iterator[TailoredGP]:
             cliffs = cliffs.with_values(gap=tuple(rows.columns[j].span for j in columns))
             space = space_for(plain.with_values(kernel=cliffs), rows)
             fit, n_unpaid = learn(space, rows, [space.centre, *fit.starts_for(space)], _STEPS), n_unpaid + 1
-            if fit.log_posterior > best.log_posterior + n_unpaid * price:
-                best, n_unpaid = fit, 0
+            if (priced := TailoredGP.of(fit, on, len(places) * price)).log_posterior > best.log_posterior:
+                best, n_unpaid = priced, 0
         return best
 
-    if _likeliest(scope.baseline, scope).gain > _PROMISING * math.log(scope.data.sites.size):
-        fit = on(scope.data)
-        if fit.spec.kernel is not fit.spec.kernel.core:
-            yield TailoredGP.of(fit, on)
+    # Noise that varies, or a warp, explains much of what looks like a step to the baseline.
+    is_promising = _likeliest(leader, scope).gain > _PROMISING * math.log(scope.data.sites.size)
+    if is_promising and (found := on(scope.data)).price:
+        yield found
 
 
 def _likeliest(fit: FittedGP, scope: Scope) -> Place:

@@ -1,7 +1,7 @@
 """Models of the few inputs that matter among many.
 
-Each input is in the model with a small prior chance, which is itself unknown. That gives a set of k inputs among d
-the prior 1 / C(d, k), and forward selection looks for the set with the most evidence under it.
+Each of d inputs is in the model with the prior odds 1 / d, and forward selection looks for the set with the most
+evidence under that prior.
 """
 
 import math
@@ -13,28 +13,26 @@ import numpy as np
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FittedGP, TailoredGP, learn, space_for
 from kernelfit.gp.spec import ModelSpec
-from kernelfit.kernels import Family, Linear, Matern
+from kernelfit.kernels import Family, Kernel, Linear, Matern
 from kernelfit.likelihoods.sites import summarise
 from kernelfit.search.request import Scope
 
 _MOST_TERMS, _ROWS_PER_TERM, _STEPS = 20, 4, 25
 
 
-def on_few_inputs(baseline: FittedGP, scope: Scope) -> Iterator[TailoredGP]:
-    if not scope.has_many_inputs:
-        return
-    spec = scope.plain_spec.with_likelihood(transform=baseline.spec.likelihood.transform)
-    forms = [(scope.plain_spec, Linear()), (spec, Matern(nu=2.5))]
-    for recipe in (partial(_fitted, own, family, scope) for own, family in forms):
-        yield TailoredGP.of(recipe(scope.tailored_rows), recipe)
+def on_few_inputs(leader: FittedGP, scope: Scope) -> Iterator[TailoredGP]:
+    if scope.has_many_inputs:
+        yield _fitted(scope.plain_spec, Linear(), scope, scope.tailored_rows)
+        yield _fitted(scope.baseline.proposal, Matern(nu=2.5), scope, scope.tailored_rows)
 
 
-def _fitted(spec: ModelSpec, family: Family, scope: Scope, rows: Dataset) -> FittedGP:
+def _fitted(spec: ModelSpec, family: Family, scope: Scope, rows: Dataset) -> TailoredGP:
     kit, chosen = scope.kit, _selected(rows, spec, scope.kit.numeric, with_squares=not family.is_parametric)
-    kernel = kit.over(family, chosen)
+    kernel: Kernel = kit.over(family, chosen)
     for category in map(kit.category, kit.categorical):
-        kernel = kernel + 0.3 * category if family.is_parametric else kernel * category  # type: ignore[assignment]
-    return learn(space_for(spec.with_values(kernel=kernel.freed()), rows), rows, steps=_STEPS)
+        kernel = kernel + 0.3 * category if family.is_parametric else kernel * category
+    fit = learn(space_for(spec.with_values(kernel=kernel.freed()), rows), rows, steps=_STEPS)
+    return TailoredGP.of(fit, partial(_fitted, spec, family, scope), len(chosen) * math.log(len(kit.numeric)))
 
 
 def _selected(rows: Dataset, spec: ModelSpec, numeric: list[int], with_squares: bool) -> list[int]:
@@ -51,6 +49,6 @@ def _selected(rows: Dataset, spec: ModelSpec, numeric: list[int], with_squares: 
         path.append(int(((left @ terms) ** 2 / np.where(sizes > least_sizes, sizes, np.inf)).argmax()))
         unit = terms[:, path[-1]] / math.sqrt(sizes[path[-1]] + 1e-300)
         left, terms = left - unit * (unit @ left), terms - np.outer(unit, unit @ terms)
-        misfit = n_rows * math.log(left @ left + least_left) + count * math.log(n_rows)
-        scores.append(misfit / 2 + math.log(math.comb(n_terms, count)))
+        misfit = (n_rows - 1) * math.log(left @ left + least_left) + count * math.log(n_rows)
+        scores.append(misfit / 2 + count * math.log(n_terms))
     return sorted({numeric[term % len(numeric)] for term in path[: int(np.argmin(scores)) + 1]})
