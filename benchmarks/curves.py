@@ -1,17 +1,11 @@
 """Curves of one input: sharp shapes with a known truth, and forecasts of public seasonal series."""
 
-import io
-import json
-import os
-import subprocess
-import sys
-import tarfile
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 from harness import main, row, say, speed_row
+from release import in_release
 from scipy.stats import gmean
 from series import by_statsforecast, seasonal_series
 from shapes import SHAPES, measured
@@ -20,9 +14,6 @@ import kernelfit
 
 SEEDS = 5
 TARGETS = {380: 0.26, 4000: 0.10}
-# Release 0.1.0.
-RELEASE = "700efed"
-HERE = Path(__file__).parent
 
 
 def scores(shape, n_rows, seed):
@@ -60,13 +51,7 @@ def fit_times():
 
 
 def speed():
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=HERE.parent, capture_output=True, check=True)
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-            files.extractall(folder, filter="data")
-        command = [sys.executable, "-c", "import curves; print(curves.fit_times())"]
-        environment = os.environ | {"PYTHONPATH": str(Path(folder) / "src")}
-        theirs = np.array(json.loads(subprocess.check_output(command, cwd=HERE, env=environment)))
+    theirs = np.array(in_release("curves", "fit_times()"))
     ours = np.array(fit_times())
     speed_row("The whole fit, 4,000 rows, mean of the shapes", "release 0.1.0", 2, ours.mean(), theirs.mean())
     worst = int(np.argmax(ours / theirs))

@@ -62,3 +62,26 @@ def gpytorch_likelihood(X, y, scales, ridge):
         return value.item()
 
     return evaluate
+
+
+def simple_models(train: pd.DataFrame, y, test: pd.DataFrame):
+    """The predictions of a Gaussian process, CatBoost, extra trees and partial least squares. Blanks are medians."""
+    from catboost import CatBoostRegressor
+    from sklearn.cross_decomposition import PLSRegression
+    from sklearn.ensemble import ExtraTreesRegressor
+    from sklearn.model_selection import GridSearchCV, KFold
+
+    known, new = one_hot(*(each.fillna(train.median(numeric_only=True)) for each in (train, test)))
+    (n_rows, count), is_graded = known.shape, ~np.isin(known, (0, 1)).all(axis=0) & (known.std(axis=0) > 0)
+    centre, scale, is_wide = known.mean(axis=0) * is_graded, np.where(is_graded, known.std(axis=0), 1), count > 30
+    kernel = ConstantKernel() * Matern(np.sqrt(count) if is_wide else np.ones(count), nu=2.5) + WhiteKernel()
+    ranks = range(1, int(min(np.linalg.matrix_rank(known - known.mean(axis=0)), 20, 0.7 * n_rows)) + 1)
+    folds = KFold(5, shuffle=True, random_state=0)
+    others = [
+        CatBoostRegressor(verbose=0, allow_writing_files=False, rsm=0.1 if is_wide else 1, thread_count=1),
+        ExtraTreesRegressor(150, random_state=0, max_features=0.3 if is_wide else 1.0),
+        GridSearchCV(PLSRegression(), {"n_components": ranks}, cv=folds, scoring="neg_mean_squared_error"),
+    ]
+    with warnings.catch_warnings(action="ignore"):
+        process = GaussianProcessRegressor(kernel, normalize_y=True).fit((known - centre) / scale, y)
+        return [process.predict((new - centre) / scale), *(each.fit(known, y).predict(new).ravel() for each in others)]

@@ -110,8 +110,10 @@ def test_the_commands_take_a_blank_for_zero_and_a_number_for_a_name(run, recipes
     stated = "--y", "y", "--category", "machine", "--blank", "zero"
     recipes.write_text(recipes.read_text().replace("n.d.", "warm"))
     assert run("fit", recipes, *stated, "--out", folder / "fit", "--json").json["cv"]["rmse"] < 0.2
-    (folder / "new.csv").write_text("additive,T,machine\n,70,2\n,70,3\n")
+    (folder / "new.csv").write_text("additive,T,machine\n,70,2.0\n,70,3\n")
     found = run("predict", folder / "fit/model.kfit", folder / "new.csv", "--json").json
     assert_allclose(found["mean"], [12, 7], atol=0.15)
     (pick,) = run("suggest", recipes, "--maximize", *stated[1:], "--json").json["suggestions"]
     assert pick["inputs"]["machine"] == "2"
+    notes = run("suggest", recipes, "--maximize", "y", "--out", folder / "unknown.xlsx", "--json").json["notes"]
+    assert any("--blank zero" in note for note in notes)

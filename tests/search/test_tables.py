@@ -1,5 +1,7 @@
 """Tables of several inputs as laboratories keep them, each with a known truth or a simple model to beat."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,12 +14,14 @@ import kernelfit
 from kernelfit.data.columns import describe
 from kernelfit.data.dataset import Dataset
 from kernelfit.data.ties import Ties
-from kernelfit.gp.learning import space_for
+from kernelfit.gp.learning import learn, space_for
 from kernelfit.gp.objective import Objective
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Cliff, Matern
+from kernelfit.kernels.components import View
 from kernelfit.likelihoods import GaussianNoise
-from kernelfit.search.kit import View, projection
+from kernelfit.search import policy
+from kernelfit.search.kit import projection
 
 
 def held(model, X, values):
@@ -75,8 +79,6 @@ def test_gradients_match_differences(rng, kind):
 
 
 def test_a_parameter_that_the_data_leaves_alone_costs_nothing(rng):
-    from kernelfit.gp.learning import learn
-
     x = rng.random(30)
     y, found = np.sin(20 * x) + rng.normal(0, 0.01, 30), []
     for n_idle in (0, 20):
@@ -151,6 +153,50 @@ def test_a_real_effect_of_the_recipe_shows_through_the_specimens_own_errors(rng)
     assert importance["filler"] > 0.7 and importance["cure"] < 0.05
 
 
+@pytest.mark.parametrize("extra", ["1000 / T", "humidity", "frequency"])
+def test_specimens_are_found_beside_another_input_that_varies_within_them(rng, extra):
+    X, y = specimens(rng, 8)
+    others = {"1000 / T": 1000 / X["T"], "humidity": rng.normal(40, 3, 96), "frequency": np.tile([1.0, 10, 100], 32)}
+    model = kernelfit.fit(X | {extra: others[extra]}, y)
+    assert model.cv.rmse > 2 and model.cv_known.rmse < 1
+
+
+def test_specimens_are_found_in_a_large_table_and_named_beside_a_stated_kernel(rng, monkeypatch):
+    monkeypatch.setattr(policy, "POLICY", replace(policy.POLICY, search_sites=120, nested_sites=200))
+    X, y = specimens(rng, 40)
+    model = kernelfit.fit(X, y)
+    assert model.cv.rmse == pytest.approx(4, rel=0.3) and model.suspects == []
+    assert "fitted to 200 rows" in model.summary("en")
+    assert "far worse" in kernelfit.fit(X, y, "matern").summary("en")
+
+
+@pytest.mark.parametrize(("n_heats", "n_times"), [(3, 6), (4, 5), (3, 12)])
+def test_a_small_factorial_keeps_its_optimum(rng, n_heats, n_times):
+    heat, time = (each.ravel() for each in np.meshgrid(np.linspace(100, 200, n_heats), np.linspace(10, 60, n_times)))
+    y = 80 - 5 * ((heat - 150) / 50) ** 2 + time / 10 + rng.normal(0, 0.2, len(heat))
+    assert kernelfit.fit({"heat": heat, "time": time}, y).maximum().inputs["heat"] == pytest.approx(150, abs=12)
+
+
+def test_repeated_scans_do_not_flatter_the_scores(rng):
+    (X, y), (new, truth) = spectra(rng, 20), spectra(rng, 100)
+    scans = np.repeat(X, 3, axis=0) + rng.normal(0, 0.01, (60, 300))
+    model = kernelfit.fit(scans, np.repeat(y + rng.normal(0, 0.1, 20), 3))
+    assert model.cv.rmse > 0.5 * rmse(model.predict(new), truth + rng.normal(0, 0.1, 100))
+    assert "repeated scans" in model.summary("en")
+
+
+def test_suggestions_keep_a_copy_in_step_and_a_total_that_one_row_misses(rng):
+    parts, heat = np.round(100 * rng.dirichlet([2, 2, 2], 24)), rng.integers(20, 90, 24) * 1.0
+    parts[:, 2] = 100 - parts[:, :2].sum(axis=1) + 5 * (np.arange(24) == 9)
+    X = dict(zip("ABC", parts.T, strict=True)) | {"celsius": heat, "kelvin": heat + 273.15}
+    y = parts[:, 0] + parts[:, 1] / 2 + heat + rng.normal(0, 0.5, 24)
+    picks = kernelfit.suggest(X, y, n=3, constraints="kelvin <= 333.15").inputs
+    assert_allclose(picks["A"] + picks["B"] + picks["C"], 100)
+    assert_allclose(picks["kelvin"], picks["celsius"] + 273.15)
+    assert 55 < picks["celsius"].max() <= 60
+    assert "Check row 9" in kernelfit.fit(X, y).summary("en")
+
+
 def test_a_noisy_grid_has_no_specimens(rng):
     a, b = (each.ravel() for each in np.meshgrid(np.arange(12.0), np.arange(7.0)))
     assert kernelfit.fit({"a": a, "b": b}, a + b + rng.normal(0, 1, 84)).cv_known is None
@@ -202,4 +248,4 @@ def test_the_only_hit_of_a_screen_is_followed_there_alone(rng, folder):
     assert model.suspects == []
     assert predicted[13] > 65 and lower[13] < 15 and upper[13] > 80
     assert np.delete(predicted, 13).max() < 13
-    assert "may be the discovery" in model.summary("en")
+    assert "may be the discovery" in model.summary("en") and "On the other rows" in model.summary("en")

@@ -14,6 +14,7 @@ from kernelfit.arrays import Array
 from kernelfit.data.columns import blanks_stated
 from kernelfit.data.dataset import Dataset
 from kernelfit.data.frames import bounds_of
+from kernelfit.data.specimens import averaged_scans
 from kernelfit.errors import InputError
 from kernelfit.files import Outputs
 from kernelfit.kernels import Kernel
@@ -260,6 +261,7 @@ def fit(
     [1.0]
     """
     from kernelfit.search import pipeline, sweeps
+    from kernelfit.search.policy import POLICY
     from kernelfit.search.request import Request
     from kernelfit.search.transforms import Bounds
 
@@ -277,6 +279,10 @@ def fit(
         limits = None if bounds is None else Bounds.checked(bounds, np.array([data.target.low, data.target.high]))
         # With one category as the only input, leaving its replicates out together would leave nothing to go by.
         merge = [column.kind for column in data.inputs] != ["category"]
+        is_spectra = chosen is None and groups is None and data.stream is None and POLICY.are_spectra(data.inputs)
+        if is_spectra and (means := averaged_scans(data.points, data.measured)) is not None:
+            model = whole(replace(data, points=means))
+            return replace(model, findings=replace(model.findings, averages_scans=True))
         dataset = Dataset.gather(
             data.inputs, data.points, data.measured, data.errors, data.batches, merge, data.censored
         )

@@ -89,7 +89,7 @@ def suggest(
     replicates : bool
         Whether an experiment that was run may be suggested again.
     mixture : bool
-        Whether inputs that always add up to the same total must go on doing so.
+        Whether inputs that always add up to the same total, or go in step, must go on doing so.
     blank : "zero", optional
         As for `fit`.
 

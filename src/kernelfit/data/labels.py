@@ -52,6 +52,9 @@ def matched(labels: Iterable[str], known: Iterable[str]) -> dict[str, str]:
         alike = by_key.get(_bare(label).casefold(), [])
         same_case = [each for each in alike if _bare(each) == _bare(label)]
         options = [each for each in same_case or alike if not _differ_in_meaning(_bare(label), _bare(each))]
+        # A column of whole numbers that has a blank is written with points by pandas.
+        if not options and (whole := re.fullmatch(r"(-?\d+)(\.0)?", label)):
+            options = by_key.get(whole[1] if whole[2] else f"{label}.0", [])
         if label not in alike and len(options) == 1:
             meant[label] = options[0]
     return meant

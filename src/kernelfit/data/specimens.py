@@ -1,6 +1,7 @@
-"""Tables with one curve for each specimen: a few recipes, each read at many values of one more input."""
+"""Tables with many rows for each specimen: a curve that was read along some input, or repeated scans of a spectrum."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,11 @@ import numpy as np
 from kernelfit.arrays import Array, Indices
 from kernelfit.data.columns import Column
 
-_LEAST_RECIPES, _LEAST_READINGS, _MOST_INPUTS = 3, 4, 100
+# Either so many recipes with so many readings each, or so many of each. Fewer of both are a factorial design.
+_LEAST_SIZES = ((6, 4), (3, 8))
+_MOST_INPUTS, _COMPARED_ROWS = 100, 5000
+# Scans come in sets of one size, which this share of the sets has, and differ by less than that share of the variance.
+_LEAST_SETS, _MOST_SCANS, _USUAL_SHARE, _SCAN_VARIANCE = 5, 20, 0.7, 0.5
 
 
 class Specimens(NamedTuple):
@@ -17,26 +22,61 @@ class Specimens(NamedTuple):
     of_site: Indices
 
 
-def specimens_of(columns: Sequence[Column], sites: Array) -> Specimens | None:
-    """Recipes that differ only in categories are no sample of others to come, and a square grid has no direction."""
+def possible_specimens(columns: Sequence[Column], sites: Array) -> Iterator[Specimens]:
+    """Recipes that differ only in categories are no sample of others to come."""
     varying = [j for j, column in enumerate(columns) if column.span > 0]
     numeric = [j for j in varying if columns[j].kind != "category"]
     if len(numeric) < 2 or len(varying) > _MOST_INPUTS:
-        return None
-    keys = _keys(sites[:, varying])
-    rests = {j: keys.sum(axis=1) - keys[:, varying.index(j)] for j in numeric}
-    counts = {j: np.unique_counts(rest).counts for j, rest in rests.items()}
-    along, second, *_ = sorted(numeric, key=lambda j: len(counts[j]))
-    is_read_often = np.median(counts[along]) >= _LEAST_READINGS
-    if not (is_read_often and _LEAST_RECIPES <= len(counts[along]) < len(counts[second])):
-        return None
-    return Specimens(along, tuple(j for j in varying if j != along), np.unique_inverse(rests[along]).inverse_indices)
+        return
+    ranks = {j: np.unique_inverse(sites[:, j]).inverse_indices for j in varying}
+    # What takes too many values to be part of any recipe was logged on the way, as humidity is.
+    settings = [j for j in varying if ranks[j].max() < len(sites) / _LEAST_SIZES[0][1]]
+    logged, seen = [j for j in numeric if j not in settings], set()
+    for along in [*logged[:1], *(j for j in numeric if j in settings)]:
+        recipe = [j for j in settings if not _go_together(ranks[j], ranks[along])]
+        recipe = _less_conditions(recipe, ranks)
+        if set(recipe) & set(numeric) and tuple(recipe) not in seen:
+            seen.add(tuple(recipe))
+            counts = np.bincount(of_site := _groups(recipe, ranks))
+            if any(len(counts) >= recipes and np.median(counts) >= readings for recipes, readings in _LEAST_SIZES):
+                yield Specimens(along, tuple(recipe), of_site)
 
 
-def _keys(sites: Array) -> Indices:
-    """A random whole number for each value of each input, so that a row's sum stands for the row."""
-    generator, keys = np.random.default_rng(0), np.empty(sites.shape, dtype=np.int64)
-    for j, column in enumerate(sites.T):
-        distinct, places = np.unique(column, return_inverse=True)
-        keys[:, j] = generator.integers(2**62 // sites.shape[1], size=len(distinct))[places]
-    return keys
+def _go_together(first: Indices, second: Indices) -> bool:
+    """As T and 1000 / T do."""
+    first, second = first[:_COMPARED_ROWS], second[:_COMPARED_ROWS]
+    return bool(np.array_equal(first, second) or not np.ptp(first + second))
+
+
+def _less_conditions(recipe: list[int], ranks: dict[int, Indices]) -> list[int]:
+    """An input at whose every level each of some scattered recipes was read, as a frequency is, is no part of them."""
+    count = _groups(recipe, ranks).max() + 1 if len(recipe) > 2 else 0
+    for j in recipe if 0 < count <= len(ranks[recipe[0]]) / 2 else ():
+        rest = [other for other in recipe if other != j]
+        n_rest = _groups(rest, ranks).max() + 1
+        is_scattered = 2 * n_rest < math.prod(int(ranks[other].max()) + 1 for other in rest)
+        if is_scattered and count == n_rest * (ranks[j].max() + 1):
+            return _less_conditions(rest, ranks)
+    return recipe
+
+
+def _groups(inputs: list[int], ranks: dict[int, Indices]) -> Indices:
+    """With a random whole number for each value of each input, a row's sum stands for the row."""
+    generator = np.random.default_rng(0)
+    keys = sum(generator.integers(2**62 // _MOST_INPUTS, size=ranks[j].max() + 1)[ranks[j]] for j in inputs)
+    return np.unique_inverse(keys).inverse_indices
+
+
+def averaged_scans(points: Array, measured: Array) -> Array | None:
+    """Each spectrum as the mean of those that share its reference value, if the table evidently repeats its scans."""
+    _, sets, sizes = np.unique(measured, return_inverse=True, return_counts=True)
+    usual = int(np.bincount(sizes).argmax())
+    if len(sizes) < _LEAST_SETS or not 2 <= usual <= _MOST_SCANS or np.mean(sizes % usual == 0) < _USUAL_SHARE:
+        return None
+    # From each set's first row, so that a constant stays exactly what it was.
+    firsts, totals = points[np.unique(sets, return_index=True)[1]][sets], np.zeros((len(sizes), points.shape[1]))
+    np.add.at(totals, sets, points - firsts)
+    # Samples whose values are alike by chance show as a larger set, and are left as they are.
+    means = np.where((sizes <= usual)[sets, None], firsts + (totals / sizes[:, None])[sets], points)
+    shares = np.square(points - means).mean(axis=0) / (points.var(axis=0) + 1e-300) * usual / (usual - 1)
+    return means if 1e-20 < np.median(shares) < _SCAN_VARIANCE else None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +15,12 @@ from kernelfit.data.columns import Column
 FINEST = 1e-3
 # A total may be missed by this share of it, and by the second of what its least varied part spans.
 _TOTAL_SLACK, _PART_SLACK = 0.015, 0.1
+# This share of the rows may miss it all the same, by a slip of the hand.
+_ODD_SHARE = 0.1
 # Among more columns than the first, parts must stand side by side. No recipe has more than the second.
 _ANY_SUBSET, _MOST_PARTS = 12, 120
-# Ties are sought in so many rows, and then checked in all.
-_SCREENED_ROWS = 64
+# Ties are sought in so many rows, and up to so many are then checked in all.
+_SCREENED_ROWS, _MOST_CHECKED = 64, 500
 # Two inputs lie on a line by chance in fewer rows than the first. Past the second, a projection deals with copies.
 _LEAST_COPIED_ROWS, _MOST_COPIED_COLUMNS = 5, 100
 # However coarse the rounding, a copy is within this share of its range.
@@ -29,6 +31,9 @@ class Mixture(NamedTuple):
     parts: tuple[int, ...]
     total: float
     slack: float
+
+    def missed(self, points: Array) -> Mask:
+        return np.asarray(np.abs(points[:, self.parts].sum(axis=1) - self.total) > self.slack)
 
     def text(self, names: Sequence[str]) -> str:
         return f"{' + '.join(names[j] for j in self.parts)} = {self.total:g}"
@@ -67,7 +72,7 @@ class Ties:
 
     def broken(self, points: Array) -> Mask:
         """Which points have parts that do not add up, or a copy that disagrees."""
-        misses = [np.abs(points[:, parts].sum(axis=1) - total) > slack for parts, total, slack in self.mixtures]
+        misses = [mixture.missed(points) for mixture in self.mixtures]
         misses += [np.abs(points[:, copy.column] - copy.expected(points)) > copy.slack for copy in self.copies]
         return np.asarray(np.any([np.zeros(len(points), dtype=bool), *misses], axis=0))
 
@@ -122,10 +127,12 @@ def _screened(points: Array, chosen: Sequence[int]) -> Array:
 
 
 def _mixtures(points: Array, amounts: list[int]) -> tuple[Mixture, ...]:
+    """Those that fewer rows miss come first, or the rows with a rare ingredient would pass for slips."""
+    sets = islice(_level_sums(_screened(points, amounts)), _MOST_CHECKED)
+    possible = filter(None, (_mixture(points, tuple(amounts[place] for place in places)) for places in sets))
     found: list[Mixture] = []
-    for places in _level_sums(_screened(points, amounts)):
-        parts = tuple(amounts[place] for place in places)
-        if not any(set(parts) & set(earlier.parts) for earlier in found) and (mixture := _mixture(points, parts)):
+    for mixture in sorted(possible, key=lambda each: int(each.missed(points).sum())):
+        if not any(set(mixture.parts) & set(earlier.parts) for earlier in found):
             found.append(mixture)
     return tuple(found)
 
@@ -142,7 +149,8 @@ def _level_sums(rows: Array) -> Iterator[Sequence[int]]:
             subsets = np.arange(count - size + 1)[:, None] + np.arange(size)
             totals = running[:, size:] - running[:, :-size]
         slack = np.minimum(_TOTAL_SLACK * totals.max(axis=0), np.ptp(rows, axis=0)[subsets].max(axis=1) * _PART_SLACK)
-        yield from subsets[np.ptp(totals, axis=0) <= 2 * slack].tolist()
+        misses = np.abs(totals - np.median(totals, axis=0)) > 2 * slack
+        yield from subsets[misses.mean(axis=0) <= 2 * _ODD_SHARE].tolist()
 
 
 def _mixture(points: Array, parts: tuple[int, ...]) -> Mixture | None:
@@ -151,11 +159,16 @@ def _mixture(points: Array, parts: tuple[int, ...]) -> Mixture | None:
     middle = float(np.median(totals))
     total = next((each for each in (1.0, 100.0) if abs(middle - each) < _TOTAL_SLACK * each), float(f"{middle:.10g}"))
     # Thirds written as 0.33 miss the total by their rounding, which is far less than any part varies.
-    miss, slack = np.abs(totals - total).max(), min(_TOTAL_SLACK * total, _PART_SLACK * np.ptp(amounts, axis=0).min())
-    if miss > slack or miss > (slack := min(slack, sum(map(precision, amounts.T)))):
+    misses, slack = np.abs(totals - total), min(_TOTAL_SLACK * total, _PART_SLACK * np.ptp(amounts, axis=0).min())
+    if np.mean(misses > slack) > _ODD_SHARE:
         return None
-    is_enough = len(np.unique(amounts[:2000], axis=0)) >= (3 if total in (1, 100) else len(parts) + 3)
-    return Mixture(parts, total, float(slack)) if is_enough else None
+    slack = min(slack, sum(map(precision, amounts.T)))
+    usual = amounts[misses <= slack]
+    is_enough = len(np.unique(usual[:2000], axis=0)) >= (3 if total in (1, 100) else len(parts) + 3)
+    is_whole = len(usual) == len(amounts) or (
+        len(usual) >= (1 - _ODD_SHARE) * len(amounts) and np.ptp(usual, axis=0).all()
+    )
+    return Mixture(parts, total, float(slack)) if is_enough and is_whole else None
 
 
 def _copies(points: Array, varying: list[int]) -> tuple[Copy, ...]:

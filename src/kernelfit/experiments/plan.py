@@ -20,7 +20,7 @@ from kernelfit.experiments import constraints
 from kernelfit.experiments.acquisition import METHODS, Acquisition, Standing, Surrogate
 from kernelfit.experiments.choose import Chooser
 from kernelfit.experiments.goals import Goal
-from kernelfit.experiments.space import Space, mixtures
+from kernelfit.experiments.space import Space, copies, mixtures
 from kernelfit.experiments.walk import Walk
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.search import pipeline
@@ -148,7 +148,10 @@ def _completed(campaign: Campaign, space: Space | None, settings: Settings, note
     if unmatched := [name for name in (*names, *by_name) if name not in by_name or name not in names]:
         raise InputError("space_mismatch", name=unmatched[0])
     notes += [Remark("next_mixture", constraint=text) for text in found.values()]
-    return Space(tuple(by_name[name] for name in names), (*stated, *found.values()))
+    factors, tied = tuple(by_name[name] for name in names), copies(campaign.inputs) if settings.mixture else ()
+    tied = tuple(each for each in tied if not (factors[each.column].is_text or factors[each.source].is_text))
+    notes += [Remark("next_copy", name=names[each.column], source=names[each.source]) for each in tied]
+    return Space(factors, (*stated, *found.values()), tied)
 
 
 def _columns(frame: Frame, where: Frame | Space) -> tuple[Column, ...]:

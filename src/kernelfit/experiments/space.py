@@ -13,10 +13,11 @@ from kernelfit.arguments import shown
 from kernelfit.arrays import Indices
 from kernelfit.data.columns import describe
 from kernelfit.data.frames import Frame, is_blank, kind_of, label
-from kernelfit.data.ties import FINEST, Ties, precision
+from kernelfit.data.ties import FINEST, Copy, Ties, precision
 from kernelfit.errors import InputError
 
 _MOST_STEPS = 1e9
+_LEAST_COPIED_VALUES = 5
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Factor:
 class Space:
     factors: tuple[Factor, ...]
     constraints: tuple[str, ...] = ()
+    copies: tuple[Copy, ...] = ()  # Factors that only follow another.
 
     @classmethod
     def of(cls, stated: "Space | Mapping[str, Any]") -> "Space":
@@ -120,6 +122,17 @@ def _drafted(name: str, values: NDArray[Any]) -> Factor:
     # Inward to whole steps, so that every recipe is round and none lies outside the data.
     ends = math.ceil(low / step - 1e-6) * step, math.floor(high / step + 1e-6) * step
     return Factor(name, float(f"{ends[0]:.14g}"), float(f"{ends[1]:.14g}"), step)
+
+
+def copies(frame: Frame) -> tuple[Copy, ...]:
+    """Settings of a few levels go together by chance in a young campaign, which must stay free to part them."""
+    if not len(next(iter(frame.values()), ())):
+        return ()
+    columns, points = describe(frame, "unknown")
+    ties = Ties.of(columns, points)
+    parts = {j for mixture in ties.mixtures for j in mixture.parts}
+    found = (copy for copy in ties.copies if not {copy.column, copy.source} <= parts)
+    return tuple(copy for copy in found if len(np.unique(points[:, copy.source])) >= _LEAST_COPIED_VALUES)
 
 
 def mixtures(frame: Frame) -> dict[tuple[str, ...], str]:

@@ -4,6 +4,7 @@ The walk never leaves the steps, so nothing is rounded afterwards and no constra
 """
 
 import math
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.data.frames import Frame
+from kernelfit.data.ties import Copy
 from kernelfit.errors import InputError
 from kernelfit.experiments import constraints
 from kernelfit.experiments.constraints import Constraint
@@ -21,11 +23,20 @@ _LISTED_RECIPES = 20_000
 _CORNERS = 10
 
 
+def _on_the_source(constraint: Constraint, copy: Copy) -> Constraint:
+    weights, own = constraint.weights.copy(), constraint.weights[copy.column]
+    weights[copy.source], weights[copy.column] = weights[copy.source] + own * copy.slope, 0.0
+    return replace(constraint, weights=weights, bound=constraint.bound - own * copy.intercept)
+
+
 class Walk:
     def __init__(self, space: Space, generator: np.random.Generator) -> None:
         self._factors, self._generator = space.factors, generator
         self._constraints = [each for text in space.constraints for each in constraints.parse(text, space.names)]
-        self._top = np.array([factor.count - 1 for factor in space.factors])
+        self._top, self._copies = np.array([factor.count - 1 for factor in space.factors]), space.copies
+        for copy in space.copies:
+            self._top[copy.column] = 0
+            self._constraints = [_on_the_source(each, copy) for each in self._constraints]
         self._lows, self._steps = np.array([(factor.low, factor.step) for factor in space.factors]).T
         self._unordered = np.array([factor.is_text for factor in space.factors])
         for each in self._constraints:
@@ -38,11 +49,15 @@ class Walk:
         self._directions = self._find_directions()
 
     def frame(self, recipes: Indices) -> Frame:
-        return {factor.name: factor.values(column) for factor, column in zip(self._factors, recipes.T, strict=True)}
+        values = [factor.values(column) for factor, column in zip(self._factors, recipes.T, strict=True)]
+        for copy in self._copies:
+            digits = max(-math.floor(math.log10(copy.slack)), 0) + 1
+            values[copy.column] = np.round(copy.intercept + copy.slope * values[copy.source], digits)
+        return {factor.name: own for factor, own in zip(self._factors, values, strict=True)}
 
     def nearest(self, frame: Frame) -> Indices:
         """The allowed recipes among those closest to some rows."""
-        recipes = np.column_stack([factor.nearest(frame[factor.name]) for factor in self._factors])
+        recipes = np.column_stack([factor.nearest(frame[factor.name]) for factor in self._factors]).clip(0, self._top)
         return recipes[self._allowed(recipes)]
 
     def spread(self, count: int) -> Indices:

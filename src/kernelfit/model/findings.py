@@ -62,3 +62,5 @@ class Findings:
     branch: str = ""  # Which part of a sweep the model is, if it is one.
     blanks: Mask | None = field(default=None, repr=False)  # By point and input. The points hold the likeliest values.
     known_recipes: KnownRecipes | None = None
+    has_specimens: bool = False  # Whether it has them though they were not held out whole, as a named kernel's are not.
+    averages_scans: bool = False

@@ -23,11 +23,12 @@ from kernelfit.model.patchwork import Patchwork, over_draws
 from kernelfit.model.predictive import PredictiveDistribution
 from kernelfit.model.validation import Scores, Validation
 from kernelfit.solvers.interface import Diagnostics
+from kernelfit.words import abridged
 from kernelfit.words.shell import printable
 
 # A model of more rows is saved with about twice the second number, which is enough to draw.
 _MOST_SAVED_ROWS, _DRAWN_ROWS = 20_000, 1000
-_LISTED_SUSPECTS = 20
+_LISTED = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -249,12 +250,12 @@ class Fitted:
 
     @property
     def leader(self) -> GaussianProcess:
-        """The member with the most weight. Its covariance is its `amplitude` × (K + ridge I), about its `level`."""
+        """The member that stands for the blend. Its covariance is `amplitude` × (K + ridge I), about its `level`."""
         return self.ensemble.members[0]
 
     @cached_property
     def kernel(self) -> Kernel:
-        """The leader's, within any warp that the search added. `leader.kernel` has that too."""
+        """The leader's, within any warp or projection that the search added. `leader.kernel` has that too."""
         return (self.leader.kernel.core if self.findings.hides_warp else self.leader.kernel).fixed()
 
     @property
@@ -286,7 +287,7 @@ class Fitted:
         if floor := self.leader.likelihood.floor:
             notes.append(f"{floor:.1e} was added to the ridge to keep the system solvable.")
         if self.suspects:
-            notes.append(f"Rows were set aside: {self.suspects[:_LISTED_SUSPECTS]}.")
+            notes.append(f"Rows were set aside: {self.suspects[:_LISTED]}.")
         return replace(solved, notes=tuple(notes))
 
     @cached_property
@@ -371,5 +372,5 @@ class Fitted:
         )
 
     def __repr__(self) -> str:
-        names = ", ".join(column.name for column in self.inputs)
+        names = ", ".join(map(str, abridged([column.name for column in self.inputs], _LISTED)))
         return printable(f"<Model of {self.target.name} on {names}: {self.kernel:.4g}, ridge {self.ridge:.3g}>")

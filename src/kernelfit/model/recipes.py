@@ -18,6 +18,7 @@ class KnownRecipes:
     recipes: Array
     ensemble: Ensemble
     scores: Scores
+    n_general_rows: int  # Those that the model for new recipes was fitted to.
 
     def include(self, points: Array) -> Mask:
         numbers = number_rows(np.vstack([self.recipes, points[:, self.inputs]]))

@@ -53,7 +53,7 @@ def notebook_view(model: Fitted, words: Words) -> str:
 
 def _section(results: Results, model: Fitted, picture: bytes) -> dict[str, Any]:
     words, several = results.words, len(model.inputs) > 1
-    varying = len(figures.leading_inputs(model)) if several else 0
+    varying = len(figures.leading_inputs(model)) if several and not verdict.is_spread(model) else 0
     return {
         "model": model,
         "trust": verdict.trust(model, words),
@@ -62,7 +62,7 @@ def _section(results: Results, model: Fitted, picture: bytes) -> dict[str, Any]:
         "fit": data_address(picture),
         "parity": None if several else data_address(figures.parity_figure(model, words)),
         "ranking": verdict.ranking_table(model.ranking, words),
-        "importance": dict(islice(model.importance.items(), verdict.MANY_INPUTS if several else 0)),
+        "importance": dict(islice(model.importance.items(), verdict.MANY_INPUTS if varying else 0)),
         "effects": varying and data_address(figures.effects_figure(model)),
         "contour": varying > 1 and data_address(figures.contour_figure(model)),
         "facts": [(key, f"{value:.6g}" if isinstance(value, float) else value) for key, value in results.facts(model)],

@@ -15,9 +15,7 @@ from kernelfit.report import verdict
 from kernelfit.report.predictions import own_cells
 from kernelfit.report.spreadsheet import as_plain_text
 from kernelfit.tables.table import Table
-from kernelfit.words import Words, abridged
-
-_LISTED_INPUTS = 40
+from kernelfit.words import Words
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +62,10 @@ def where(table: Table) -> str:
 def reading(table: Table, words: Words) -> list[str]:
     """What was read, and what was made of it."""
     lines = [words("read_summary", rows=len(table), source=where(table), area=table.sheet.area)]
-    lines.append(words("read_inputs", names=abridged(list(table.inputs), _LISTED_INPUTS)))
+    names = list(table.inputs)
+    lines.append(
+        words("read_inputs", names=names if len(names) <= verdict.MANY_INPUTS else [*names[:3], "…", names[-1]])
+    )
     if table.targets:
         lines.append(words("read_targets", names=words.join(list(table.targets))))
     return lines + [note.say(words) for note in table.notes]

@@ -145,7 +145,7 @@ def _recipes(axes: Axes, plan: Plan, words: Words) -> None:
         (plan.campaign.inputs, {"color": INK, "alpha": 0.2, "lw": 0.8, "ms": 2}),
         (plan.recipes, {"color": ORANGE, "lw": 1.6, "ms": 5}),
     ):
-        placed = (encode(plan.columns, frame, by_name=True)[-_MOST_LINES:] - lows) / spans
+        placed = (encode(plan.columns, frame, by_name=True, blanks=True)[-_MOST_LINES:] - lows) / spans
         if len(placed):
             axes.plot(placed.T, marker="o", **look)  # type: ignore[arg-type]
     for place, column in enumerate(plan.columns):

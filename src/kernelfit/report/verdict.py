@@ -9,6 +9,7 @@ from kernelfit.data.ties import Mixture
 from kernelfit.likelihoods.transform import KINDS
 from kernelfit.model.findings import Candidate
 from kernelfit.model.fitted import Fitted
+from kernelfit.model.validation import Scores, score
 from kernelfit.solvers.planner import APPROXIMATE
 from kernelfit.words import Words, abridged, catalogue
 from kernelfit.words.numbers import r_squared, significant
@@ -59,12 +60,24 @@ def trust(model: Fitted, words: Words) -> list[str]:
         found.append(
             words("verdict_all", count=count, rmse=significant(model.cv_all.rmse), r2=r_squared(model.cv_all.r2))
         )
+    if (calm := _without_far_readings(model)) is not None:
+        found.append(words("verdict_calm", rmse=significant(calm.rmse), r2=r_squared(calm.r2)))
     if (test := model.backtest) is not None:
         horizon = model.inputs[0].show_length(test.horizon, words)
         found.append(words("verdict_forecast", horizon=horizon, rmse=significant(test.rmse)))
         if test.widening > _NOTICEABLE:
             found.append(words("verdict_widened", coverage=test.coverage, factor=test.widening**0.5))
     return found
+
+
+def _without_far_readings(model: Fitted) -> Scores | None:
+    """Where those few decide the scores, and every row has one."""
+    held, far = model.validation, [*model.findings.wild, *model.findings.lone]
+    if not far or not np.isfinite(held.mean).all() or len(model.points) < model.n_rows:
+        return None
+    rest = np.setdiff1d(np.flatnonzero(model.bound_sides == 0), [*far, *model.suspect_places])
+    scores = score(model.measured[rest], np.array([held.mean, held.lower, held.upper])[:, rest])
+    return scores if 2 * scores.rmse < model.cv.rmse else None
 
 
 def structure(model: Fitted, words: Words) -> list[str]:
@@ -83,9 +96,15 @@ def structure(model: Fitted, words: Words) -> list[str]:
     found += [words("model_copy", name=names[each.column], source=names[each.source]) for each in model.ties.copies]
     if len(model.inputs) > 1 and model.cv.beats_the_mean:
         shares = [f"{name} ({share:.0%})" for name, share in model.importance.items() if share >= 0.01]
-        is_spread = sum(list(model.importance.values())[:8]) < 0.5 and len(names) > MANY_INPUTS
-        found.append(words("model_spread") if is_spread else words("model_inputs", inputs=words.join(shares[:8])))
+        found.append(
+            words("model_spread") if is_spread(model) else words("model_inputs", inputs=words.join(shares[:8]))
+        )
     return found
+
+
+def is_spread(model: Fitted) -> bool:
+    """Whether no few among many inputs matter by themselves, as no single wavelength does."""
+    return len(model.inputs) > MANY_INPUTS and sum(list(model.importance.values())[:8]) < 1 / 2
 
 
 def _mixture_text(mixture: Mixture, names: Sequence[str]) -> str:
@@ -155,6 +174,14 @@ def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[s
         found.append(words("caution_hits", rows=listed("suspect_row", findings.lone)))
     elif findings.lone:
         found.append(words("caution_lone", rows=listed("lone_row", findings.lone)))
+    if len(odd := np.flatnonzero(model.ties.broken(model.given_points))):
+        found.append(words("caution_off_total", rows=listed("plain_row", odd.tolist())))
+    if findings.has_specimens:
+        found.append(words("caution_specimens"))
+    if findings.averages_scans:
+        found.append(words("caution_scans"))
+    if (known := findings.known_recipes) and known.n_general_rows < model.n_rows - len(findings.suspects):
+        found.append(words("caution_thinned", rows=known.n_general_rows))
     if findings.blanks is not None:
         found += _about_blanks(model, findings.blanks, words)
     if model.findings.distant_suspects:

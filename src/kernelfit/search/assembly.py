@@ -23,7 +23,7 @@ _CLEARLY = 6.0
 
 @dataclass(frozen=True, eq=False)
 class Assembly:
-    """What was settled for the members that keep any weight, heaviest first."""
+    """What was settled for the members that keep any weight, the leader first."""
 
     scope: Scope
     weights: Array

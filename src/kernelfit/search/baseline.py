@@ -9,8 +9,9 @@ from kernelfit.gp.learning import FittedGP, learn, space_for
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Kernel, Matern
 from kernelfit.kernels.category import with_categories
+from kernelfit.kernels.components import View
 from kernelfit.kernels.parameters import each
-from kernelfit.search.kit import View, projection
+from kernelfit.search.kit import projection
 from kernelfit.search.periods import with_found_periods
 from kernelfit.search.request import Scope
 from kernelfit.search.transforms import stated_logarithm, transforms

@@ -4,27 +4,22 @@ import math
 from collections.abc import Sequence
 from functools import reduce
 from operator import mul
-from typing import NamedTuple
 
 from kernelfit.data.columns import Column
 from kernelfit.data.dataset import Dataset
 from kernelfit.kernels import Category, Constant, Family, Kernel, Warp
-from kernelfit.kernels.projection import Components, Projection
+from kernelfit.kernels.components import Components, View
+from kernelfit.kernels.projection import Projection
 from kernelfit.kernels.warp import evening_strength
 
 # Beyond this, the levels of a category share one length scale.
 _MOST_SEPARATE_LEVELS = 40
 
 
-class View(NamedTuple):
-    standardised: bool = True
-    denoised: bool = False
-
-
 def projection(inner: Kernel, data: Dataset, view: View) -> Kernel:
     """The components are found once for each set of rows."""
-    if (whole := View(view.standardised)) not in data.memo:
-        data.memo[whole] = Components.of(data.columns, data.sites, view.standardised)
+    if (whole := view._replace(denoised=False)) not in data.memo:
+        data.memo[whole] = Components.of(data.columns, data.sites, whole)
     if view not in data.memo:
         data.memo[view] = data.memo[whole].above_the_noise()
     return Projection(inner, components=data.memo[view])

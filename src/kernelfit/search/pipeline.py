@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelfit import progress
-from kernelfit.arrays import number_rows
+from kernelfit.arrays import Array
 from kernelfit.data.dataset import Dataset
-from kernelfit.data.specimens import Specimens, specimens_of
+from kernelfit.data.specimens import Specimens
 from kernelfit.data.ties import Ties
+from kernelfit.gp.learning import FittedGP
+from kernelfit.gp.solution import Solution
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
 from kernelfit.model.recipes import KnownRecipes
@@ -27,18 +29,19 @@ from kernelfit.search.hits import hits
 from kernelfit.search.leaderboard import Leaderboard, evidence_of
 from kernelfit.search.members import Member, members_of_large, members_of_small
 from kernelfit.search.outliers import screen
-from kernelfit.search.request import Request, Scope
+from kernelfit.search.request import Refit, Request, Scope
 from kernelfit.search.resolution import with_least_errors
 from kernelfit.search.rounds import Search
 from kernelfit.search.scoring import Stacked, with_scores
+from kernelfit.search.specimens import FLATTERS, by_specimen, specimens_in
 from kernelfit.search.stacking import by_evidence
 from kernelfit.search.structure import carries_on, shares_structure
 from kernelfit.search.subsets import representative
 from kernelfit.search.transforms import has_evident_floor, with_floor
 from kernelfit.threads import single_threaded_blas
 
-# Specimens count as such where a whole new one is predicted this many times worse than a new reading.
-_FLATTERS = 1.5
+# The traits of a model on principal components, and the share of the greatest weight from which another leads.
+_ON_COMPONENTS, _LEADING_SHARE = {"projection", "steps", "unscaled", "denoised"}, 0.2
 
 
 def fit(
@@ -55,15 +58,12 @@ def fit(
     with single_threaded_blas(table.n_sites <= policy.search_sites):
         seen = seen if seen.gaps is None else with_certainty(Scope(request, policy, seen))
         outcome = _fit(Scope(request, policy, seen), seen)
-        general = _for_new_recipes(outcome)
-    ensemble, findings = _in_users_terms(outcome, table)
-    if general is not None:
-        found, plain, validation = general[0], ensemble, findings.validation
-        ensemble, findings = _in_users_terms(general[1], table)
-        if validation is not None:
-            recipes = np.unique(table.sites[:, found.recipe], axis=0)
-            known = KnownRecipes(found.along, found.recipe, recipes, plain, validation.scores)
-            findings = replace(findings, known_recipes=known)
+        ensemble, findings = _in_users_terms(outcome, table)
+        if not request.keeps_noise and (found := specimens_in(outcome.scope, seen)):
+            ensemble, findings = _for_new_recipes(outcome, found, table) or (
+                ensemble,
+                replace(findings, has_specimens=request.kernel is not None),
+            )
     return ensemble, replace(findings, rounding=step, blanks=table.gaps and np.isnan(table.gaps.points))
 
 
@@ -85,31 +85,25 @@ def _in_users_terms(outcome: Outcome, table: Dataset) -> tuple[Ensemble, Finding
     return ensemble, findings if stacked is None else with_scores(findings, table, stacked, ensemble)
 
 
-def _for_new_recipes(plain: Outcome) -> tuple[Specimens, Outcome] | None:
-    """With each specimen as a batch, if the table has specimens and holding out single readings would flatter it."""
-    scope, table = plain.scope, plain.table
-    may_group = (
-        scope.request.kernel is None and not scope.request.keeps_noise and scope.request.solver in ("auto", "dense")
-    )
-    if not may_group or table.batches is not None or table.stream is not None or not scope.is_table:
+def _for_new_recipes(plain: Outcome, found: Specimens, table: Dataset) -> tuple[Ensemble, Findings] | None:
+    """The table again, with each specimen as a batch. The plain ensemble stays, for the recipes that were measured."""
+    scope, leader = plain.scope, plain.findings.coefficients
+    if scope.request.kernel is not None or scope.request.solver not in ("auto", "dense"):
         return None
-    if (found := specimens_of(table.columns, table.sites)) is None or not _flatters(scope, found):
+    assert isinstance(leader, Solution)
+    refit = Refit(tuple(j for j in scope.kit.numeric if j not in found.recipe), leader.system.spec)
+    rows, request = by_specimen(scope, plain.table, found), replace(scope.request, keep_all=True, refit=refit)
+    general = _fit(Scope(request, scope.policy, rows), replace(plain.table, batches=found.of_site))
+    # Rows that were only thinned out are no suspects.
+    general = general._replace(findings=replace(general.findings, suspects=plain.findings.suspects))
+    (ensemble, findings), (known, own) = _in_users_terms(general, table), _in_users_terms(plain, table)
+    if findings.validation is None or own.validation is None:
+        return ensemble, findings
+    if findings.validation.scores.rmse < FLATTERS * own.validation.scores.rmse:
         return None
-    grouped = replace(table, batches=found.of_site)
-    kept = replace(grouped.keep_readings(table.among(scope.data)), weights=scope.data.weights)
-    return found, _fit(Scope(replace(scope.request, keep_all=True, along=found.along), scope.policy, kept), grouped)
-
-
-def _flatters(scope: Scope, found: Specimens) -> bool:
-    rows = scope.baseline.data
-    solution, sites = scope.baseline.solve(rows, "dense"), np.arange(rows.n_sites)
-    means = solution.system.sites.summary.means
-    held_out = (
-        solution.system.held_out(solution.posterior, sites, each)[0]
-        for each in (None, number_rows(rows.sites[:, found.recipe]))
-    )
-    by_reading, by_specimen = (np.linalg.norm(means - each) for each in held_out)
-    return bool(by_specimen > _FLATTERS * by_reading)
+    recipes = np.unique(table.sites[:, found.recipe], axis=0)
+    kept = KnownRecipes(found.along, found.recipe, recipes, known, own.validation.scores, rows.n_readings)
+    return ensemble, replace(findings, known_recipes=kept)
 
 
 def _counting_copies_once(seen: Dataset, table: Dataset) -> Dataset:
@@ -156,7 +150,7 @@ def _stack(
     may_guess = not has_structure or has_evident_floor(data)
     if request.bounds is None and request.kernel is None and not request.log_target and may_guess:
         scales = with_floor(scales, data, scope.baseline.spec.likelihood.transform)
-    order = [place for place in np.argsort(-weights, kind="stable").tolist() if weights[place]]
+    order = _in_order(fits, weights)
     chosen = [members[place] for place in order]
     assemble = Assembly(scope, weights[order], calibration[order], [scales[place] for place in order], has_structure)
     ensemble = assemble(list(progress.track("finish", (each.solution for each in chosen), len(chosen))), data)
@@ -178,13 +172,21 @@ def _stack(
     return ensemble, replace(findings, ranking=board.ranking(fits, weights, predictions), lone=lone), stacked
 
 
+def _in_order(fits: list[FittedGP], weights: Array) -> list[int]:
+    """Those with any weight, heaviest first. But one whose numbers are in the user's units leads, if it counts."""
+    order = [place for place in np.argsort(-weights, kind="stable").tolist() if weights[place]]
+    plain = (place for place in order if not _ON_COMPONENTS & set(fits[place].spec.kernel.traits()))
+    leader = next((place for place in plain if weights[place] > _LEADING_SHARE * weights.max()), order[0])
+    return [leader, *(place for place in order if place != leader)]
+
+
 def _findings(leader: Member, ensemble: Ensemble, scope: Scope, table: Dataset) -> Findings:
     request, data, is_kept = scope.request, scope.data, table.among(scope.data)
     is_bare = request.kernel is None or request.kernel is request.kernel.core
     return Findings(
         coefficients=leader.solution if table.stream is None else None,
         suspects=tuple(np.sort(table.rows[~is_kept]).tolist()),
-        hides_warp=is_bare and set(leader.fit.spec.kernel.traits()) <= {"warp", "projection"},
+        hides_warp=is_bare and set(leader.fit.spec.kernel.traits()) <= {"warp", *_ON_COMPONENTS},
         kept_positive=request.bounds is None and ensemble.members[0].transform.lower is not None,
         distant_suspects=table.stream.n_rows - data.stream.n_rows if table.stream and data.stream else 0,
         wild=tuple(np.sort(data.rows[data.reading_weights < table.reading_weights[is_kept]]).tolist()),

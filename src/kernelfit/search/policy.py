@@ -4,8 +4,10 @@ The steps are the same at every size. Tests lower these numbers to send small ta
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from kernelfit.data.columns import Column
 from kernelfit.data.dataset import Dataset
 from kernelfit.solvers import planner
 from kernelfit.solvers.interface import Budget, Cost, Problem
@@ -76,6 +78,9 @@ class Policy:
     def is_dense(self, data: Dataset) -> bool:
         """Among several inputs it takes a large table for every row to have close neighbours."""
         return data.n_sites >= self.dense_sites if len(data.columns) == 1 else not self.is_nested(data)
+
+    def are_spectra(self, columns: Sequence[Column]) -> bool:
+        return len(columns) >= self.many_inputs and all(column.kind == "number" for column in columns)
 
     def is_threaded(self, data: Dataset) -> bool:
         return data.n_sites >= self.threaded_sites

@@ -93,7 +93,10 @@ class Search:
             # Scores differ in proportion to the number of rows, and so must the margin.
             margin = _HEAT_MARGIN * max(1.0, self._data.n_readings / self._scope.policy.balance_sites)
             bar = _best([parent, *fits]).log_posterior - margin
-            fits = self._each("finals", lambda fit: fit.continued(self._data) if fit.log_posterior > bar else fit, fits)
+            ahead = sorted((fit for fit in fits if fit.log_posterior > bar), key=lambda fit: -fit.evidence)
+            # A table keeps few finalists, so no more than that go on.
+            ahead = ahead[: self._scope.policy.n_finalists(self._data, True)] if self._scope.may_tailor else ahead
+            fits = self._each("finals", lambda fit: fit.continued(self._data) if fit in ahead else fit, fits)
         return list(proposals.values()), fits
 
     def _each(self, stage: str, work: Callable[[Item], FittedGP], items: Sequence[Item]) -> list[FittedGP]:

@@ -16,8 +16,9 @@ from kernelfit.errors import unknown_name
 from kernelfit.gp.process import GaussianProcess
 from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Kernel, kernel
+from kernelfit.kernels.components import Components, Features, View
 from kernelfit.kernels.parameters import PerInput
-from kernelfit.kernels.projection import Components, Projection
+from kernelfit.kernels.projection import Projection
 from kernelfit.likelihoods.base import LIKELIHOODS, Likelihood
 from kernelfit.likelihoods.profile import NoiseProfile
 from kernelfit.likelihoods.sites import Remainder
@@ -53,7 +54,7 @@ RECORDS: dict[type, dict[str, str]] = {
     Column: _keys("name kind low high levels blank_is_zero"),
     Findings: _keys(
         "validation coefficients ranking suspects distant_suspects kept_positive hides_warp wild lone censored jumps "
-        "backtest rounding log_inputs fights_direction branch blanks known_recipes"
+        "backtest rounding log_inputs fights_direction branch blanks known_recipes has_specimens averages_scans"
     ),
     Jump: _keys("after before size"),
     Backtest: _keys("horizon rmse coverage widening"),
@@ -62,8 +63,10 @@ RECORDS: dict[type, dict[str, str]] = {
     Candidate: _keys("kernel traits rmse rmse_error log_density log_density_error weight"),
     Ensemble: _keys("members weights freedom tails forecast direction box hits"),
     Hit: _keys("point widths value noise_variance"),
-    KnownRecipes: _keys("along inputs recipes ensemble scores"),
-    Components: _keys("levels centre directions sizes"),
+    KnownRecipes: _keys("along inputs recipes ensemble scores n_general_rows"),
+    Components: _keys("view features centre directions sizes"),
+    View: _keys("standardised denoised in_steps"),
+    Features: _keys("inputs levels lows highs"),
     Tail: _keys("edge weight fade transform distances means deviations noise_variance"),
     Forecast: _keys("edge horizon factor second share"),
     Edge: _keys("place side logarithmic to_zero"),

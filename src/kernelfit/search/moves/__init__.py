@@ -10,7 +10,7 @@ from typing import NamedTuple
 from kernelfit.gp.learning import FittedGP
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.search.baseline import WORTHWHILE, try_choices
-from kernelfit.search.moves import cycles, families, laws, shapes
+from kernelfit.search.moves import cycles, families, laws, recipes, shapes
 from kernelfit.search.request import Scope
 
 Move = Callable[[FittedGP, Scope], Iterable[ModelSpec | list[ModelSpec]]]
@@ -45,8 +45,8 @@ def rounds_for(scope: Scope) -> list[Round]:
     if scope.request.kernel is not None:
         # One who names a kernel wants a plain model, so more has to pay double.
         return [Round("rivals", [try_choices]), Round("shapes", [shapes.try_varying_noise], 2 * WORTHWHILE)]
-    if scope.request.along is not None:
-        return [Round("rivals", [families.try_no_recipe, families.try_line_in_recipe])]
+    if scope.request.refit is not None:
+        return [Round("rivals", [recipes.try_recipes])]
     if scope.is_wide:
         return [Round("refine", [families.try_the_mean_alone])]
     if not scope.policy.tries_every_move:

@@ -59,21 +59,6 @@ def try_two_scales(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
         yield leader.proposal.with_kernel(kit.joint(Gaussian(), 1.5) + 0.1 * kit.joint(Matern(nu=1.5), 0.2))
 
 
-def try_no_recipe(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
-    """What sets a few specimens apart need not be anything in their recipes."""
-    assert scope.request.along is not None
-    yield leader.proposal.with_kernel(scope.kit.over(Matern(nu=2.5), [scope.request.along]))
-
-
-def try_line_in_recipe(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
-    """One curve for all, moved and stretched in proportion to the recipe."""
-    kit, along = scope.kit, scope.request.along
-    assert along is not None
-    curve = kit.over(Matern(nu=2.5), [along])
-    line = sum(map(kit.category, kit.categorical), kit.over(Linear(), [j for j in kit.numeric if j != along]))
-    yield leader.proposal.with_kernel(curve * (1 + 0.3 * line))
-
-
 def try_the_mean_alone(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
     """A constant has no variance of its own for a stated ridge to be a share of."""
     if not scope.request.keeps_noise:

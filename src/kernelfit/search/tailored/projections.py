@@ -1,4 +1,4 @@
-"""A Matérn kernel and a line, with one length scale for all inputs."""
+"""Models with one length scale for all inputs: a Matérn kernel, a line, and the kernel of random partitions."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,8 +7,9 @@ from itertools import product
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FittedGP, TailoredGP, learn, space_for
 from kernelfit.gp.spec import ModelSpec
-from kernelfit.kernels import Kernel, Linear, Matern
-from kernelfit.search.kit import View, projection
+from kernelfit.kernels import Gaussian, Kernel, Linear, Matern
+from kernelfit.kernels.components import View
+from kernelfit.search.kit import projection
 from kernelfit.search.request import Scope
 
 # Three numbers hardly change when a fifth of the rows are left out.
@@ -16,11 +17,14 @@ _STEPS, _FOLD_STEPS = 25, 3
 # Among many inputs, learning also starts from these.
 _KNEES = (0.1, 0.01, 0.001)
 _MATERN, _LINE = Matern(nu=1.5, length_scale=2.0).freed(), Linear(length_scale=1.0)
+_GAUSSIAN = Gaussian(length_scale=1.5).freed()
 
 
 def steady(leader: FittedGP, scope: Scope) -> Iterator[TailoredGP]:
     """They have too few parameters to go astray on a small table, and so are members of every blend."""
-    return (_fitted(scope.plain_spec, inner, View(), scope) for inner in (_MATERN, _LINE))
+    yield from (_fitted(scope.plain_spec, inner, View(), scope) for inner in (_MATERN, _LINE))
+    if not scope.is_wide:
+        yield _fitted(scope.baseline.proposal, _GAUSSIAN, View(in_steps=True), scope)
 
 
 def other_views(leader: FittedGP, scope: Scope) -> Iterator[TailoredGP]:
