@@ -11,6 +11,7 @@ import kernelfit
 from kernelfit import InputError
 from kernelfit.data.columns import describe
 from kernelfit.data.imputer import Imputer
+from kernelfit.model import fitted
 from kernelfit.sklearn import KernelRegressor
 
 
@@ -35,6 +36,15 @@ def test_blanks_cost_no_row_and_widen_only_their_own_intervals(rng, folder):
         assert np.median(std[rows]) == pytest.approx(noise, rel=0.4)
         assert np.mean(((lower < readings) & (readings < upper))[rows]) > 0.87
     assert_allclose(model.predict(new[:7]), mean[:7], rtol=1e-9)
+
+
+def test_a_model_that_is_saved_with_only_some_rows_fills_blanks_as_before(rng, folder, monkeypatch):
+    monkeypatch.setattr(fitted, "_MOST_SAVED_ROWS", 100)
+    monkeypatch.setattr(fitted, "_DRAWN_ROWS", 20)
+    X = rng.normal(size=(150, 2)) @ [[1, 1], [0, 1]]
+    model = kernelfit.fit(X, X[:, 1] + rng.normal(0, 0.1, 150), "linear")
+    model.save(folder / "model.kfit")
+    assert_array_equal(kernelfit.load(folder / "model.kfit").interval([[1, np.nan]]), model.interval([[1, np.nan]]))
 
 
 def test_a_blank_part_of_a_mixture_is_the_rest_of_the_total(rng):

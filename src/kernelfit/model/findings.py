@@ -61,6 +61,7 @@ class Findings:
     fights_direction: bool = False
     branch: str = ""  # Which part of a sweep the model is, if it is one.
     blanks: Mask | None = field(default=None, repr=False)  # By point and input. The points hold the likeliest values.
+    input_sample: Array | None = field(default=None, repr=False)  # For blanks and ties, if the points are only some.
     known_recipes: KnownRecipes | None = None
     has_specimens: bool = False  # Whether it has them though they were not held out whole, as a named kernel's are not.
     averages_scans: bool = False

@@ -236,13 +236,23 @@ class Fitted:
         """The training inputs with NaN for each blank."""
         return self.points if self.findings.blanks is None else np.where(self.findings.blanks, np.nan, self.points)
 
+    @property
+    def _input_sample(self) -> Array:
+        """The same rows before and after saving, among which every input has a value."""
+        if self.findings.input_sample is not None:
+            return self.findings.input_sample
+        if len(points := self.given_points) <= _MOST_SAVED_ROWS:
+            return points
+        evenly = np.arange(0, len(points), len(points) // (2 * _DRAWN_ROWS))
+        return np.asarray(points[np.union1d(evenly, np.isnan(points).argmin(axis=0))])
+
     @cached_property
     def _imputer(self) -> Imputer:
-        return Imputer.of(self.inputs, self.given_points)
+        return Imputer.of(self.inputs, self._input_sample)
 
     @cached_property
     def ties(self) -> Ties:
-        return Ties.of(self.inputs, self.given_points)
+        return Ties.of(self.inputs, self._input_sample)
 
     @property
     def surface(self) -> insight.Surface:
@@ -364,6 +374,7 @@ class Fitted:
             coefficients=self.coefficients_at(rows),
             censored=None if self.findings.censored is None else self.findings.censored[rows],
             blanks=None if self.findings.blanks is None else self.findings.blanks[rows],
+            input_sample=self._input_sample if len(self.inputs) > 1 else None,
             **{name: tuple(np.searchsorted(rows, places).tolist()) for name, places in marked.items()},  # type: ignore[arg-type]
         )
         points, measured = self.points[rows], self.measured[rows]

@@ -54,7 +54,8 @@ RECORDS: dict[type, dict[str, str]] = {
     Column: _keys("name kind low high levels blank_is_zero"),
     Findings: _keys(
         "validation coefficients ranking suspects distant_suspects kept_positive hides_warp wild lone censored jumps "
-        "backtest rounding log_inputs fights_direction branch blanks known_recipes has_specimens averages_scans"
+        "backtest rounding log_inputs fights_direction branch blanks input_sample known_recipes "
+        "has_specimens averages_scans"
     ),
     Jump: _keys("after before size"),
     Backtest: _keys("horizon rmse coverage widening"),

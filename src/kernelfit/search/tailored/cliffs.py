@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from kernelfit.kernels import Cliff, Matern
 from kernelfit.search.request import Scope
 from kernelfit.solvers import dense
 
-_MOST_CLIFFS, _STEPS = 6, 30
+_MOST_CLIFFS, _STEPS = 6, 18
 # Among fewer values of an input, a smooth kernel can step between any two.
 _LEAST_VALUES = 6
 # A step is worth learning from this share of its price, since a surface that has bent to it hides the rest.
@@ -27,35 +28,34 @@ class Place(NamedTuple):
 
 
 def with_cliffs(leader: FittedGP, scope: Scope) -> Iterator[TailoredGP]:
-    baseline = scope.baseline
-    if scope.has_many_inputs or not baseline.spec.likelihood.is_conjugate:
+    if scope.has_many_inputs or not leader.spec.likelihood.is_conjugate:
         return
-    plain = baseline.proposal.with_values(kernel=scope.kit.joint(Matern(nu=2.5)).freed())
-
-    def on(rows: Dataset) -> TailoredGP:
-        """Each must pay for the choice of its place, though the two sides of a corner may only do so together."""
-        space = space_for(plain, rows)
-        fit = learn(space, rows, baseline.starts_for(space), _STEPS)
-        best = TailoredGP.of(fit, on)
-        places: list[Place] = []
-        price, n_unpaid = math.log(rows.sites.size), 0
-        while (
-            len(places) < _MOST_CLIFFS and n_unpaid < 2 and (place := _likeliest(fit, scope)).gain > _PROMISING * price
-        ):
-            places.append(place)
-            _, columns, after, before = zip(*places, strict=True)
-            cliffs = Cliff(plain.kernel, along=tuple(j + 1 for j in columns), after=after, before=before)
-            cliffs = cliffs.with_values(gap=tuple(rows.columns[j].span for j in columns))
-            space = space_for(plain.with_values(kernel=cliffs), rows)
-            fit, n_unpaid = learn(space, rows, [space.centre, *fit.starts_for(space)], _STEPS), n_unpaid + 1
-            if (priced := TailoredGP.of(fit, on, len(places) * price)).log_posterior > best.log_posterior:
-                best, n_unpaid = priced, 0
-        return best
-
     # Noise that varies, or a warp, explains much of what looks like a step to the baseline.
     is_promising = _likeliest(leader, scope).gain > _PROMISING * math.log(scope.data.sites.size)
-    if is_promising and (found := on(scope.data)).price:
+    if is_promising and (found := _placed(scope, _MOST_CLIFFS, scope.data)).price:
         yield found
+
+
+def _placed(scope: Scope, most: int, rows: Dataset) -> TailoredGP:
+    """Each must pay for the choice of its place, though the two sides of a corner may only do so together."""
+    plain = scope.baseline.proposal.with_values(kernel=scope.kit.joint(Matern(nu=2.5)).freed())
+    space, price = space_for(plain, rows), math.log(rows.sites.size)
+    fit = learn(space, rows, scope.baseline.starts_for(space), _STEPS)
+    best, n_paid = TailoredGP.of(fit, partial(_placed, scope, 0)), 0
+    places: list[Place] = []
+    while len(places) < min(most, n_paid + 2) and (place := _likeliest(fit, scope)).gain > _PROMISING * price:
+        places.append(place)
+        _, columns, after, before = zip(*places, strict=True)
+        cliffs = Cliff(plain.kernel, along=tuple(j + 1 for j in columns), after=after, before=before)
+        space = space_for(
+            plain.with_values(kernel=cliffs.with_values(gap=tuple(rows.columns[j].span for j in columns))), rows
+        )
+        fit = learn(space, rows, [space.centre, *fit.starts_for(space)], _STEPS)
+        # A fold finds its own places, but need not look for more than all the rows showed.
+        priced = TailoredGP.of(fit, partial(_placed, scope, len(places)), len(places) * price)
+        if priced.log_posterior > best.log_posterior:
+            best, n_paid = priced, len(places)
+    return best
 
 
 def _likeliest(fit: FittedGP, scope: Scope) -> Place:

@@ -12,8 +12,8 @@ from kernelfit.kernels.components import View
 from kernelfit.search.kit import projection
 from kernelfit.search.request import Scope
 
-# Three numbers hardly change when a fifth of the rows are left out.
-_STEPS, _FOLD_STEPS = 25, 3
+# Three numbers hardly change when a fifth of the rows are left out, and past the last number of sites not at all.
+_STEPS, _FOLD_STEPS, _SETTLED_SITES = 25, 3, 40
 # Among many inputs, learning also starts from these.
 _KNEES = (0.1, 0.01, 0.001)
 _MATERN, _LINE = Matern(nu=1.5, length_scale=2.0).freed(), Linear(length_scale=1.0)
@@ -40,7 +40,7 @@ def _fitted(spec: ModelSpec, inner: Kernel, view: View, scope: Scope) -> Tailore
     def on(rows: Dataset, known: FittedGP | None = None) -> FittedGP:
         space = space_for(spec.with_values(kernel=projection(inner, rows, view)), rows)
         if known is not None:
-            return learn(space, rows, [known.best.vector], _FOLD_STEPS)
+            return learn(space, rows, [known.best.vector], _FOLD_STEPS if rows.n_sites < _SETTLED_SITES else 0)
         knees = (space.with_value("knee", knee, space.centre) for knee in _KNEES if scope.has_many_inputs)
         return learn(space, rows, [space.centre, *knees], _STEPS)
 
