@@ -238,7 +238,7 @@ class Fitted:
 
     @property
     def _input_sample(self) -> Array:
-        """The same rows before and after saving, among which every input has a value."""
+        # The same rows before and after saving, among which every input has a value.
         if self.findings.input_sample is not None:
             return self.findings.input_sample
         if len(points := self.given_points) <= _MOST_SAVED_ROWS:
