@@ -148,6 +148,13 @@ def test_specimens_are_scored_as_new_recipes_and_known_ones_keep_their_curves(rn
     assert_array_equal(reopened(model, folder).predict(X), model.predict(X))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_surface_through_a_few_specimens_is_not_trusted_for_new_ones(seed):
+    rng = np.random.default_rng(seed)
+    (X, y), (new, readings) = specimens(rng, 8), specimens(rng, 100)
+    assert held(kernelfit.fit(X, y), new, readings) > 0.75
+
+
 def test_a_real_effect_of_the_recipe_shows_through_the_specimens_own_errors(rng):
     importance = kernelfit.fit(*specimens(rng, 12, effect=60)).importance
     assert importance["filler"] > 0.7 and importance["cure"] < 0.05

@@ -52,7 +52,7 @@ def members_of_small(
     finalists = _finalists(search, board, adaptive, scope)
     if search.may_miss_detail and not adaptive:
         finalists = [*(each for each in finalists if each.space is not scope.baseline.space), scope.baseline]
-    fits = _refined(finalists, scope, prune=board is not None and not adaptive and scope.request.refit is None)
+    fits = _refined(finalists, scope, prune=board is not None and not adaptive and not scope.request.along)
     # Models without its cycle would spoil the leader's forecasts.
     if (
         fits
@@ -100,7 +100,7 @@ def _finalists(
 ) -> list[FittedGP]:
     if scope.request.kernel is not None:
         return search.ranked()[:1]
-    if board is None or scope.request.refit is not None:
+    if board is None or scope.request.along:
         return search.ranked()
     if scope.request.solver == "wiener" or scope.data.lone:
         return []

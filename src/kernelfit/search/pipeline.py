@@ -15,7 +15,6 @@ from kernelfit.data.dataset import Dataset
 from kernelfit.data.specimens import Specimens
 from kernelfit.data.ties import Ties
 from kernelfit.gp.learning import FittedGP
-from kernelfit.gp.solution import Solution
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
 from kernelfit.model.recipes import KnownRecipes
@@ -29,7 +28,7 @@ from kernelfit.search.hits import hits
 from kernelfit.search.leaderboard import Leaderboard, evidence_of
 from kernelfit.search.members import Member, members_of_large, members_of_small
 from kernelfit.search.outliers import screen
-from kernelfit.search.request import Refit, Request, Scope
+from kernelfit.search.request import Request, Scope
 from kernelfit.search.resolution import with_least_errors
 from kernelfit.search.rounds import Search
 from kernelfit.search.scoring import Stacked, with_scores
@@ -87,12 +86,11 @@ def _in_users_terms(outcome: Outcome, table: Dataset) -> tuple[Ensemble, Finding
 
 def _for_new_recipes(plain: Outcome, found: Specimens, table: Dataset) -> tuple[Ensemble, Findings] | None:
     """The table again, with each specimen as a batch. The plain ensemble stays, for the recipes that were measured."""
-    scope, leader = plain.scope, plain.findings.coefficients
+    scope = plain.scope
     if scope.request.kernel is not None or scope.request.solver not in ("auto", "dense"):
         return None
-    assert isinstance(leader, Solution)
-    refit = Refit(tuple(j for j in scope.kit.numeric if j not in found.recipe), leader.system.spec)
-    rows, request = by_specimen(scope, plain.table, found), replace(scope.request, keep_all=True, refit=refit)
+    along = tuple(j for j in scope.kit.numeric if j not in found.recipe)
+    rows, request = by_specimen(scope, plain.table, found), replace(scope.request, keep_all=True, along=along)
     general = _fit(Scope(request, scope.policy, rows), replace(plain.table, batches=found.of_site))
     # Rows that were only thinned out are no suspects.
     general = general._replace(findings=replace(general.findings, suspects=plain.findings.suspects))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,13 +18,6 @@ from kernelfit.search.kit import KernelKit
 from kernelfit.search.policy import Policy
 from kernelfit.search.transforms import Bounds
 from kernelfit.solvers.interface import TOLERANCE
-
-
-class Refit(NamedTuple):
-    """Of a table whose batches are specimens: the inputs along which each was read, and its leader without batches."""
-
-    along: tuple[int, ...]
-    leader: ModelSpec
 
 
 @dataclass(frozen=True)
@@ -47,7 +39,7 @@ class Request:
     log_target: bool = False
     # Whether several passes are mixed along x, so that a reading's neighbours there are of other passes.
     is_pooled: bool = False
-    refit: Refit | None = None
+    along: tuple[int, ...] = ()  # If the batches are specimens, the inputs along which each was read.
 
     def suited_to(self, table: Dataset, policy: Policy) -> "Request":
         """Refuses what the table cannot give. An adaptive kernel that is all left out is a search among its kind."""

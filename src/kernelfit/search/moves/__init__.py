@@ -45,7 +45,7 @@ def rounds_for(scope: Scope) -> list[Round]:
     if scope.request.kernel is not None:
         # One who names a kernel wants a plain model, so more has to pay double.
         return [Round("rivals", [try_choices]), Round("shapes", [shapes.try_varying_noise], 2 * WORTHWHILE)]
-    if scope.request.refit is not None:
+    if scope.request.along:
         return [Round("rivals", [recipes.try_recipes])]
     if scope.is_wide:
         return [Round("refine", [families.try_the_mean_alone])]

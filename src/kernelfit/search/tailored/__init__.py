@@ -20,7 +20,7 @@ _MOST_OTHERS, _MARGIN = 4, 10.0
 def tailored_rivals(leader: FittedGP, scope: Scope) -> list[TailoredGP]:
     """The steadiest comes first. The leader is the best model so far."""
     is_small = scope.policy.is_nested(scope.data)
-    if not scope.may_tailor or scope.request.refit is not None or not (is_small or scope.has_many_inputs):
+    if not scope.may_tailor or scope.request.along or not (is_small or scope.has_many_inputs):
         return []
     found = spread(lambda tailor: list(tailor(leader, scope)), TAILORS, scope.policy.is_threaded(scope.data))
     (first, *kept), *others = progress.track("rivals", found, len(TAILORS))
