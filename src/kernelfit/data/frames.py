@@ -45,6 +45,10 @@ def is_blank(values: NDArray[Any]) -> Mask:
     return np.isnan(values) if values.dtype.kind in "fmM" else np.zeros(len(values), dtype=bool)
 
 
+def blank_among(values: NDArray[Any]) -> object:
+    return {"U": "", "f": np.nan}.get(values.dtype.kind, "NaT")
+
+
 def with_zeros(values: NDArray[Any]) -> NDArray[Any]:
     """Where a blank means that none was added. Among categories, none is one more."""
     if values.dtype.kind not in "fU":
@@ -140,7 +144,7 @@ def _as_column(data: Any, name: str, blanks: bool) -> NDArray[Any]:
         raise InputError("frame_missing", name=name, row=is_missing.argmax())
     rows = np.flatnonzero(~is_missing)
     known = _typed([cells[row] for row in rows], name, categorical, rows)
-    column = np.full(len(cells), {"U": "", "f": np.nan}.get(known.dtype.kind, "NaT"), dtype=known.dtype)
+    column = np.full(len(cells), blank_among(known), dtype=known.dtype)
     column[rows] = known
     return column
 

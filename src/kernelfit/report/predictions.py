@@ -93,10 +93,13 @@ def beside_rows(
 
 def _flags(table: Table, predictions: Sequence[Prediction], words: Words) -> list[str]:
     flags = np.where(beyond_range(predictions), words("flag_outside"), "").tolist()
-    for row in np.flatnonzero(predictions[0].has_blanks):
-        flags[row] = words.join([flags[row], words("flag_blank")]) if flags[row] else words("flag_blank")
+
+    def add(row: int, flag: str) -> None:
+        flags[row] = words.join([flags[row], flag]) if flags[row] else flag
+
+    for row in np.flatnonzero(predictions[0].has_blanks).tolist():
+        add(row, words("flag_blank"))
     for name in predictions[0].unseen:
-        for row in np.flatnonzero(np.any([each.unseen[name] for each in predictions], axis=0)):
-            unseen = words("flag_unseen", name=name, value=table.inputs[name][row])
-            flags[row] = words.join([flags[row], unseen]) if flags[row] else unseen
+        for row in np.flatnonzero(np.any([each.unseen[name] for each in predictions], axis=0)).tolist():
+            add(row, words("flag_unseen", name=name, value=table.inputs[name][row]))
     return list(flags)

@@ -36,10 +36,11 @@ def hits(scope: Scope, wild: Indices, ensemble: Ensemble) -> dict[int, Hit]:
     data = scope.data
     if not 0 < len(np.unique(data.site_of[wild])) <= _MOST_HITS:
         return {}
+    if not (distances := isolation(scope, data.site_of[wild])).any():
+        return {}
     is_category = np.array([column.kind == "category" for column in data.columns])
     expected, found = ensemble.predictive(data.points(wild)), {}
     noises = expected.std(noise=True) ** 2 - expected.std(noise=False) ** 2
-    distances = isolation(scope, data.site_of[wild])
     for reading, distance, mean, noise in zip(wild.tolist(), distances, expected.mean, noises, strict=True):
         site, value = data.site_of[reading], float(data.measured[reading])
         if distance and data.counts[site] == 1:

@@ -24,7 +24,9 @@ def logged(table: Dataset, chosen: Sequence[int]) -> Dataset:
     columns, gaps = list(table.columns), table.gaps
     for j in chosen:
         columns[j] = replace(columns[j], low=math.log(columns[j].low), high=math.log(columns[j].high))
-    gaps = gaps and Gaps(Imputer.of(columns, taken(gaps.points)), taken(gaps.points))
+    if gaps is not None:
+        incomplete = taken(gaps.points)
+        gaps = Gaps(Imputer.of(columns, incomplete), incomplete)
     return replace(table, sites=taken(table.sites), columns=tuple(columns), gaps=gaps)
 
 

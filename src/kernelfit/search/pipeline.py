@@ -59,10 +59,10 @@ def fit(
         outcome = _fit(Scope(request, policy, seen), seen)
         ensemble, findings = _in_users_terms(outcome, table)
         if not request.keeps_noise and (found := specimens_in(outcome.scope, seen)):
-            ensemble, findings = _for_new_recipes(outcome, found, table) or (
-                ensemble,
-                replace(findings, has_specimens=request.kernel is not None),
-            )
+            if request.kernel is not None:
+                findings = replace(findings, has_specimens=True)
+            elif request.solver in ("auto", "dense"):
+                ensemble, findings = _for_new_recipes(outcome, (ensemble, findings), found, table)
     return ensemble, replace(findings, rounding=step, blanks=table.gaps and np.isnan(table.gaps.points))
 
 
@@ -84,21 +84,21 @@ def _in_users_terms(outcome: Outcome, table: Dataset) -> tuple[Ensemble, Finding
     return ensemble, findings if stacked is None else with_scores(findings, table, stacked, ensemble)
 
 
-def _for_new_recipes(plain: Outcome, found: Specimens, table: Dataset) -> tuple[Ensemble, Findings] | None:
+def _for_new_recipes(
+    plain: Outcome, answer: tuple[Ensemble, Findings], found: Specimens, table: Dataset
+) -> tuple[Ensemble, Findings]:
     """The table again, with each specimen as a batch. The plain ensemble stays, for the recipes that were measured."""
     scope = plain.scope
-    if scope.request.kernel is not None or scope.request.solver not in ("auto", "dense"):
-        return None
     along = tuple(j for j in scope.kit.numeric if j not in found.recipe)
     rows, request = by_specimen(scope, plain.table, found), replace(scope.request, keep_all=True, along=along)
     general = _fit(Scope(request, scope.policy, rows), replace(plain.table, batches=found.of_site))
     # Rows that were only thinned out are no suspects.
     general = general._replace(findings=replace(general.findings, suspects=plain.findings.suspects))
-    (ensemble, findings), (known, own) = _in_users_terms(general, table), _in_users_terms(plain, table)
+    (ensemble, findings), (known, own) = _in_users_terms(general, table), answer
     if findings.validation is None or own.validation is None:
         return ensemble, findings
     if findings.validation.scores.rmse < FLATTERS * own.validation.scores.rmse:
-        return None
+        return answer
     recipes = np.unique(table.sites[:, found.recipe], axis=0)
     kept = KnownRecipes(found.along, found.recipe, recipes, known, own.validation.scores, rows.n_readings)
     return ensemble, replace(findings, known_recipes=kept)

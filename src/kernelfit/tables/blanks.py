@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from kernelfit.arrays import Mask
-from kernelfit.data.frames import is_blank, with_zeros
+from kernelfit.data.frames import blank_among, is_blank, with_zeros
 from kernelfit.tables.cells import Kind, as_text, bound
 from kernelfit.tables.fields import Field
 from kernelfit.tables.sheet import Sheet
@@ -38,5 +38,5 @@ def _with_blanks(sheet: Sheet, field: Field, as_zero: bool) -> Field:
     if not (blanks := _blank_cells(sheet, field)).any():
         return field
     values = field.values.copy()
-    values[blanks] = {"U": "", "f": np.nan}.get(values.dtype.kind, "NaT")
+    values[blanks] = blank_among(values)
     return replace(field, values=with_zeros(values) if as_zero else values, readable=field.readable | blanks)
