@@ -76,3 +76,12 @@ def program(name):
     if path := shutil.which(name):
         return path
     return (pytest.fail if os.environ.get("KERNELFIT_ALL_TESTS") else pytest.skip)(f"{name} is not installed")
+
+
+def bell(x, centre, width):
+    return np.exp(-0.5 * ((x - centre) / width) ** 2)
+
+
+def held(model, x, values, **options):
+    lower, upper = model.interval(x, **options)
+    return np.mean((lower <= values) & (values <= upper))

@@ -184,9 +184,11 @@ def test_a_small_factorial_keeps_its_optimum(rng, n_heats, n_times):
     assert kernelfit.fit({"heat": heat, "time": time}, y).maximum().inputs["heat"] == pytest.approx(150, abs=12)
 
 
-def test_repeated_scans_do_not_flatter_the_scores(rng):
+@pytest.mark.parametrize("n_blanks", [0, 4])
+def test_repeated_scans_do_not_flatter_the_scores(rng, n_blanks):
     (X, y), (new, truth) = spectra(rng, 20), spectra(rng, 100)
     scans = np.repeat(X, 3, axis=0) + rng.normal(0, 0.01, (60, 300))
+    scans[np.arange(n_blanks) * 7, np.arange(n_blanks) * 50] = np.nan
     model = kernelfit.fit(scans, np.repeat(y + rng.normal(0, 0.1, 20), 3))
     assert model.cv.rmse > 0.5 * rmse(model.predict(new), truth + rng.normal(0, 0.1, 100))
     assert "repeated scans" in model.summary("en")

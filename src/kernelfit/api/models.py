@@ -8,19 +8,17 @@ import numpy as np
 
 from kernelfit import kernels
 from kernelfit.api import statements
-from kernelfit.api.data import Data, each_target
 from kernelfit.arguments import PathLike, as_path, whole_number, words_in
 from kernelfit.arrays import Array
 from kernelfit.data.columns import blanks_stated
-from kernelfit.data.dataset import Dataset
 from kernelfit.data.frames import bounds_of
-from kernelfit.data.specimens import averaged_scans
+from kernelfit.data.targets import Data, each_target
 from kernelfit.errors import InputError
 from kernelfit.files import Outputs
 from kernelfit.kernels import Kernel
 from kernelfit.kernels.category import with_categories
 from kernelfit.likelihoods.base import Likelihood, likelihood_named
-from kernelfit.model import branches, plain
+from kernelfit.model import plain
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
 from kernelfit.model.fitted import Fitted
@@ -184,7 +182,7 @@ def solve(
         if data.stream is not None:
             # The rows will be out of reach once the cluster has closed.
             validation = plain.cross_validate(process, data.points, data.measured, data.stream)
-        return _model(data, Ensemble((process,), np.ones(1)), Findings(validation))
+        return Model.of(data, Ensemble((process,), np.ones(1)), Findings(validation))
 
     if bounds_of(y) is not None:
         raise InputError("plain_bounds")
@@ -260,9 +258,8 @@ def fit(
     >>> model.predict([np.pi / 2]).round(1).tolist()
     [1.0]
     """
-    from kernelfit.search import pipeline, sweeps
-    from kernelfit.search.policy import POLICY
     from kernelfit.search.request import Request
+    from kernelfit.search.target import fitted
     from kernelfit.search.transforms import Bounds
 
     planner.check_request(solver, tolerance)
@@ -275,38 +272,17 @@ def fit(
     targets = each_target(X, y, errors, groups, bounds_of(y) if censored is None else censored, blanks_stated(blank))
     logged = statements.logged_names(log, targets)
 
-    def whole(data: Data, is_pooled: bool = False) -> Model:
-        limits = None if bounds is None else Bounds.checked(bounds, np.array([data.target.low, data.target.high]))
-        # With one category as the only input, leaving its replicates out together would leave nothing to go by.
-        merge = [column.kind for column in data.inputs] != ["category"]
-        is_spectra = chosen is None and groups is None and data.stream is None and POLICY.are_spectra(data.inputs)
-        if is_spectra and (means := averaged_scans(data.points, data.measured)) is not None:
-            model = whole(replace(data, points=means))
-            return replace(model, findings=replace(model.findings, averages_scans=True))
-        dataset = Dataset.gather(
-            data.inputs, data.points, data.measured, data.errors, data.batches, merge, data.censored
-        )
-        inputs = tuple(j for j, column in enumerate(data.inputs) if column.name in logged)
-        own = replace(
-            request, bounds=limits, log_inputs=inputs, log_target=data.target.name in logged, is_pooled=is_pooled
-        )
-        data = data if dataset.gaps is None else replace(data, points=dataset.points(np.argsort(dataset.rows)))
-        return _model(data, *pipeline.fit(own, replace(dataset, stream=data.stream)))
-
     def one(data: Data) -> Model:
-        may_sweep = chosen is None and groups is None and data.stream is None
-        is_curve = [column.kind for column in data.inputs] == ["number"]
-        if not (found := sweeps.branches(data.points[:, 0], data.measured) if may_sweep and is_curve else {}):
-            return whole(data)
-        fits = {name: whole(data.part(places), np.diff(places).max() > 1) for name, places in found.items()}
-        parts = tuple(replace(each, findings=replace(each.findings, branch=name)) for name, each in fits.items())
-        return replace(_model(data, *branches.joined(parts, list(found.values()), data.measured)), parts=parts)
+        limits = None if bounds is None else Bounds.checked(bounds, np.array([data.target.low, data.target.high]))
+        inputs = tuple(j for j, column in enumerate(data.inputs) if column.name in logged)
+        own = replace(request, bounds=limits, log_inputs=inputs, log_target=data.target.name in logged)
+        return _opened(fitted(own, data))
 
     return _for_each(one, targets)
 
 
-def as_list(fitted: Model | Models) -> list[Model]:
-    return [fitted] if isinstance(fitted, Model) else list(fitted.values())
+def as_list(models: Model | Models) -> list[Model]:
+    return [models] if isinstance(models, Model) else list(models.values())
 
 
 def load(path: PathLike) -> Model | Models:
@@ -334,12 +310,6 @@ def load(path: PathLike) -> Model | Models:
 def _opened(model: Fitted) -> Model:
     stored = {field.name: getattr(model, field.name) for field in fields(model)}
     return replace(Model(**stored), parts=tuple(map(_opened, model.parts)))
-
-
-def _model(data: Data, ensemble: Ensemble, findings: Findings) -> Model:
-    return Model(
-        data.inputs, data.target, data.named, ensemble, data.n_rows, data.points, data.measured, findings, data.rows
-    )
 
 
 def _for_each(one: Callable[[Data], Model], targets: list[Data]) -> Model | Models:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from kernelfit.api.data import Data
 from kernelfit.arguments import one_of
+from kernelfit.data.targets import Data
 from kernelfit.errors import InputError, unknown_name
 from kernelfit.words import Remark
 

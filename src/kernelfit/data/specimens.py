@@ -73,10 +73,12 @@ def averaged_scans(points: Array, measured: Array) -> Array | None:
     usual = int(np.bincount(sizes).argmax())
     if len(sizes) < _LEAST_SETS or not 2 <= usual <= _MOST_SCANS or np.mean(sizes % usual == 0) < _USUAL_SHARE:
         return None
-    # From each set's first row, so that a constant stays exactly what it was.
-    firsts, totals = points[np.unique(sets, return_index=True)[1]][sets], np.zeros((len(sizes), points.shape[1]))
-    np.add.at(totals, sets, points - firsts)
+    # From each set's highest value, so that a constant stays exactly what it was. A blank takes the others' mean.
+    order, starts = np.argsort(sets, kind="stable"), np.cumsum(sizes) - sizes
+    highest = np.fmax.reduceat(points[order], starts)
+    totals = np.add.reduceat(np.nan_to_num(points - highest[sets])[order], starts)
+    counts = np.add.reduceat(~np.isnan(points)[order], starts, dtype=np.int64)
     # Samples whose values are alike by chance show as a larger set, and are left as they are.
-    means = np.where((sizes <= usual)[sets, None], firsts + (totals / sizes[:, None])[sets], points)
-    shares = np.square(points - means).mean(axis=0) / (points.var(axis=0) + 1e-300) * usual / (usual - 1)
+    means = np.where((sizes <= usual)[sets, None], (highest + totals / np.maximum(counts, 1))[sets], points)
+    shares = np.nanmean(np.square(points - means), axis=0) / (np.nanvar(points, axis=0) + 1e-300) * usual / (usual - 1)
     return means if 1e-20 < np.median(shares) < _SCAN_VARIANCE else None

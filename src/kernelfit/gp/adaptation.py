@@ -1,6 +1,7 @@
 """A model with the adaptive kernel, whose rates and whose noise are learned in turns."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from kernelfit.data.dataset import Dataset
 from kernelfit.gp.binning import binned
 from kernelfit.gp.diffusion import Series, adapt
 from kernelfit.gp.inference import Inference
-from kernelfit.gp.learning import FURTHER_STEPS, FittedGP, learn
+from kernelfit.gp.learning import FURTHER_STEPS, TailoredGP, learn
 from kernelfit.gp.spec import ModelSpec, ParameterSpace
 from kernelfit.kernels import Adaptive
 from kernelfit.likelihoods.sites import summarise
@@ -20,21 +21,12 @@ _FURTHER_NOISE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class AdaptedGP(FittedGP):
+class AdaptedGP(TailoredGP):
     """`origin` is the model whose likelihood it started from. That kernel only serves to find pseudo-readings."""
 
     origin: ModelSpec
     order: int
-    penalty: float
     gain: float  # In evidence, over the same model with a constant rate.
-
-    @property
-    def log_posterior(self) -> float:
-        return -self.best.value - self.penalty
-
-    def afresh(self, data: Dataset, whole: Dataset | None = None) -> "AdaptedGP":
-        """On some of its rows, with no memory of the rates that the others called for."""
-        return adapted(self.origin, self.order, data, whole)
 
 
 def adapted(origin: ModelSpec, order: int, data: Dataset, whole: Dataset | None = None) -> AdaptedGP:
@@ -65,7 +57,8 @@ def adapted(origin: ModelSpec, order: int, data: Dataset, whole: Dataset | None 
         start = start if is_plain else learn(space, thinned(data), [start], FURTHER_STEPS).best.vector
         fit = learn(space, data, [start], steps=0)
         spec, scale, solver = fit.spec, fit.best.amplitude, planner.usual(fit.spec.kernel)
-    return AdaptedGP(fit.space, data, fit.best, origin, order, found.penalty, found.gain)
+    recipe = partial(adapted, origin, order, whole=whole or data)
+    return AdaptedGP(fit.space, data, fit.best, recipe, found.penalty, origin, order, found.gain)
 
 
 def thinned(data: Dataset) -> Dataset:

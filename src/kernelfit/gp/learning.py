@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -98,7 +98,8 @@ class TailoredGP(FittedGP):
 
     recipe: Callable[[Dataset], FittedGP]
     price: float  # In evidence, of the choices that the recipe made.
-    is_steady: bool = False  # Whether it stays near the readings however far out a point lies.
+    # Whether it stays near the readings however far out a point lies.
+    is_steady: bool = field(default=False, kw_only=True)
 
     @classmethod
     def of(cls, fit: FittedGP, recipe: Callable[[Dataset], FittedGP], price: float = 0.0) -> "TailoredGP":

@@ -11,15 +11,16 @@ from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.data import columns
 from kernelfit.data.columns import Column
 from kernelfit.data.imputer import Imputer
+from kernelfit.data.targets import Data
 from kernelfit.data.ties import Ties
 from kernelfit.errors import InputError
 from kernelfit.gp.process import GaussianProcess
 from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Kernel
-from kernelfit.model import insight, plain
+from kernelfit.model import insight, patchwork, plain
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Backtest, Candidate, Findings, Jump
-from kernelfit.model.patchwork import Patchwork, over_draws
+from kernelfit.model.patchwork import Patchwork
 from kernelfit.model.predictive import PredictiveDistribution
 from kernelfit.model.validation import Scores, Validation
 from kernelfit.solvers.interface import Diagnostics
@@ -43,6 +44,11 @@ class Fitted:
     findings: Findings
     kept_rows: Indices | None = None  # Which rows of X the points are, if they are only some.
     parts: tuple["Fitted", ...] = ()  # The branches of a sweep.
+
+    @classmethod
+    def of(cls, data: Data, ensemble: Ensemble, findings: Findings) -> Self:
+        rows = data.n_rows, data.points, data.measured
+        return cls(data.inputs, data.target, data.named, ensemble, *rows, findings, data.rows)
 
     @overload
     def predict(self, X: Any, return_std: Literal[False] = False, noise: bool = False) -> Array: ...
@@ -219,17 +225,7 @@ class Fitted:
         return self.ensemble.mean(points) if is_plain else self.predictive(points).mean
 
     def predictive(self, points: Array) -> PredictiveDistribution | Patchwork:
-        is_other, parts = np.isnan(points.sum(axis=1)), []
-        for rows in self._imputer.incomplete_blocks(points) if is_other.any() else ():
-            parts.append((rows, over_draws(self.ensemble, self._imputer.draws(points[rows]))))
-        if (known := self.findings.known_recipes) and len(rows := np.flatnonzero(known.include(points))):
-            parts.append((rows, known.ensemble.predictive(points[rows])))
-            is_other[rows] = True
-        if not parts:
-            return self.ensemble.predictive(points)
-        if len(rest := np.flatnonzero(~is_other)):
-            parts.append((rest, self.ensemble.predictive(points[rest])))
-        return Patchwork(parts)
+        return patchwork.predictive(self.ensemble, points, lambda: self._imputer, self.findings.known_recipes)
 
     @property
     def given_points(self) -> Array:

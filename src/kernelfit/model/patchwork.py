@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelfit.arrays import Array, Indices
+from kernelfit.data.imputer import Imputer
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.predictive import PredictiveDistribution
+from kernelfit.model.recipes import KnownRecipes
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,24 @@ class Patchwork:
         return np.concatenate([ask(part) for _, part in self.parts], axis=-1)[..., order]
 
 
-def over_draws(ensemble: Ensemble, draws: Array) -> PredictiveDistribution:
+def predictive(
+    ensemble: Ensemble, points: Array, imputer: Callable[[], Imputer], known: KnownRecipes | None
+) -> PredictiveDistribution | Patchwork:
+    """Points with blanks, and those at a recipe that was measured, each have their own way. The imputer is dear."""
+    is_other, parts = np.isnan(points.sum(axis=1)), []
+    for rows in imputer().incomplete_blocks(points) if is_other.any() else ():
+        parts.append((rows, _over_draws(ensemble, imputer().draws(points[rows]))))
+    if known and len(rows := np.flatnonzero(known.include(points))):
+        parts.append((rows, known.ensemble.predictive(points[rows])))
+        is_other[rows] = True
+    if not parts:
+        return ensemble.predictive(points)
+    if len(rest := np.flatnonzero(~is_other)):
+        parts.append((rest, ensemble.predictive(points[rest])))
+    return Patchwork(parts)
+
+
+def _over_draws(ensemble: Ensemble, draws: Array) -> PredictiveDistribution:
     """For points with blank inputs: a mixture over the values that the blanks may have had."""
     count, n_points, _ = draws.shape
     found = ensemble.predictive(np.vstack(list(draws)))

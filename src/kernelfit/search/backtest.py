@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from kernelfit import progress
 from kernelfit.arrays import Array, Indices
 from kernelfit.data.dataset import Dataset
-from kernelfit.gp.adaptation import AdaptedGP
+from kernelfit.gp.adaptation import AdaptedGP, adapted
 from kernelfit.gp.learning import FURTHER_STEPS, learn, space_for
 from kernelfit.gp.solution import Solution
 from kernelfit.model.ensemble import Ensemble
@@ -132,7 +132,7 @@ def _widening(distances: Array, scores: Array, horizon: float) -> float:
 def _on_the_past(member: Member, past: Dataset, scope: Scope) -> Solution:
     fit = member.fit
     if isinstance(fit, AdaptedGP):
-        return fit.afresh(past).solve(past)
+        return adapted(fit.origin, fit.order, past).solve(past)
     if scope.policy.is_nested(scope.data):
         fit = fit.continued(past, FURTHER_STEPS)
     return fit.solve(past, member.solver, scope.request.tolerance)

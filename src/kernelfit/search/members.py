@@ -111,7 +111,7 @@ def _finalists(
         return []
     # More rows show sharp features better, so a structure that trails on the search's few would only trail further.
     part = finalists[0].data
-    rival = adaptive[0] if adaptive[0].data is part else adaptive[0].afresh(part, scope.data)
+    rival = adaptive[0] if adaptive[0].data is part else adaptive[0].recipe(part)
     return finalists if max(fit.evidence for fit in finalists) > rival.evidence - _INVENTS else []
 
 

@@ -15,6 +15,7 @@ from kernelfit.data.dataset import Dataset
 from kernelfit.data.specimens import Specimens
 from kernelfit.data.ties import Ties
 from kernelfit.gp.learning import FittedGP
+from kernelfit.kernels.projection import Projection
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
 from kernelfit.model.recipes import KnownRecipes
@@ -39,8 +40,8 @@ from kernelfit.search.subsets import representative
 from kernelfit.search.transforms import has_evident_floor, with_floor
 from kernelfit.threads import single_threaded_blas
 
-# The traits of a model on principal components, and the share of the greatest weight from which another leads.
-_ON_COMPONENTS, _LEADING_SHARE = {"projection", "steps", "unscaled", "denoised"}, 0.2
+# The share of the greatest weight from which a model of the inputs leads one of their principal components.
+_LEADING_SHARE = 0.2
 
 
 def fit(
@@ -173,18 +174,18 @@ def _stack(
 def _in_order(fits: list[FittedGP], weights: Array) -> list[int]:
     """Those with any weight, heaviest first. But one whose numbers are in the user's units leads, if it counts."""
     order = [place for place in np.argsort(-weights, kind="stable").tolist() if weights[place]]
-    plain = (place for place in order if not _ON_COMPONENTS & set(fits[place].spec.kernel.traits()))
+    plain = (place for place in order if not isinstance(fits[place].spec.kernel, Projection))
     leader = next((place for place in plain if weights[place] > _LEADING_SHARE * weights.max()), order[0])
     return [leader, *(place for place in order if place != leader)]
 
 
 def _findings(leader: Member, ensemble: Ensemble, scope: Scope, table: Dataset) -> Findings:
     request, data, is_kept = scope.request, scope.data, table.among(scope.data)
-    is_bare = request.kernel is None or request.kernel is request.kernel.core
+    is_bare, kernel = request.kernel is None or request.kernel is request.kernel.core, leader.fit.spec.kernel
     return Findings(
         coefficients=leader.solution if table.stream is None else None,
         suspects=tuple(np.sort(table.rows[~is_kept]).tolist()),
-        hides_warp=is_bare and set(leader.fit.spec.kernel.traits()) <= {"warp", *_ON_COMPONENTS},
+        hides_warp=is_bare and (isinstance(kernel, Projection) or set(kernel.traits()) <= {"warp"}),
         kept_positive=request.bounds is None and ensemble.members[0].transform.lower is not None,
         distant_suspects=table.stream.n_rows - data.stream.n_rows if table.stream and data.stream else 0,
         wild=tuple(np.sort(data.rows[data.reading_weights < table.reading_weights[is_kept]]).tolist()),

@@ -21,7 +21,7 @@ from kernelfit.threads import spread
 
 _FOLDS = 5
 # Beforehand, beside 1 for each tailored rival.
-_FINALISTS_WEIGHT = 2.0
+_FINALISTS_WEIGHT, _MEANS_WEIGHT = 2.0, 0.4
 # Where a fold takes a solve of its own and units are many, it is one of this many, so that the rest is nearly all.
 _SMALL_FOLDS = 10
 # Steps without a fold: for a baseline from scratch, and for a finalist from there or from its own values.
@@ -58,8 +58,6 @@ def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -
         fresh = cache(partial(learn, baseline.space, rest, steps=_BASELINE_STEPS))
 
         def relearned(fit: FittedGP) -> FittedGP:
-            if isinstance(fit, AdaptedGP):
-                return fit.afresh(rest, data)
             if isinstance(fit, TailoredGP):
                 return fit.recipe(rest)
             if baseline.data is not data:
@@ -101,7 +99,7 @@ def by_solving(members: Sequence[Member], scope: Scope) -> HeldOut:
     fold_of = folds[data.site_of[scored.readings]]
 
     def by_adapting(fit: AdaptedGP, fold: int) -> Distribution:
-        again = fit.afresh(data.keep_sites(folds != fold), data)
+        again = fit.recipe(data.keep_sites(folds != fold))
         return again.solve(data, rescale=False).held_out(scored.readings[fold_of == fold])
 
     def held_out(member: Member) -> Distribution:
@@ -137,7 +135,8 @@ def _gathered(
 
 
 def _prior(fits: Sequence[FittedGP]) -> Prior:
-    """The search's finalists are variations on one model, so they share one weight."""
+    """The search's finalists are variations on one model, so they share one weight. The mean is not one of those."""
     is_tailored = np.array([isinstance(fit, TailoredGP) for fit in fits])
     weights = np.where(is_tailored, 1.0, _FINALISTS_WEIGHT / max((~is_tailored).sum(), 1))
+    weights = np.where([fit.spec.kernel.is_constant for fit in fits], np.minimum(weights, _MEANS_WEIGHT), weights)
     return Prior(weights, np.array([isinstance(fit, TailoredGP) and fit.is_steady for fit in fits]))

@@ -13,7 +13,7 @@ from kernelfit.kernels import Cliff, Matern
 from kernelfit.search.request import Scope
 from kernelfit.solvers import dense
 
-_MOST_CLIFFS, _STEPS = 6, 18
+_MOST_CLIFFS, _STEPS, _FOLD_STEPS = 6, 18, 7
 # Among fewer values of an input, a smooth kernel can step between any two.
 _LEAST_VALUES = 6
 # A step is worth learning from this share of its price, since a surface that has bent to it hides the rest.
@@ -32,16 +32,16 @@ def with_cliffs(leader: FittedGP, scope: Scope) -> Iterator[TailoredGP]:
         return
     # Noise that varies, or a warp, explains much of what looks like a step to the baseline.
     is_promising = _likeliest(leader, scope).gain > _PROMISING * math.log(scope.data.sites.size)
-    if is_promising and (found := _placed(scope, _MOST_CLIFFS, scope.data)).price:
+    if is_promising and (found := _placed(scope, _MOST_CLIFFS, _STEPS, scope.data)).price:
         yield found
 
 
-def _placed(scope: Scope, most: int, rows: Dataset) -> TailoredGP:
+def _placed(scope: Scope, most: int, steps: int, rows: Dataset) -> TailoredGP:
     """Each must pay for the choice of its place, though the two sides of a corner may only do so together."""
     plain = scope.baseline.proposal.with_values(kernel=scope.kit.joint(Matern(nu=2.5)).freed())
     space, price = space_for(plain, rows), math.log(rows.sites.size)
-    fit = learn(space, rows, scope.baseline.starts_for(space), _STEPS)
-    best, n_paid = TailoredGP.of(fit, partial(_placed, scope, 0)), 0
+    fit = learn(space, rows, scope.baseline.starts_for(space), steps // 3)
+    best, n_paid = TailoredGP.of(fit, partial(_placed, scope, 0, _FOLD_STEPS)), 0
     places: list[Place] = []
     while len(places) < min(most, n_paid + 2) and (place := _likeliest(fit, scope)).gain > _PROMISING * price:
         places.append(place)
@@ -50,9 +50,9 @@ def _placed(scope: Scope, most: int, rows: Dataset) -> TailoredGP:
         space = space_for(
             plain.with_values(kernel=cliffs.with_values(gap=tuple(rows.columns[j].span for j in columns))), rows
         )
-        fit = learn(space, rows, [space.centre, *fit.starts_for(space)], _STEPS)
+        fit = learn(space, rows, [space.centre, *fit.starts_for(space)], steps)
         # A fold finds its own places, but need not look for more than all the rows showed.
-        priced = TailoredGP.of(fit, partial(_placed, scope, len(places)), len(places) * price)
+        priced = TailoredGP.of(fit, partial(_placed, scope, len(places), _FOLD_STEPS), len(places) * price)
         if priced.log_posterior > best.log_posterior:
             best, n_paid = priced, len(places)
     return best
