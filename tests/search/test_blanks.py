@@ -127,3 +127,32 @@ def test_the_commands_take_a_blank_for_zero_and_a_number_for_a_name(run, recipes
     assert pick["inputs"]["machine"] == "2"
     notes = run("suggest", recipes, "--maximize", "y", "--out", folder / "unknown.xlsx", "--json").json["notes"]
     assert any("--blank zero" in note for note in notes)
+
+
+@pytest.mark.parametrize("log", [None, "x1"])
+def test_blanks_below_a_limit_of_detection_are_taken_to_lie_there(rng, tmp_path, log):
+    def table(n_rows):
+        X = rng.random((n_rows, 3))
+        y = 10 * X[:, 0] + 3 * X[:, 1] + rng.normal(0, 0.3, n_rows)
+        X[X[:, 0] < 0.3, 0] = np.nan
+        return X, y
+
+    kernelfit.fit(*table(80), log=log).save(tmp_path / "model.kfit")
+    model, (X, y) = kernelfit.load(tmp_path / "model.kfit"), table(400)
+    is_blank = np.isnan(X[:, 0])
+    assert rmse(model.predict(X[is_blank]), y[is_blank]) < 1.2
+    assert "outside its recorded values" in model.summary("en")
+
+
+def test_blanks_at_random_are_not(rng):
+    X = rng.random((80, 3))
+    y = 10 * X[:, 0] + 3 * X[:, 1] + rng.normal(0, 0.3, 80)
+    X[rng.random(X.shape) < [0.3, 0.1, 0]] = np.nan
+    assert not any(column.blanks_within for column in kernelfit.fit(X, y).inputs)
+
+
+def test_a_blank_in_a_recipe_makes_no_further_specimen(rng):
+    X = np.c_[np.repeat(rng.random((8, 2)), 12, axis=0), np.tile(np.arange(12.0), 8)]
+    y = X[:, 2] + np.repeat(rng.normal(0, 3, 8), 12) + rng.normal(0, 0.2, 96)
+    X[::17, 0] = np.nan
+    assert "holds 8 specimens" in kernelfit.fit(X, y).summary("en")

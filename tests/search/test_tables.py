@@ -194,6 +194,48 @@ def test_repeated_scans_do_not_flatter_the_scores(rng, n_blanks):
     assert "repeated scans" in model.summary("en")
 
 
+def test_scans_in_sets_of_any_size_are_averaged_and_rounded_targets_are_not(rng):
+    X, y = spectra(rng, 20)
+    counts = rng.integers(2, 6, 20)
+    scans = np.repeat(X, counts, axis=0) + rng.normal(0, 0.01, (counts.sum(), 300))
+    assert kernelfit.fit(scans, np.repeat(y + rng.normal(0, 0.1, 20), counts)).cv.rmse > 0.05
+    X, y = spectra(rng, 100)
+    assert not kernelfit.fit(X, y.round(1)).findings.averages_scans
+
+
+@pytest.mark.parametrize("n_channels", [40, 200])
+def test_a_few_standards_give_a_line_and_no_staircase(rng, n_channels):
+    def measured(amounts):
+        bands = np.exp(-(((np.linspace(0, 1, n_channels) - np.c_[[0.3, 0.38, 0.6]]) / 0.08) ** 2))
+        return np.c_[amounts, rng.uniform(0, 0.3, (len(amounts), 2))] @ bands + rng.normal(
+            0, 0.01, (len(amounts), n_channels)
+        )
+
+    standards, between = np.repeat([1, 1.5, 2], 12), rng.uniform(1, 2, 200)
+    model, new = kernelfit.fit(measured(standards), standards), measured(between)
+    assert rmse(model.predict(new), between) < 0.015
+    assert n_channels <= 40 or model.outside(new).mean() < 0.2
+
+
+@pytest.mark.parametrize(("n_recipes", "n_readings"), [(3, 12), (4, 12), (5, 6), (12, 3)])
+def test_recipes_that_lie_on_a_plane_by_luck_do_not_flatter(rng, n_recipes, n_readings):
+    filler, cure = (np.repeat(rng.permutation(n_recipes) + rng.random(n_recipes), n_readings) for _ in range(2))
+    heat = np.tile(np.linspace(20, 200, n_readings), n_recipes)
+    own = np.repeat(rng.normal(0, 3, n_recipes), n_readings) if n_recipes > 5 else 2 * filler
+    model = kernelfit.fit(
+        {"filler": filler, "cure": cure, "heat": heat}, own - 0.15 * heat + rng.normal(0, 0.3, len(heat))
+    )
+    assert model.cv.rmse > 0.6 * own.std() > 0.6 * model.cv_known.rmse
+
+
+def test_runs_at_four_settings_of_an_oven_are_no_specimens(rng):
+    heat, time, bar = rng.choice([100, 150, 200, 250], 48), rng.uniform(1, 10, 48), rng.uniform(1, 3, 48)
+    y = 80 - ((heat - 190) / 15) ** 2 + time + 2 * bar + rng.normal(0, 0.3, 48)
+    model = kernelfit.fit({"heat": heat, "time": time, "bar": bar}, y)
+    assert model.cv_known is None
+    assert model.predict([[190, 5, 2]]) == pytest.approx(89, abs=2)
+
+
 def test_suggestions_keep_a_copy_in_step_and_a_total_that_one_row_misses(rng):
     parts, heat = np.round(100 * rng.dirichlet([2, 2, 2], 24)), rng.integers(20, 90, 24) * 1.0
     parts[:, 2] = 100 - parts[:, :2].sum(axis=1) + 5 * (np.arange(24) == 9)

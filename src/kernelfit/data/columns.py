@@ -30,6 +30,8 @@ from kernelfit.words.numbers import significant
 # What a blank input is taken for.
 Blanks = Literal["refused", "unknown", "zero"]
 
+# Among so many inputs nearly every new row passes some range, so it must do that by this share of the range.
+_WIDE, _WIDE_SLACK = 40, 0.5
 _EPOCH = np.datetime64(0, "us")
 _DAY, _SECOND = np.timedelta64(86_400_000_000, "us"), np.timedelta64(1_000_000, "us")
 _SECONDS = {"year": 365.25 * 86400, "day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
@@ -45,6 +47,7 @@ class Column:
     high: float
     levels: tuple[str, ...] = ()
     blank_is_zero: bool = False
+    blanks_within: tuple[float, float] | None = None  # Where its blanks lie, if not among its values.
 
     @classmethod
     def of(cls, name: str, values: NDArray[Any]) -> "Column":
@@ -196,7 +199,7 @@ def encode(columns: Sequence[Column], X: Any, by_name: bool, blanks: bool = Fals
 def outside(columns: Sequence[Column], points: Array) -> Mask:
     """For each point and input, whether it lies beyond that input's range, or in an unseen category."""
     lows, highs = np.array([(column.low, column.high) for column in columns]).T
-    slack = 1e-9 * (highs - lows)
+    slack = (_WIDE_SLACK if len(columns) > _WIDE else 1e-9) * (highs - lows) * [not each.levels for each in columns]
     return np.asarray((points < lows - slack) | (points > highs + slack))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from kernelfit.arrays import Array, Indices, blocks
 from kernelfit.data.columns import Column
@@ -29,6 +29,7 @@ class Imputer:
     values: Sequence[Array]  # Of each input: those that were seen, in order.
     loadings: Array  # By input and factor.
     own_variances: Array
+    blanks_within: Sequence[tuple[float, float] | None]
 
     @classmethod
     def of(cls, columns: Sequence[Column], points: Array) -> "Imputer":
@@ -38,11 +39,12 @@ class Imputer:
         # From the whole table, as a rare input may have no value among those rows.
         values = [np.sort(_thinned(column[~np.isnan(column)])) for column in points.T]
         are_categories = [column.kind == "category" for column in columns]
-        imputer = cls(ties, are_categories, values, np.zeros((count, 0)), np.ones(count))
+        within = [column.blanks_within for column in columns]
+        imputer = cls(ties, are_categories, values, np.zeros((count, 0)), np.ones(count), within)
         scores = imputer._scores(rows)
         scores[:, are_categories] = 0.0
         for _ in range(_ROUNDS if np.isnan(scores).any() else 1):
-            imputer = cls(ties, are_categories, values, *_factors(*imputer._expected(scores)))
+            imputer = cls(ties, are_categories, values, *_factors(*imputer._expected(scores)), within)
         return imputer
 
     def draws(self, points: Array) -> Array:
@@ -63,6 +65,8 @@ class Imputer:
             rows, seen = is_blank[:, j], self.values[j]
             wanted = means[rows, j] + np.sqrt(variances[rows, j]) * deviates[rows, j].T
             found = np.interp(wanted, _even_scores(len(seen)), seen)
+            if within := self.blanks_within[j]:
+                found = within[0] + (within[1] - within[0]) * ndtr(deviates[rows, j].T)
             filled[:, rows, j] = np.rint(found) if self.are_categories[j] else found
         return filled
 

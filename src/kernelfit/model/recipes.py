@@ -19,6 +19,7 @@ class KnownRecipes:
     ensemble: Ensemble
     scores: Scores
     n_general_rows: int  # Those that the model for new recipes was fitted to.
+    are_too_few: bool
 
     def include(self, points: Array) -> Mask:
         numbers = number_rows(np.vstack([self.recipes, points[:, self.inputs]]))

@@ -104,7 +104,9 @@ def parity(axes: Axes, model: Fitted, words: Words) -> None:
     middle = float(np.median(model.measured))
     axes.axline((middle, middle), slope=1, color=BLUE, linewidth=1)
     _mark_suspects(axes, model, model.measured, held_out.mean, words)
-    if model.suspect_places:
+    if hits := list(model.findings.lone) if model.ensemble.hits else []:
+        axes.plot(model.measured[hits], held_out.mean[hits], "o", color=ORANGE, mfc="none", ms=11, label=words("hit"))
+    if model.suspect_places or hits:
         axes.legend()
     name = plain(model.target.name, 36)
     axes.set(title=words("parity"), xlabel=words("measured_of", name=name), ylabel=words("predicted_of", name=name))

@@ -182,6 +182,8 @@ def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[s
         found.append(words("caution_scans"))
     if (known := findings.known_recipes) and known.n_general_rows < model.n_rows - len(findings.suspects):
         found.append(words("caution_thinned", rows=known.n_general_rows))
+    if known and known.are_too_few:
+        found.append(words("caution_few_recipes"))
     if findings.blanks is not None:
         found += _about_blanks(model, findings.blanks, words)
     if model.findings.distant_suspects:
@@ -208,6 +210,10 @@ def _about_blanks(model: Fitted, blanks: Mask, words: Words) -> list[str]:
     columns = [model.inputs[j] for j in np.flatnonzero(blanks.any(axis=0)).tolist()]
     names = abridged([column.name for column in columns], _LISTED_ROWS)
     found = [words("caution_blank_inputs", count=int(blanks.sum()), rows=int(blanks.any(axis=1).sum()), names=names)]
+    for column in columns:
+        if column.blanks_within:
+            low, high = (column.show(end, 3) for end in column.blanks_within)
+            found.append(words("caution_blank_range", name=column.name, low=low, high=high))
     # An amount is nearer to zero than its range is long, as a furnace's temperature is not.
     if amounts := [column.name for column in columns if column.kind == "number" and 0 < column.low < column.span]:
         found.append(words("caution_blank_zero", names=abridged(amounts, _LISTED_ROWS)))

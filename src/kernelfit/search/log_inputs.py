@@ -23,7 +23,10 @@ def logged(table: Dataset, chosen: Sequence[int]) -> Dataset:
 
     columns, gaps = list(table.columns), table.gaps
     for j in chosen:
-        columns[j] = replace(columns[j], low=math.log(columns[j].low), high=math.log(columns[j].high))
+        low, high, within = columns[j].low, columns[j].high, columns[j].blanks_within
+        # Zero has no logarithm, so blanks below the lowest value reach down to a tenth of it.
+        within = within and (math.log(max(within[0], low / 10)), math.log(within[1]))
+        columns[j] = replace(columns[j], low=math.log(low), high=math.log(high), blanks_within=within)
     if gaps is not None:
         incomplete = taken(gaps.points)
         gaps = Gaps(Imputer.of(columns, incomplete), incomplete)

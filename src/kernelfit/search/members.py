@@ -18,6 +18,7 @@ from kernelfit.search.rounds import Search
 from kernelfit.search.structure import has_structure, shares_structure
 from kernelfit.search.subsets import representative
 from kernelfit.search.tailored import tailored_rivals
+from kernelfit.search.tailored.standards import is_line
 from kernelfit.solvers import planner
 from kernelfit.threads import spread
 
@@ -59,6 +60,7 @@ def members_of_small(
         and (scope.has_many_inputs or not fits[0].spec.kernel.n_periods)
         and (tailored := tailored_rivals(fits[0], scope))
     ):
+        fits = [] if all(map(is_line, tailored)) else fits
         # A wide table's baseline is one of them, but for being built afresh in each fold.
         fits = [*(fit for fit in fits if not scope.is_wide or fit.spec.kernel.is_constant), *tailored]
     if adaptive:

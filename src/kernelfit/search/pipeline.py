@@ -3,6 +3,7 @@
 data set → screen for outliers → propose and learn models → predict held-out rows → stack → condition → model
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -52,7 +53,7 @@ def fit(
     request = request.suited_to(table, policy)
     seen = log_inputs.logged(table, request.log_inputs) if request.log_inputs else table
     if request.kernel is None:
-        seen = _counting_copies_once(seen, table)
+        seen = _passing_over(seen, Ties.of(table.columns, table.sites).copied)
     is_raw = Scope(request, policy, seen).may_adapt and seen.errors is None and seen.censored is None
     seen, step = with_least_errors(seen) if is_raw else (seen, 0.0)
     with single_threaded_blas(table.n_sites <= policy.search_sites):
@@ -92,25 +93,37 @@ def _for_new_recipes(
     scope = plain.scope
     along = tuple(j for j in scope.kit.numeric if j not in found.recipe)
     rows, request = by_specimen(scope, plain.table, found), replace(scope.request, keep_all=True, along=along)
-    general = _fit(Scope(request, scope.policy, rows), replace(plain.table, batches=found.of_site))
-    # Rows that were only thinned out are no suspects.
-    general = general._replace(findings=replace(general.findings, suspects=plain.findings.suspects))
-    (ensemble, findings), (known, own) = _in_users_terms(general, table), answer
+
+    def general(rows: Dataset) -> tuple[Ensemble, Findings]:
+        outcome = _fit(Scope(request, scope.policy, rows), replace(plain.table, batches=found.of_site))
+        # Rows that were only thinned out are no suspects.
+        findings = replace(outcome.findings, suspects=plain.findings.suspects)
+        return _in_users_terms(outcome._replace(findings=findings), table)
+
+    (ensemble, findings), (known, own) = general(rows), answer
     if findings.validation is None or own.validation is None:
         return ensemble, findings
-    if findings.validation.scores.rmse < FLATTERS * own.validation.scores.rmse:
+    held = findings.validation
+    if found.may_fit_by_luck:
+        blind, by_chance = general(_passing_over(rows, found.recipe))
+        members, weights = ensemble.members + blind.members, np.append(ensemble.weights, blind.weights) / 2
+        ensemble = replace(ensemble, members=members, weights=weights)
+        held = max(held, by_chance.validation or held, key=lambda each: each.scores.rmse)
+    if held.scores.rmse < FLATTERS * own.validation.scores.rmse:
         return answer
-    recipes = np.unique(table.sites[:, found.recipe], axis=0)
-    kept = KnownRecipes(found.along, found.recipe, recipes, known, own.validation.scores, rows.n_readings)
-    return ensemble, replace(findings, known_recipes=kept)
+    given = (table.sites if table.gaps is None else table.gaps.points)[:, found.recipe]
+    recipes = np.unique(given[~np.isnan(given).any(axis=1)], axis=0)
+    scores, size = own.validation.scores, rows.n_readings
+    kept = KnownRecipes(found.along, found.recipe, recipes, known, scores, size, found.may_fit_by_luck)
+    return ensemble, replace(findings, validation=held, known_recipes=kept)
 
 
-def _counting_copies_once(seen: Dataset, table: Dataset) -> Dataset:
-    """Kernels pass over an input that does not vary."""
-    if not (copied := Ties.of(table.columns, table.sites).copied):
-        return seen
-    columns = (replace(column, high=column.low) if j in copied else column for j, column in enumerate(seen.columns))
-    return replace(seen, columns=tuple(columns))
+def _passing_over(data: Dataset, inputs: Collection[int]) -> Dataset:
+    """Kernels pass over a number that does not vary."""
+    if not (inputs := [j for j in inputs if not data.columns[j].levels]):
+        return data
+    columns = (replace(column, high=column.low) if j in inputs else column for j, column in enumerate(data.columns))
+    return replace(data, columns=tuple(columns))
 
 
 def _fit(start: Scope, table: Dataset) -> Outcome:

@@ -48,6 +48,8 @@ class Policy:
     # length scale for each.
     many_inputs: int = 25
     wide_inputs: int = 100
+    # Repeated scans are sought by the distance between each two rows.
+    scanned_rows: int = 5000
 
     # Models are compared on at most this many sites.
     search_sites: int = 400
@@ -79,8 +81,9 @@ class Policy:
         """Among several inputs it takes a large table for every row to have close neighbours."""
         return data.n_sites >= self.dense_sites if len(data.columns) == 1 else not self.is_nested(data)
 
-    def are_spectra(self, columns: Sequence[Column]) -> bool:
-        return len(columns) >= self.many_inputs and all(column.kind == "number" for column in columns)
+    def are_spectra(self, columns: Sequence[Column], n_rows: int) -> bool:
+        is_wide = len(columns) >= self.many_inputs and n_rows <= self.scanned_rows
+        return is_wide and all(column.kind == "number" for column in columns)
 
     def is_threaded(self, data: Dataset) -> bool:
         return data.n_sites >= self.threaded_sites

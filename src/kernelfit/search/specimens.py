@@ -23,9 +23,26 @@ def specimens_in(scope: Scope, table: Dataset) -> Specimens | None:
     """Of the ways to read the table, that in which a specimen is hardest to predict."""
     if table.batches is not None or table.stream is not None or not scope.is_table:
         return None
-    ways = islice(possible_specimens(table.columns, table.sites), _MOST_TRIED)
+    order = table.site_of[np.argsort(table.rows)]
+    ways = [
+        _whole_again(way, table) for way in islice(possible_specimens(table.columns, table.sites, order), _MOST_TRIED)
+    ]
     ratio, found = max(((_ratio(scope, way), way) for way in ways), key=lambda pair: pair[0], default=(0.0, None))
-    return found if ratio > FLATTERS else None
+    return found if ratio > FLATTERS else next((way for way in ways if way.may_fit_by_luck), None)
+
+
+def _whole_again(way: Specimens, table: Dataset) -> Specimens:
+    """A row with a blank in its recipe belongs to the specimen that agrees with the rest of it, if just one does."""
+    if table.gaps is None:
+        return way
+    recipes, of_site = np.empty((table.n_sites, len(way.recipe))), way.of_site.copy()
+    recipes[table.site_of] = table.gaps.points[table.rows][:, way.recipe]
+    complete = np.flatnonzero(~np.isnan(recipes).any(axis=1))
+    firsts = complete[np.unique(of_site[complete], return_index=True)[1]]
+    for site in np.setdiff1d(np.arange(table.n_sites), complete).tolist():
+        if len(alike := firsts[((recipes[firsts] == recipes[site]) | np.isnan(recipes[site])).all(axis=1)]) == 1:
+            of_site[site] = of_site[alike[0]]
+    return way._replace(of_site=np.unique_inverse(of_site).inverse_indices)
 
 
 def by_specimen(scope: Scope, table: Dataset, found: Specimens) -> Dataset:

@@ -51,7 +51,7 @@ def _keys(same: str, **renamed: str) -> dict[str, str]:
 
 RECORDS: dict[type, dict[str, str]] = {
     Fitted: _keys("inputs target named ensemble n_rows points measured findings kept_rows", branches="parts"),
-    Column: _keys("name kind low high levels blank_is_zero"),
+    Column: _keys("name kind low high levels blank_is_zero blanks_within"),
     Findings: _keys(
         "validation coefficients ranking suspects distant_suspects kept_positive hides_warp wild lone censored jumps "
         "backtest rounding log_inputs fights_direction branch blanks input_sample known_recipes "
@@ -64,7 +64,7 @@ RECORDS: dict[type, dict[str, str]] = {
     Candidate: _keys("kernel traits rmse rmse_error log_density log_density_error weight"),
     Ensemble: _keys("members weights freedom tails forecast direction box hits"),
     Hit: _keys("point widths value noise_variance"),
-    KnownRecipes: _keys("along inputs recipes ensemble scores n_general_rows"),
+    KnownRecipes: _keys("along inputs recipes ensemble scores n_general_rows are_too_few"),
     Components: _keys("view features centre directions sizes"),
     View: _keys("standardised denoised in_steps"),
     Features: _keys("inputs levels lows highs"),

@@ -15,7 +15,9 @@ def try_recipes(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
     """What sets specimens apart may be nothing in their recipes, a line in them, or their recipes alone."""
     kit, along, proposal = scope.kit, scope.request.along, leader.proposal
     curve = kit.over(Matern(nu=2.5), list(along))
-    line = sum(map(kit.category, kit.categorical), kit.over(Linear(), [j for j in kit.numeric if j not in along]))
+    if not (recipe := [j for j in kit.numeric if j not in along]):
+        return
+    line = sum(map(kit.category, kit.categorical), kit.over(Linear(), recipe))
     yield proposal.with_kernel(curve)
     yield proposal.with_kernel(curve * (1 + 0.3 * line))
     if scope.data.n_units < _TELLING_RECIPES:
