@@ -176,6 +176,8 @@ def solve(
     stated, ridge = kernels.kernel(kernel), plain.checked_ridge(ridge)
 
     def one(data: Data) -> Model:
+        if data.outcomes:
+            raise InputError("outcomes_options", name=data.target.name)
         rows = data.stream or (data.points, data.measured)
         process = plain.solve(with_categories(stated, data.inputs), ridge, rows, solver, tolerance)
         validation = None
@@ -216,7 +218,8 @@ def fit(
         A vector, a matrix, a dict of columns, a pandas, polars or Arrow frame, or a Dask collection. Text is
         categories, and dates are dates. Among several inputs, NaN or None is a blank, and its row is kept.
     y : array-like or frame
-        One target, or a column for each. Each of several is fitted to the rows in which it is not NaN.
+        One target, or a column for each. Each of several is fitted to the rows in which it is not NaN. For
+        one of two outcomes, such as "pass" and "fail" or 1 and 0, the model predicts the chance.
     kernel : Kernel or str
         A kernel, its text, or "auto" to search for one.
     ridge : float, optional

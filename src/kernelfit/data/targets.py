@@ -8,6 +8,7 @@ import numpy as np
 from kernelfit.arrays import Array, Indices, number_rows
 from kernelfit.data import columns, frames
 from kernelfit.data.columns import Blanks, Column
+from kernelfit.data.outcomes import Outcomes
 from kernelfit.data.partitions import is_lazy
 from kernelfit.data.stream import Stream
 from kernelfit.errors import InputError
@@ -28,6 +29,7 @@ class Data:
     batches: Indices | None = None
     stream: Stream | None = None
     censored: Array | None = None
+    outcomes: Outcomes | None = None  # If the target was given as two words, for which it has 0 and 1.
 
     def part(self, places: Indices) -> "Data":
         """Some rows of a table of numbers, with the ranges that they have."""
@@ -52,6 +54,8 @@ def each_target(
     inputs, points = columns.describe(X, blanks)
     columns.refuse_numbers_as_text(inputs, X)
     targets = frames.matching(y, "y", len(points), blanks=True)
+    words = {name: Outcomes.among(np.unique(own).tolist()) for name, own in targets.items() if own.dtype.kind == "U"}
+    targets = {name: pair.encoded(own) if (pair := words.get(name)) else own for name, own in targets.items()}
     known = [~frames.is_blank(values) for values in targets.values()]
     if not (measured_at_all := np.logical_or.reduce(known)).all():
         raise InputError("frame_missing", name=next(iter(targets)), row=measured_at_all.argmin())
@@ -73,6 +77,7 @@ def each_target(
         deviations = None if stated is None else _deviations(stated[0], stated[1][chosen])
         batches = None if labels is None else number_rows(labels[chosen])
         data = Data(*own, target, measured, frames.has_names(X), len(measured), rows, deviations, batches)
+        data = replace(data, outcomes=words.get(name))
         found.append(replace(data, censored=side[chosen]) if side is not None and side[chosen].any() else data)
     return found
 

@@ -150,5 +150,5 @@ class Likelihood(Component, ABC):
 def likelihood_named(name: str | Likelihood) -> Likelihood:
     if isinstance(name, Likelihood):
         return name
-    one_of(Remark("a_likelihood"), name, list(LIKELIHOODS))
+    one_of(Remark("a_likelihood"), name, [each for each in LIKELIHOODS if each != "pass_fail"])
     return LIKELIHOODS[name]()

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr, ndtri, owens_t
 
 from kernelfit.arrays import Array
 
-Kind = Literal["identity", "sqrt", "log", "logit", "arcsine"]
+Kind = Literal["identity", "sqrt", "log", "logit", "arcsine", "probit"]
 KINDS = get_args(Kind)
 # Past this many units, which is well above the data, the logarithm goes on as a straight line. An exponential
 # tail would turn a wide error bar into a mean far above anything that was measured.
@@ -63,6 +63,8 @@ class TargetTransform:
                     z = np.log(scaled.clip(0, self.reach)) + np.maximum(scaled / self.reach - 1, 0)
                 case "logit":
                     z = logit(np.clip(scaled, 0, 1))
+                case "probit":
+                    z = ndtri(np.clip(scaled, 0, 1))
                 case "arcsine":
                     z = np.arcsin(np.sqrt(np.clip(scaled, 0, 1)))
                 case _:
@@ -78,6 +80,8 @@ class TargetTransform:
                 scaled = np.exp(np.minimum(z, np.log(self.reach))) * (1 + np.maximum(z - np.log(self.reach), 0))
             case "logit":
                 scaled = expit(z)
+            case "probit":
+                scaled = ndtr(z)
             case "arcsine":
                 scaled = np.sin(np.clip(z, 0, np.pi / 2)) ** 2
             case _:
@@ -91,7 +95,7 @@ class TargetTransform:
         """dz/dy, averaged over a step, which keeps it finite for a measurement of exactly zero."""
         if self.kind == "identity":
             return np.full(len(values), 1 / abs(self.unit))
-        ends = (0.0, 1.0) if self.kind in ("logit", "arcsine") else (0.0, np.inf)
+        ends = (0.0, 1.0) if self.kind in ("logit", "arcsine", "probit") else (0.0, np.inf)
         low, high = sorted(self.origin + self.unit * end for end in ends)
         below = np.maximum(values - resolution, values - (values - low) / 2)
         above = np.minimum(values + resolution, values + (high - values) / 2)
@@ -105,6 +109,9 @@ class TargetTransform:
         """The mean and variance of y when z is normal."""
         if self.is_linear:
             return self.backward(mean), variance * self.unit**2
+        if self.kind == "probit":
+            chance = ndtr(score := mean / np.sqrt(1 + variance))
+            return chance, np.maximum(chance * (1 - chance) - 2 * owens_t(score, 1 / np.sqrt(1 + 2 * variance)), 0.0)
         centre, sd = self.backward(mean), np.sqrt(variance)
         first, second = np.zeros_like(centre), np.zeros_like(centre)
         for node, weight in zip(_NODES, _WEIGHTS, strict=True):

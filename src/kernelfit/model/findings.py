@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kernelfit.arrays import Array, Mask
+from kernelfit.data.outcomes import Outcomes
 from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Kernel
 from kernelfit.model.recipes import KnownRecipes
@@ -65,3 +66,4 @@ class Findings:
     known_recipes: KnownRecipes | None = None
     has_specimens: bool = False  # Whether it has them though they were not held out whole, as a named kernel's are not.
     averages_scans: bool = False
+    outcomes: Outcomes | None = None  # If the target is one of two, and the model gives a chance.

@@ -11,6 +11,7 @@ from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.data import columns
 from kernelfit.data.columns import Column
 from kernelfit.data.imputer import Imputer
+from kernelfit.data.outcomes import Outcomes
 from kernelfit.data.targets import Data
 from kernelfit.data.ties import Ties
 from kernelfit.errors import InputError
@@ -315,6 +316,11 @@ class Fitted:
     def cv_known(self) -> Scores | None:
         """With one curve for each specimen, `cv` is for a new recipe, and this for a new reading of a known one."""
         return None if self.findings.known_recipes is None else self.findings.known_recipes.scores
+
+    @property
+    def outcomes(self) -> Outcomes | None:
+        """For a target of two outcomes: `predict` gives the chance of the `counted` one, and not of the `other`."""
+        return self.findings.outcomes
 
     @property
     def backtest(self) -> Backtest | None:

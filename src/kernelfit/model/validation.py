@@ -1,7 +1,7 @@
 """How well a model predicts rows that it did not see."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,13 +13,18 @@ _HELD_SHARE, _MOST_HELD = 0.1, 10_000
 
 @dataclass(frozen=True)
 class Scores:
-    """`coverage` is the share of measurements inside their 95% intervals; `r2_error` is R²'s standard error."""
+    """`coverage` is the share of measurements inside their 95% intervals; `r2_error` is R²'s standard error.
+
+    For two outcomes the errors are those of the chances, and `accuracy` is the share of likelier ones that came true.
+    """
 
     rmse: float
     r2: float
     coverage: float
     rmse_error: float
     r2_error: float
+    log_loss: float | None = field(default=None, repr=False)
+    accuracy: float | None = field(default=None, repr=False)
 
     @property
     def beats_the_mean(self) -> bool:
@@ -92,6 +97,17 @@ def score(
         paired = ((measured - mean) / spread) ** 2 - (1 - r2) * (departures / spread) ** 2
         r2_error = _mean_with_error(paired, weights, batches)[1]
     return Scores(rmse, r2, coverage, rmse_error, r2_error)
+
+
+def log_losses(passed: Array, chances: Array) -> Array:
+    return np.asarray(-np.log(np.where(passed > 0, chances, 1 - chances).clip(1e-15)))
+
+
+def score_chances(passed: Array, chances: Array, batches: Indices | None) -> Scores:
+    """An outcome that was given under 5% counts as outside its interval."""
+    scores = score(passed, np.array([chances, chances > 0.95, chances >= 0.05]), batches=batches)
+    accuracy = float(np.mean((chances > 0.5) == passed))
+    return replace(scores, log_loss=float(log_losses(passed, chances).mean()), accuracy=accuracy)
 
 
 def _mean_with_error(values: Array, weights: Array | None, batches: Indices | None) -> tuple[float, float]:

@@ -22,14 +22,15 @@ def fit_figure(model: Fitted, words: Words) -> Figure:
         else:
             axes = figure.subplot_mosaic("AB;AC", width_ratios=[3, 2])
             panels.parity(axes["A"], model, words)
-        panels.residuals(axes["B"], model, words)
+        (panels.separation if model.outcomes else panels.residuals)(axes["B"], model, words)
         (panels.importance if len(model.inputs) > MANY_INPUTS else panels.coefficients)(axes["C"], model, words)
         lines = {"figure_scores": model.cv} | ({"figure_scores_all": model.cv_all} if model.suspect_places else {})
         said = (
             words(key, rmse=each.rmse, r2=r_squared(each.r2), coverage=each.coverage, count=len(model.suspect_places))
             for key, each in lines.items()
         )
-        figure.suptitle("\n".join(said))
+        chances = model.outcomes and words("figure_chances", loss=model.cv.log_loss, accuracy=model.cv.accuracy)
+        figure.suptitle(chances or "\n".join(said))
     return figure
 
 

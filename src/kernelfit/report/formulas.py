@@ -37,7 +37,7 @@ def can_express(model: Fitted) -> bool:
     leaves, cells = list(kernel.core.leaves()), [_LONGEST_CELL] * count
     ensemble = model.ensemble
     is_one_curve = len(ensemble.members) == 1 and not (ensemble.tails or ensemble.direction or ensemble.hits)
-    is_one_curve = is_one_curve and model.findings.known_recipes is None
+    is_one_curve = is_one_curve and model.findings.known_recipes is None and not model.outcomes
     if not is_one_curve or (ensemble.forecast and ensemble.forecast.share) or model.n_rows > MOST_ROWS:
         return False
     if count > MOST_INPUTS or len(leaves) > _MOST_FACTORS:

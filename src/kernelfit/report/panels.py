@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.contour import QuadContourSet
 from matplotlib.ticker import PercentFormatter
+from scipy.special import betaincinv
 
 from kernelfit.arrays import Array, Indices
 from kernelfit.model import insight
 from kernelfit.model.fitted import Fitted
 from kernelfit.report.style import BLUE, INK, ORANGE, RED, SKY, drawable, label_axis, plain, spans_decades
-from kernelfit.report.verdict import branch_label
+from kernelfit.report.verdict import branch_label, target_label
 from kernelfit.words import Words
 
 # More points than this hide each other and slow the figure down.
@@ -75,15 +76,16 @@ def fit(axes: Axes, model: Fitted, words: Words) -> None:
         bands = (words("band"), words("curve_band")) if line == BLUE else ("", "")
         if column.kind == "category":
             axes.plot(x + 0.15, predictive.mean, "D", color=line, label=name)
-            axes.vlines(x + 0.15, *predictive.interval(0.95), color=shade, zorder=1, label=bands[0])
+            axes.vlines(x + 0.15, *predictive.interval(0.95), color=shade, zorder=1, label=bands[bool(model.outcomes)])
         else:
             axes.plot(x, predictive.mean, color=line, linewidth=1.3, label=plain(name))
             band: dict[str, Any] = {"color": shade, "linewidth": 0, "zorder": 1}
-            axes.fill_between(x, *predictive.interval(0.95), alpha=0.25, label=bands[0], **band)
+            if not model.outcomes:
+                axes.fill_between(x, *predictive.interval(0.95), alpha=0.25, label=bands[0], **band)
             axes.fill_between(x, *predictive.interval(0.95, noise=False), alpha=0.55, label=bands[1], **band)
     _mark_suspects(axes, model, drawable(column, model.points[:, 0]), model.measured, words)
     _label_input(axes, model)
-    axes.set_ylabel(plain(model.target.name))
+    axes.set_ylabel(plain(target_label(model, words)))
     axes.legend(
         loc="lower left",
         bbox_to_anchor=(0, 1),
@@ -95,6 +97,9 @@ def fit(axes: Axes, model: Fitted, words: Words) -> None:
 
 
 def parity(axes: Axes, model: Fitted, words: Words) -> None:
+    if model.outcomes:
+        reliability(axes, model, words)
+        return
     held_out, rows = model.validation, _validated_rows(model)
     if len(rows) <= 300:
         axes.vlines(
@@ -110,6 +115,34 @@ def parity(axes: Axes, model: Fitted, words: Words) -> None:
         axes.legend()
     name = plain(model.target.name, 36)
     axes.set(title=words("parity"), xlabel=words("measured_of", name=name), ylabel=words("predicted_of", name=name))
+
+
+def reliability(axes: Axes, model: Fitted, words: Words) -> None:
+    """Rows in groups by their held-out chance, against how often the outcome came, with Jeffreys' 95% intervals."""
+    chances = model.validation.mean
+    groups = np.array_split(np.argsort(chances), int(np.clip(len(chances) // 20, 2, 10)))
+    said, passes, counts = np.array(
+        [(chances[rows].mean(), model.measured[rows].sum(), len(rows)) for rows in groups]
+    ).T
+    axes.vlines(said, *(betaincinv(passes + 0.5, counts - passes + 0.5, end) for end in (0.025, 0.975)), color=SKY)
+    axes.plot(said, passes / counts, "o", color=INK)
+    axes.axline((0, 0), slope=1, color=BLUE, linewidth=1)
+    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), title=words("reliability"), ylabel=words("share_seen"))
+    axes.set_xlabel(plain(target_label(model, words)))
+
+
+def separation(axes: Axes, model: Fitted, words: Words) -> None:
+    assert model.outcomes is not None
+    chances = [model.validation.mean[model.measured == value] for value in (0, 1)]
+    axes.hist(
+        chances,
+        np.linspace(0, 1, 11).tolist(),
+        color=[ORANGE, BLUE],
+        label=[plain(f" {each}", 20) for each in model.outcomes],
+    )
+    axes.legend(fontsize=8)
+    axes.locator_params(axis="y", integer=True)
+    axes.set(title=words("separation"), xlabel=plain(target_label(model, words)), ylabel=words("rows"))
 
 
 def residuals(axes: Axes, model: Fitted, words: Words) -> None:

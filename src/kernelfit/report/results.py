@@ -36,6 +36,7 @@ class Results:
             "cv_rmse": scores.rmse,
             "cv_r2": scores.r2,
             "cv_coverage": scores.coverage,
+            **({"cv_log_loss": scores.log_loss, "cv_accuracy": scores.accuracy} if model.outcomes else {}),
             **({"cv_all_rmse": model.cv_all.rmse, "cv_all_r2": model.cv_all.r2} if model.suspect_places else {}),
             "kernel": kernel_text(model.kernel),
             "ridge": model.ridge,

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernelfit.arrays import Indices, Mask
+from kernelfit.data.outcomes import Outcomes
 from kernelfit.data.ties import Mixture
 from kernelfit.likelihoods.transform import KINDS
 from kernelfit.model.findings import Candidate
 from kernelfit.model.fitted import Fitted
-from kernelfit.model.validation import Scores, score
+from kernelfit.model.validation import Scores, log_losses, score
 from kernelfit.solvers.planner import APPROXIMATE
 from kernelfit.words import Words, abridged, catalogue
 from kernelfit.words.numbers import r_squared, significant
@@ -35,6 +36,8 @@ def trust(model: Fitted, words: Words) -> list[str]:
     grade = "none"
     if scores.beats_the_mean:
         grade = next(name for name, least in _GRADES.items() if scores.r2 >= least)
+    if model.outcomes:
+        return [words(f"verdict_{grade}", name=name), *_of_chances(model, model.outcomes, words)]
     found = [
         words(f"verdict_{grade}", name=name),
         words(
@@ -68,6 +71,21 @@ def trust(model: Fitted, words: Words) -> list[str]:
         if test.widening > _NOTICEABLE:
             found.append(words("verdict_widened", coverage=test.coverage, factor=test.widening**0.5))
     return found
+
+
+def _of_chances(model: Fitted, outcomes: Outcomes, words: Words) -> list[str]:
+    share = model.measured.mean(keepdims=True)
+    blind = {"commoner": max(share[0], 1 - share[0]), "blind_loss": log_losses(model.measured, share).mean()}
+    return [
+        words("verdict_outcomes", name=model.target.name, **outcomes._asdict()),
+        words("verdict_chances", accuracy=model.cv.accuracy, loss=model.cv.log_loss, **blind),
+    ]
+
+
+def target_label(model: Fitted, words: Words) -> str:
+    """What is predicted."""
+    name = model.target.name
+    return words("chance_of", name=name, outcome=model.outcomes.counted) if model.outcomes else name
 
 
 def _without_far_readings(model: Fitted) -> Scores | None:

@@ -37,7 +37,7 @@ def workbook_bytes(results: Results) -> bytes:
 
 
 def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str], str]) -> None:
-    words, held_out, name = results.words, model.validation, model.target.name
+    words, held_out, name = results.words, model.validation, verdict.target_label(model, results.words)
     evenly_spaced = np.linspace(0, len(model.points) - 1, min(len(model.points), MOST_ROWS))
     rows = np.union1d(evenly_spaced.astype(int), np.array(model.suspect_places, dtype=int))
     lines = results.sentences(model) + [note.say(words) for note in results.table.notes]
@@ -47,7 +47,7 @@ def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str
     if len(shown) < len(model.inputs):
         lines.append(words("shown_inputs", shown=len(shown), count=len(model.inputs)))
     has_formulas = formulas.can_express(model)
-    if not has_formulas:
+    if not (has_formulas or model.outcomes):
         lines.append(words("sheet_predict_absent"))
     facts = [
         *((words("verdict"), line) for line in lines[:1]),
@@ -161,6 +161,8 @@ def _flags(model: Fitted, rows: Indices, words: Words) -> Any:
         "bound_above": sides > 0,
         "flag_missed": (measured < held_out.lower[rows]) | (measured > held_out.upper[rows]),
     }
+    if model.outcomes:
+        marks["flag_missed"] = np.abs(measured - held_out.mean[rows]) > 0.95
     return np.select(list(marks.values()), list(map(words, marks)), "")
 
 

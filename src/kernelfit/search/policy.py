@@ -121,10 +121,10 @@ class Policy:
         """
         return n_parameters / data.n_sites > 1 / math.sqrt(2 * min(data.n_sites, self.scored_readings))
 
-    def solvers(self, problem: Problem, budget: Budget) -> list[str]:
+    def solvers(self, problem: Problem, budget: Budget, repeats: int = 1) -> list[str]:
         """An exact one if that is quick, or else both approximations: one suits smooth data and the other rough."""
         most = max(self.quick_flops, self.quick_flops_per_site * problem.n_rows)
-        flops = {name: cost.flops for name, cost in planner.exact_plans(problem, budget).items()}
+        flops = {name: repeats * cost.flops for name, cost in planner.exact_plans(problem, budget).items()}
         if problem.batches is not None:
             # Leaving batches out takes the dense solver an inverse, and any other a solve for each fold.
             flops = {name: each * (3 if name == "dense" else 5) for name, each in flops.items()}

@@ -12,6 +12,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 
 from kernelfit.arrays import Array
 from kernelfit.data.columns import Column
+from kernelfit.data.outcomes import Outcomes
 from kernelfit.errors import unknown_name
 from kernelfit.gp.process import GaussianProcess
 from kernelfit.gp.solution import Solution
@@ -55,12 +56,13 @@ RECORDS: dict[type, dict[str, str]] = {
     Findings: _keys(
         "validation coefficients ranking suspects distant_suspects kept_positive hides_warp wild lone censored jumps "
         "backtest rounding log_inputs fights_direction branch blanks input_sample known_recipes "
-        "has_specimens averages_scans"
+        "has_specimens averages_scans outcomes"
     ),
+    Outcomes: _keys("other counted"),
     Jump: _keys("after before size"),
     Backtest: _keys("horizon rmse coverage widening"),
     Validation: _keys("scores mean lower upper scores_all"),
-    Scores: _keys("rmse r2 coverage rmse_error r2_error"),
+    Scores: _keys("rmse r2 coverage rmse_error r2_error log_loss accuracy"),
     Candidate: _keys("kernel traits rmse rmse_error log_density log_density_error weight"),
     Ensemble: _keys("members weights freedom tails forecast direction box hits"),
     Hit: _keys("point widths value noise_variance"),

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from kernelfit.arrays import Indices, Mask
 from kernelfit.data.columns import Column
-from kernelfit.data.frames import Frame, WithBounds, is_blank
+from kernelfit.data.frames import Frame, WithBounds, blank_among, is_blank
 from kernelfit.data.labels import tidy
+from kernelfit.data.outcomes import Outcomes
 from kernelfit.errors import InputError
 from kernelfit.memory import require_library
 from kernelfit.tables.asides import is_statistic
@@ -158,11 +159,20 @@ def for_fitting(
         targets = [free.pop()]
     if not inputs and not free:
         raise InputError("no_inputs", source=sheet.source, name=targets[0].name)
-    require_numbers([*targets, *known])
-    targets = list(map(sheet.reader.with_bounds, targets))
+    require_numbers([*(field for field in targets if not _outcomes(field)), *known])
+    targets = [
+        replace(field, readable=field.readable & np.isin(field.values, pair))
+        if (pair := _outcomes(field))
+        else sheet.reader.with_bounds(field)
+        for field in targets
+    ]
     batches = [sheet.reader.as_labels(field.heading, field.column) for field in batches]
     roles = [taking_blanks(sheet, inputs or free, blank_is_zero), targets, known, batches]
     return assemble(sheet.with_fields(targets), roles, () if inputs else tuple(remarks))
+
+
+def _outcomes(field: Field) -> Outcomes | None:
+    return Outcomes.among(np.unique(field.values[field.readable]).tolist()) if field.is_text else None
 
 
 def require_numbers(fields: Sequence[Field]) -> None:
@@ -224,7 +234,7 @@ def assemble(sheet: Sheet, roles: list[list[Field]], remarks: tuple[Remark, ...]
     frames = [{field.name: field.values[slice(None) if kept.all() else kept] for field in role} for role in roles]
     for field, rows in zip(targets, has_target, strict=True):
         if len(lacking := sheet.grid.row_numbers[sheet.block.rows[kept & ~rows]]):
-            frames[1][field.name] = np.where(rows, field.values, np.nan)[kept]
+            frames[1][field.name] = np.where(rows, field.values, np.array(blank_among(field.values)))[kept]
             listed = abridged(lacking.tolist(), 10)
             remarks += (Remark("read_blanks", name=field.name, count=len(lacking), rows=listed),)
     return Table(sheet, used, kept, frames[0], frames[1], frames[2] or None, frames[3] or None, remarks)
