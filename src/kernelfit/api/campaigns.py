@@ -1,10 +1,10 @@
-"""The tables that suggestions need: experiments so far, candidates, and a space."""
+"""The tables that suggestions need: experiments so far, candidates, a space, and what a workbook remembers."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,28 +12,24 @@ from kernelfit.data import labels
 from kernelfit.data.columns import Column
 from kernelfit.data.frames import Frame, kind_of, label
 from kernelfit.errors import InputError
+from kernelfit.experiments.campaign import Campaign
 from kernelfit.experiments.goals import Goal
-from kernelfit.experiments.plan import Campaign
+from kernelfit.experiments.results import Results, read_results
 from kernelfit.experiments.space import Factor, Space
-from kernelfit.report.space_table import SPACE_COLUMNS, space_from_rows
+from kernelfit.report.brief import Brief, brief_in
+from kernelfit.report.campaign_book import Source
+from kernelfit.report.space_table import SPACE_COLUMNS, space_in
 from kernelfit.tables.blanks import taking_blanks
+from kernelfit.tables.cells import Kind, as_text
+from kernelfit.tables.fields import Field
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import Options
-from kernelfit.tables.sheet import NoRows, Sheet, Wanted, grids, open_sheet, read_bytes
-from kernelfit.tables.table import Table, assemble, for_columns, points_only, require_numbers, usable
-from kernelfit.words import LANGUAGES, Remark, Words
+from kernelfit.tables.sheet import NoRows, Sheet, Wanted, grids, name_of, open_sheet, parse_sheet, read_bytes
+from kernelfit.tables.table import Table, assemble, for_columns, points_only, usable
+from kernelfit.tables.workbook import COMPOUND, ZIP
+from kernelfit.words import Remark
 
-_SYNONYMS = {"min": "low", "lower": "low", "max": "high", "upper": "high", "values": "choices", "変数": "name"}
-
-
-class Stated(NamedTuple):
-    """What the user said about the inputs."""
-
-    categories: Sequence[Wanted] = ()
-    blank_is_zero: bool = False
-
-
-_NOTHING = Stated()
+_MOST_NUMBERED_CATEGORIES = 10_000
 
 
 class Gathered(NamedTuple):
@@ -41,45 +37,85 @@ class Gathered(NamedTuple):
     table: Table | None
     where: Frame | Space | None
     candidates: Table | None
+    source: Source
 
 
-def gather(
-    data: Path | None,
-    options: Options,
-    x: Sequence[Wanted],
-    goals: Sequence[tuple[Wanted, Goal]],
-    candidates: Path | None,
-    space: Path | None,
-    stated: Stated = _NOTHING,
-) -> Gathered:
-    """With neither candidates nor a space, a space in the data's own workbook serves."""
-    if not goals:
-        raise InputError("no_goal")
+def gather(data: Path | None, options: Options, said: Brief, candidates: Path | None, space: Path | None) -> Gathered:
+    """What was not said is taken from the data's own workbook, as are its space or its candidates."""
     if candidates and space:
         raise InputError("candidates_and_space")
-    where, sheet, inherited = read_space(space) if space else None, None, None
+    content, name = (read_bytes(data), name_of(data)) if data else (b"", "")
+    sheets = list(grids(content, name, Options())) if content.startswith((ZIP, COMPOUND)) else []
+    brief = said.over(_stored(sheets))
+    if not brief.goals:
+        raise InputError("no_goal")
+    where, offered, remarks = read_space(space) if space else None, None, []
+    of_candidates = replace(options, sheet=None, range=None, header=None)
+    if candidates:
+        offered = open_sheet(candidates, of_candidates)
+    elif not space and (title := brief.sheets.get("candidates")):
+        if title not in (grid.sheet for grid in sheets):
+            raise InputError("candidates_gone", name=title)
+        offered = parse_sheet(content, name, replace(of_candidates, sheet=title))
+    elif not space and (found := _own_space(sheets, brief.sheets.get("space"))):
+        where, brief = found[0], replace(brief, sheets={**brief.sheets, "space": found[1]})
+        remarks.append(Remark("next_own_space"))
+    if "brief" in brief.sheets:
+        remarks.append(Remark("next_own_brief", sheet=brief.sheets["brief"]))
+    inputs, sheet = said.inputs or (where.names if where else brief.inputs), None
     with suppress(NoRows):
-        sheet = open_sheet(data, options, [*x, *(name for name, _ in goals)]) if data else None
-    if data and data.suffix.lower() == ".xlsx" and not (candidates or space):
-        where = inherited = read_space(data, required=False)
-    offered = open_sheet(candidates, replace(options, sheet=None, range=None, header=None)) if candidates else None
+        wanted = [*inputs, *(each for each, _ in brief.goals)]
+        sheet = parse_sheet(content, name, _for_data(options, brief, sheets), wanted) if data else None
+    source = Source(brief, sheet, content, offered, bool(where and not space), bool(offered and not candidates))
     if sheet is None:
-        listed = points_only(offered.with_categories(stated.categories), x) if offered else None
-        names = list(listed.inputs) if listed else where.names if where else []
-        return Gathered(_empty_campaign(names, goals), None, listed.inputs if listed else where, listed)
-    campaign, table = read_campaign(sheet, x or (where.names if where else ()), goals, stated)
-    if where and len(where.factors) == len(campaign.inputs) and not x:
+        listed = points_only(offered.with_categories(brief.categories), inputs) if offered else None
+        campaign = _empty_campaign(list(listed.inputs) if listed else where.names if where else [], brief.goals)
+        return Gathered(campaign, None, listed.inputs if listed else where, listed, source)
+    campaign, table = read_campaign(sheet, replace(brief, inputs=inputs))
+    if where and len(where.factors) == len(campaign.inputs) and not said.inputs:
         # The space may name a column loosely, without its unit for instance.
-        where = replace(
-            where, factors=tuple(replace(f, name=name) for f, name in zip(where.factors, campaign.inputs, strict=True))
-        )
+        named = zip(where.factors, campaign.inputs, strict=True)
+        where = replace(where, factors=tuple(replace(factor, name=own) for factor, own in named))
     if where:
         where = replace(where, factors=tuple(_as_spelt(each, campaign.inputs) for each in where.factors))
-    if inherited:
-        table = replace(table, remarks=(*table.remarks, Remark("next_own_space")))
-    columns = [replace(Column.of(*pair), blank_is_zero=stated.blank_is_zero) for pair in campaign.inputs.items()]
+    columns = [replace(Column.of(*pair), blank_is_zero=brief.blank_is_zero) for pair in campaign.inputs.items()]
     listed = for_columns(offered, columns, by_name=True) if offered else None
-    return Gathered(campaign, table, listed.inputs if listed else where, listed)
+    # A position would go stale as columns are added.
+    goals = [(own, goal) for own, (_, goal) in zip(campaign.goals, brief.goals, strict=True)]
+    brief = replace(brief, goals=goals, categories=[field.name for field in sheet.find(brief.categories)])
+    table = replace(table, remarks=(*table.remarks, *remarks))
+    return Gathered(
+        campaign, table, listed.inputs if listed else where, listed, replace(source, brief=brief, sheet=table.sheet)
+    )
+
+
+def _stored(sheets: Sequence[Grid]) -> Brief:
+    for grid in sheets:
+        if grid.n_rows and (found := brief_in(grid)):
+            return replace(found, sheets={**found.sheets, "brief": str(grid.sheet)})
+    return Brief()
+
+
+def _for_data(options: Options, brief: Brief, sheets: Sequence[Grid]) -> Options:
+    """What the workbook says of its data sheet holds unless another is named, or that one has been renamed."""
+    if options.sheet is not None or brief.sheets.get("data") not in (grid.sheet for grid in sheets):
+        return options
+    stated = {key: value for key, value in asdict(options).items() if value is not None}
+    return replace(Options.from_text({**brief.reading, "sheet": brief.sheets["data"]}), **stated)
+
+
+def _own_space(sheets: Sequence[Grid], title: str | None) -> tuple[Space, str] | None:
+    for grid in sorted(sheets, key=lambda grid: grid.sheet != title):
+        if found := space_in(grid):
+            return found, str(grid.sheet)
+    return None
+
+
+def read_space(path: Path) -> Space:
+    """From the first sheet that has the columns name, and low and high or choices."""
+    if (found := _own_space(list(grids(read_bytes(path), str(path), Options())), None)) is None:
+        raise InputError("no_space", path=path, columns=[Remark(f"space_{key}") for key in SPACE_COLUMNS])
+    return found[0]
 
 
 def _as_spelt(factor: Factor, inputs: Frame) -> Factor:
@@ -87,73 +123,49 @@ def _as_spelt(factor: Factor, inputs: Frame) -> Factor:
     if factor.name not in inputs or not (factor.is_text or kind_of(inputs[factor.name]) == "category"):
         return factor
     if not factor.is_text:
-        return Factor(
-            factor.name, choices=tuple(map(label, factor.values(np.arange(min(factor.count, 10_000))).tolist()))
-        )
+        if factor.count > _MOST_NUMBERED_CATEGORIES:
+            raise InputError("space_category", name=factor.name)
+        return Factor(factor.name, choices=tuple(map(label, factor.values(np.arange(factor.count)).tolist())))
     choices = list(map(str, factor.choices))
     meant = labels.matched(choices, map(str, np.unique(inputs[factor.name])))
     return replace(factor, choices=tuple(dict.fromkeys(meant.get(each, each) for each in choices)))
 
 
-def read_campaign(
-    sheet: Sheet, x: Sequence[Wanted], goals: Sequence[tuple[Wanted, Goal]], stated: Stated = _NOTHING
-) -> tuple[Campaign, Table]:
-    """A row that has its inputs but no number for a result was tried or is waiting, and is not proposed again."""
-    sheet = sheet.with_categories(stated.categories)
-    found = sheet.find([*x, *(name for name, _ in goals)])
-    inputs, results = found[: len(x)], found[len(x) :]
+def read_campaign(sheet: Sheet, brief: Brief) -> tuple[Campaign, Table]:
+    """A row that has its inputs but no result has failed or is waiting, and is not proposed again."""
+    sheet = sheet.with_categories(brief.categories)
+    found = sheet.find([*brief.inputs, *(name for name, _ in brief.goals)])
+    inputs, results = found[: len(brief.inputs)], found[len(brief.inputs) :]
     if twice := next((field for field in found if found.count(field) > 1), None):
         raise InputError("column_twice", name=twice.name)
-    require_numbers(results)
     free, remarks = usable(sheet, found, 1, blanks=True)
-    table = assemble(
-        sheet,
-        [taking_blanks(sheet, inputs or free, stated.blank_is_zero), [], [], []],
-        () if inputs else tuple(remarks),
-    )
-    values, notes = {}, [note for field in results for note in field.notes]
-    for field in results:
-        numbers = field.values if field.readable.any() else np.zeros(len(field.values))
-        values[field.name] = np.where(field.readable, numbers, np.nan)[table.kept]
-        for row in sheet.block.rows[table.kept & ~field.readable]:
-            if text := sheet.grid.texts(row, [field.column])[0]:
-                notes.append(Remark("next_unreadable", cell=sheet.grid.address(row, field.column), text=text))
-    named = {field.name: goal for field, (_, goal) in zip(results, goals, strict=True)}
-    return Campaign(table.inputs, values, named), replace(table, remarks=(*table.remarks, *notes))
+    roles = [taking_blanks(sheet, inputs or free, brief.blank_is_zero), [], [], []]
+    table = assemble(sheet, roles, () if inputs else tuple(remarks))
+    goals = {field.name: goal for field, (_, goal) in zip(results, brief.goals, strict=True)}
+    read = {field.name: _results(table, field, goals[field.name]) for field in results}
+    notes = (note for each in read.values() for note in each.notes)
+    return Campaign.of(table.inputs, read, goals, table.rows), replace(table, remarks=(*table.remarks, *notes))
+
+
+def _results(table: Table, field: Field, goal: Goal) -> Results:
+    """However many runs have failed, a column with a number in it is one of numbers."""
+    reader, grid, rows = table.sheet.reader, table.sheet.grid, table.sheet.block.rows[table.kept]
+    if field.objection is not None:
+        raise field.objection
+    if field.values.dtype.kind in "mM":
+        raise InputError("column_not_numbers", name=field.name, example=field.values[field.readable][0])
+    numeric = reader.with_bounds(reader.as_numbers(field) if field.is_text else field)
+    numbers = np.where(numeric.readable, numeric.values, np.nan)[table.kept]
+    cells = field.values[table.kept] if field.is_text else list(map(as_text, grid.fetch(field.column, rows)))
+    texts = np.where(np.isfinite(numbers) | (grid.kinds[field.column, rows] == Kind.EMPTY), "", cells)
+    found = read_results(field.name, numbers, texts, goal, lambda row: grid.address(rows[row], field.column))
+    notes = [note for note in numeric.notes if note.key != "read_bounds"]
+    if numeric.censored is not None:
+        notes.append(Remark("next_bounds", name=field.name, count=np.count_nonzero(numeric.censored)))
+    return found._replace(notes=(*notes, *found.notes))
 
 
 def _empty_campaign(names: Sequence[str], goals: Sequence[tuple[Wanted, Goal]]) -> Campaign:
-    nothing = np.empty(0)
-    return Campaign(
-        dict.fromkeys(names, nothing),
-        {str(name): nothing for name, _ in goals},
-        {str(name): goal for name, goal in goals},
-    )
-
-
-def read_space(path: Path, required: bool = True) -> Space | None:
-    """From the first sheet that has the columns name, and low and high or choices."""
-    content = read_bytes(path)
-    for grid in grids(content, str(path), Options()):
-        if found := _space_in(grid):
-            return found
-    if required:
-        raise InputError("no_space", path=path, columns=[Remark(f"space_{key}") for key in SPACE_COLUMNS])
-    return None
-
-
-def _space_in(grid: Grid) -> Space | None:
-    keys = _SYNONYMS | {Words(language)(f"space_{key}").lower(): key for language in LANGUAGES for key in SPACE_COLUMNS}
-    every = range(len(grid.kinds))
-    for top in range(min(grid.n_rows, 20)):
-        header = [keys.get(text.lower()) for text in grid.texts(top, every)]
-        if "name" in header and ("choices" in header or {"low", "high"} <= set(header)):
-            break
-    else:
-        return None
-    rows = []
-    for row in range(top + 1, grid.n_rows):
-        stated: dict[str, Any] = {key: text for key, text in zip(header, grid.texts(row, every), strict=True) if key}
-        # The name must keep the characters that the data's header has.
-        rows.append({**stated, "name": " ".join(str(grid.fetch(header.index("name"), np.array([row]))[0]).split())})
-    return space_from_rows(rows)
+    nothing, named = np.empty(0), {str(name): goal for name, goal in goals}
+    read = {name: Results(nothing, nothing > 0, goal.label or None) for name, goal in named.items()}
+    return Campaign.of(dict.fromkeys(names, nothing), read, named, np.arange(0))

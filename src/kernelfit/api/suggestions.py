@@ -5,14 +5,19 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kernelfit.arrays import Array, Indices
+from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.data import frames
 from kernelfit.data.columns import blanks_stated
 from kernelfit.data.frames import Frame
 from kernelfit.errors import InputError, unknown_name
+from kernelfit.experiments.campaign import Campaign, Settings
+from kernelfit.experiments.constraints import AtMost
 from kernelfit.experiments.goals import Goal
+from kernelfit.experiments.results import Results, read_results
 from kernelfit.experiments.space import Space
+from kernelfit.tables.cells import Kind, classify
 from kernelfit.words import Remark
 
 
@@ -31,9 +36,17 @@ class Suggestions:
     lower, upper : ndarray
         The 95% interval for a new measurement.
     chance : ndarray
-        That it keeps the limits and beats the best reading, or joins the Pareto front.
+        That it succeeds, keeps the limits, and beats the best reading or joins the Pareto front.
     notes : tuple of str
-        What was assumed or set aside.
+        What was assumed or set aside, and how the campaign is going.
+    success : ndarray
+        The chance that each run gives a result at all. NaN until one has failed.
+    best : int or None
+        With one aim, the row of the best result so far, counted from 0.
+    expected_gain : float or None
+        With one aim, how far the best recipe is expected to lie beyond the best so far.
+    is_exhausted : bool
+        Whether further runs are unlikely to pay.
 
     Examples
     --------
@@ -50,6 +63,10 @@ class Suggestions:
     upper: Array
     chance: Array
     notes: tuple[str, ...]
+    success: Array
+    best: int | None
+    expected_gain: float | None
+    is_exhausted: bool
 
 
 def suggest(
@@ -66,24 +83,28 @@ def suggest(
     replicates: bool = False,
     mixture: bool = True,
     blank: Literal["zero"] | None = None,
+    failed: Any = None,
+    at_most: Any = None,
+    same: Sequence[str] | str | None = None,
 ) -> Suggestions:
     """The experiments to run next, from `candidates`, from a `space`, or within the data's own ranges.
 
     Parameters
     ----------
     X, y : array-like or frame
-        The experiments so far, or None if there are none. A row whose y is NaN is pending.
+        The experiments so far, or None if there are none. A row whose y is NaN is pending. One with a word such
+        as "failed", or a code such as 9999, has failed.
     candidates : array-like or frame, optional
         The experiments to choose from.
-    goal : "max", "min", a number to hit, or limits (low, high)
+    goal : "max", "min", a number to hit, limits (low, high), or an outcome such as "pass"
         For several columns of y, a dict or a list of them.
     n : int
         How many to run at once.
     seed : int
     space : dict, optional
-        For each input: (low, high), (low, high, step), a list of choices, or a fixed value.
+        For each input: (low, high), (low, high, step), (low, high, "log"), a list of choices, or a fixed value.
     constraints : str or sequence of str
-        Such as "resin + hardener <= 100".
+        Such as "resin + hardener <= 100" or "hardener / resin <= 0.4".
     method : {"ei", "ucb", "probability", "explore"}
         Expected improvement, the hopeful end of the interval, the chance of any gain, or the greatest doubt.
     replicates : bool
@@ -92,6 +113,12 @@ def suggest(
         Whether inputs that always add up to the same total, or go in step, must go on doing so.
     blank : "zero", optional
         As for `fit`.
+    failed : array-like of bool, optional
+        For each row, whether its run failed. Its y is then not used.
+    at_most : (int, names) or a list of them, optional
+        How many of these inputs may be other than zero in a recipe.
+    same : str or sequence of str, optional
+        Inputs that all n experiments share, such as a furnace's temperature.
 
     Returns
     -------
@@ -102,23 +129,30 @@ def suggest(
     >>> kernelfit.suggest([0, 1, 2, 4, 5, 6], [0, 5, 8, 8, 5, 0], candidates=[0.5, 3, 5.5]).index.tolist()
     [1]
     """
-    from kernelfit.experiments.plan import Campaign, Settings, plan
+    from kernelfit.experiments.plan import plan
 
     if candidates is not None and space is not None:
         raise InputError("candidates_and_space")
-    settings = Settings(
-        n, method, seed, [constraints] if isinstance(constraints, str) else constraints, replicates, mixture
-    )
+    rules, shared = ([each] if isinstance(each, str) else each for each in (constraints, () if same is None else same))
+    settings = Settings(n, method, seed, rules, replicates, mixture, AtMost.each_of(at_most), shared)
     inputs, where = _matched(X, candidates, space, blanks_stated(blank) == "zero")
-    results = _results(y, goal, len(next(iter(inputs.values()), ())))
-    found = plan(Campaign(inputs, results, _goals(goal, list(results))), where, settings)
+    n_rows = len(next(iter(inputs.values()), ()))
+    cells = _cells(y, goal, n_rows)
+    goals, has_failed = _goals(goal, list(cells)), _failed(failed, n_rows)
+    read = {name: _read(name, cells[name], each, has_failed) for name, each in goals.items()}
+    found = plan(Campaign.of(inputs, read, goals, np.arange(n_rows)), where, settings)
+    notes = *(note for each in read.values() for note in each.notes), *found.notes, *found.outlook.remarks
     parts = (
         np.column_stack([getattr(each, key) for each in found.outcomes.values()])
         for key in ("mean", "std", "lower", "upper")
     )
     mean, std, lower, upper = (part[:, 0] if part.shape[1] == 1 else part for part in parts)
     recipes = _like(X, found.recipes) if found.index is None else _rows_of(candidates, found.index)
-    return Suggestions(found.index, recipes, mean, std, lower, upper, found.chance, tuple(map(str, found.notes)))
+    success = np.full(len(mean), np.nan) if found.success is None else found.success
+    going = found.outlook.best, found.outlook.gain, found.outlook.is_exhausted
+    return Suggestions(
+        found.index, recipes, mean, std, lower, upper, found.chance, tuple(map(str, notes)), success, *going
+    )
 
 
 def _matched(
@@ -148,15 +182,33 @@ def _matched(
     return frame if named else dict(zip(names, frame.values() or [np.empty(0)] * len(names), strict=True)), where
 
 
-def _results(y: Any, goal: Any, n_rows: int) -> dict[str, Array]:
+def _cells(y: Any, goal: Any, n_rows: int) -> Frame:
     if not n_rows:
         return dict.fromkeys(goal if isinstance(goal, Mapping) else ["y"], np.empty(0))
-    results = {}
-    for name, values in frames.matching(y, "y", n_rows, blanks=True).items():
-        if values.dtype.kind not in "fiub" or np.isinf(values).any():
-            raise InputError("goal_not_numbers", name=name)
-        results[name] = values.astype(np.float64)
-    return results
+    return frames.matching(y, "y", n_rows, blanks=True, mixed=True)
+
+
+def _failed(failed: Any, n_rows: int) -> Mask:
+    if failed is None or not n_rows:
+        return np.zeros(n_rows, dtype=bool)
+    marks, *others = frames.matching(failed, "failed", n_rows).values()
+    if others or marks.dtype.kind not in "fiub" or not np.isin(marks, (0, 1)).all():
+        raise InputError("bad_failed")
+    return marks.astype(bool)
+
+
+def _read(name: str, cells: NDArray[Any], goal: Goal, failed: Mask) -> Results:
+    if cells.dtype.kind == "U":
+        kinds, values = np.array([classify(cell) for cell in cells.tolist()]).T
+        is_number = np.isin(kinds, (Kind.NUMBER, Kind.POINT, Kind.POINT_OR_THOUSANDS))
+        numbers, texts = np.where(is_number, values, np.nan), np.where(is_number, "", cells)
+    elif cells.dtype.kind in "fiub" and not np.isinf(cells[~failed]).any():
+        numbers, texts = cells.astype(np.float64), np.full(len(cells), "")
+    else:
+        raise InputError("goal_not_numbers", name=name)
+    numbers, texts = np.where(failed, np.nan, numbers), np.where(failed, "", texts)
+    found = read_results(name, numbers, texts, goal, lambda row: Remark("row_number", row=row))
+    return found._replace(failed=found.failed | failed)
 
 
 def _goals(goal: Any, names: list[str]) -> dict[str, Goal]:

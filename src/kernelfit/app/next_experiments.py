@@ -10,9 +10,10 @@ from kernelfit.app import widgets
 from kernelfit.app.session import Tab
 from kernelfit.errors import InputError
 from kernelfit.experiments.goals import Goal
-from kernelfit.experiments.plan import Plan, Settings, plan
+from kernelfit.experiments.plan import Plan, plan
 from kernelfit.experiments.space import Space
-from kernelfit.report import page, suggestions
+from kernelfit.report import campaign_book, campaign_figure, page, suggestions
+from kernelfit.report.brief import Brief
 from kernelfit.report.space_table import SPACE_COLUMNS, space_from_rows, space_rows
 from kernelfit.report.spreadsheet import as_plain_text
 from kernelfit.tables.table import Table
@@ -70,7 +71,7 @@ class NextTab(Tab):
         self._outcome = ui.column().classes("w-full suggestions")
 
     def _add_goal(self, goals: ui.column, table: Table) -> None:
-        results = [field.name for field in table.sheet.fields if field.name not in table.inputs and not field.is_text]
+        results = [field.name for field in table.sheet.fields if field.name not in table.inputs]
         with goals, ui.row():
             column = ui.select(
                 results, value=None if self._goals else next(iter(table.targets)), clearable=bool(self._goals)
@@ -89,24 +90,30 @@ class NextTab(Tab):
         rules = [line for line in (self._rules.value or "").splitlines() if line.strip()]
         count = int(self._count.value or 1)
 
-        def work() -> tuple[Plan, str]:
+        def work() -> tuple[Plan, campaign_book.Source, list[str], str]:
             goals = [
                 (name, Goal.of(way) if way in _WAYS[:2] else Goal.parse(f"y{way}{value}")[1])
                 for name, way, value in wanted
             ]
-            campaign, _ = read_campaign(table.without_bounds().sheet, list(table.inputs), goals)
             # A mixture is already in the form, where the user may have removed it.
-            found = plan(campaign, space_from_rows(rows), Settings(count, constraints=rules, mixture=False))
-            return found, page.data_address(suggestions.figure(found, self.words))
+            brief = Brief(goals, list(table.inputs), constraints=rules, count=count, keeps_ties=False)
+            campaign, read = read_campaign(table.without_bounds().sheet, brief)
+            found = plan(campaign, space_from_rows(rows), brief.settings())
+            notes = [note.say(self.words) for note in (*read.remarks, *found.notes, *found.outlook.remarks)]
+            source = campaign_book.Source(brief, read.sheet, self.session.content)
+            return found, source, notes, page.data_address(campaign_figure.figure(found, self.words))
 
         self._outcome.clear()
         if (result := await self.session.run(work, "suggest")) is None:
             return
-        found, picture = result
+        found, source, notes, picture = result
+
+        def make() -> bytes:
+            return campaign_book.workbook_bytes(found, source, self.words)[0]
+
         with self._outcome:
-            ui.label(" ".join(note.say(self.words) for note in found.notes))
+            ui.label(" ".join(notes))
             widgets.table(*suggestions.shown_table(found, self.words))
-            make = partial(suggestions.workbook_bytes, found, table.sheet, self.words)
             ui.button("next.xlsx", icon="download", on_click=partial(self.download, "next.xlsx", make)).props(
                 "outline no-caps"
             )

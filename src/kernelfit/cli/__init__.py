@@ -25,7 +25,7 @@ def _overview(
 
 
 for _command in (fit.fit, predict.predict, inspect.inspect, matrix.matrix, suggest.suggest, suggest.space):
-    app.command()(reads_tables(_command))
+    app.command(cls=suggest.TakingLists if _command is suggest.suggest else None)(reads_tables(_command))
 app.command()(kernels.kernels)
 app.command()(page.app)
 

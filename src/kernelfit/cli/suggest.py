@@ -6,15 +6,31 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from numpy.typing import NDArray
+from typer.core import TyperCommand
 
 from kernelfit.cli import options, terminal
 from kernelfit.files import Outputs
 from kernelfit.tables.options import Options
-from kernelfit.words import Words
+from kernelfit.words import Remark, Words
 
 if TYPE_CHECKING:
     from kernelfit.experiments.plan import Plan
     from kernelfit.tables.table import Table
+
+_BETWEEN = "\0"
+
+
+class TakingLists(TyperCommand):
+    """Typer's options take a fixed number of words, so those after --at-most are joined into one."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        joined: list[str] = []
+        for word in args:
+            if joined[-2:-1] == ["--at-most"] and not word.startswith("-"):
+                joined[-1] += _BETWEEN + word
+            else:
+                joined.append(word)
+        return super().parse_args(ctx, joined)
 
 
 def suggest(
@@ -25,12 +41,14 @@ def suggest(
     maximize: Annotated[list[str] | None, typer.Option(metavar="COL", help="A result to make large.")] = None,
     minimize: Annotated[list[str] | None, typer.Option(metavar="COL", help="A result to make small.")] = None,
     target: Annotated[
-        list[str] | None, typer.Option(metavar="COL=V", help="A value to hit, or a range such as pH=6..7.")
+        list[str] | None, typer.Option(metavar="COL=V", help="A value to hit, a range such as pH=6..7, or an outcome.")
     ] = None,
     limit: Annotated[
         list[str] | None, typer.Option(metavar="COL<V", help="A limit on a result, such as 'viscosity<300'.")
     ] = None,
-    count: Annotated[int, typer.Option("-n", metavar="N", help="How many experiments to suggest.")] = 1,
+    count: Annotated[
+        int | None, typer.Option("-n", metavar="N", help="How many to suggest. By default as last time, or 1.")
+    ] = None,
     x: options.Inputs = None,
     category: options.Categories = None,
     blank: options.Blank = None,
@@ -40,12 +58,20 @@ def suggest(
     space: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of ranges. 'kernelfit space' drafts one.")
     ] = None,
-    constraint: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Such as 'a + 2 * b <= 10'.")] = None,
+    constraint: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Such as 'a + 2 * b <= 10' or 'a / b <= 0.4'.")
+    ] = None,
+    at_most: Annotated[
+        list[str] | None, typer.Option(metavar="K COL...", help="At most K of these inputs are not zero.")
+    ] = None,
+    same: Annotated[list[str] | None, typer.Option(metavar="COL", help="An input that the whole batch shares.")] = None,
     method: Annotated[str, typer.Option(metavar="NAME", help="ei, ucb, probability or explore.")] = "ei",
     replicates: Annotated[
         bool, typer.Option("--replicates", help="Allow recipes that are measured or pending.")
     ] = False,
-    mixture: Annotated[bool, typer.Option(help="Keep the total of columns that always add up to one.")] = True,
+    mixture: Annotated[
+        bool | None, typer.Option(help="Keep inputs that always add up, or go in step, doing so.")
+    ] = None,
     seed: options.Seed = 0,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The workbook to write. By default NAME-next.xlsx.")
@@ -55,34 +81,37 @@ def suggest(
     json: options.Json = False,
 ) -> None:
     """Say which experiments to run next, in a workbook to fill in and feed back."""
-    from kernelfit.api.campaigns import Stated, gather
+    from kernelfit.api.campaigns import gather
     from kernelfit.experiments.goals import Goal
-    from kernelfit.experiments.plan import Settings, plan
-    from kernelfit.report import spreadsheet, style, suggestions
+    from kernelfit.experiments.plan import plan
+    from kernelfit.report import campaign_book, campaign_figure, spreadsheet, style, suggestions
+    from kernelfit.report.brief import Brief, at_most_of
 
-    words, settings = terminal.words(lang), Settings(count, method, seed, constraint or (), replicates, mixture)
+    words = terminal.words(lang)
     goals = [(name, Goal.of(way)) for way, names in (("max", maximize), ("min", minimize)) for name in names or ()]
     goals += [Goal.parse(text) for text in (*(target or ()), *(limit or ()))]
+    sets = [at_most_of(*text.split(_BETWEEN)) for text in at_most or ()]
+    said = Brief(goals, x or (), category or (), bool(blank), constraint or (), sets, same or (), count, mixture)
     out = spreadsheet.checked_name(out or Path(_next_name(data)))
     outputs = Outputs([out, out.with_suffix(".png")], [data, candidates, space], force)
-    campaign, table, where, listed = gather(
-        data, reading, x or (), goals, candidates, space, Stated(category or (), bool(blank))
-    )
+    campaign, table, where, listed, source = gather(data, reading, said, candidates, space)
+    settings = source.brief.settings(method, seed, replicates)
     for each in filter(None, (table, listed)):
         terminal.note_reading(each, words)
     with terminal.showing_progress(words):
         found = plan(campaign, where, settings)
-    sheet = table and table.sheet
     if out.suffix.lower() == ".xlsx":
-        content = suggestions.workbook_bytes(found, sheet or None, words)
+        content, remarks = campaign_book.workbook_bytes(found, source, words)
     else:
-        content = spreadsheet.table_bytes(out, *suggestions.to_fill_in(found, sheet or None))
-    outputs.write({out: content, out.with_suffix(".png"): style.render(suggestions.figure(found, words), "png")})
-    for remark in found.notes:
+        content, remarks = spreadsheet.table_bytes(out, *suggestions.to_fill_in(found, source.sheet)), []
+    outputs.write({out: content, out.with_suffix(".png"): style.render(campaign_figure.figure(found, words), "png")})
+    for remark in (*found.notes, *remarks):
         terminal.note(remark.say(words))
     if json:
-        _print_json(found, listed, words)
+        _print_json(found, listed, [*(table.remarks if table else ()), *found.notes, *remarks], words)
     else:
+        if found.outlook.remarks:
+            terminal.print_lines("", *(remark.say(words) for remark in found.outlook.remarks), "")
         if len(campaign.aims) > 1 and found.is_modelled:
             terminal.print_lines(words("next_pareto"), style="bold")
             terminal.print_table(*suggestions.pareto_table(found))
@@ -105,20 +134,17 @@ def space(
     lang: options.Language = None,
 ) -> None:
     """Draft a space from the data's own ranges and precision, to edit and give to suggest --space."""
-    from kernelfit.api.campaigns import Stated, read_campaign
+    from kernelfit.api.campaigns import read_campaign
     from kernelfit.experiments.goals import Goal
     from kernelfit.experiments.space import Space
     from kernelfit.report import spreadsheet, suggestions
+    from kernelfit.report.brief import Brief
     from kernelfit.tables.sheet import open_sheet
 
     outputs = Outputs([spreadsheet.checked_name(out)] if out else [], [data], force)
     words = terminal.words(lang)
-    campaign, table = read_campaign(
-        open_sheet(data, reading, [*(x or ()), *y]),
-        x or (),
-        [(name, Goal("max")) for name in y],
-        Stated(category or (), bool(blank)),
-    )
+    said = Brief([(name, Goal("max")) for name in y], x or (), category or (), bool(blank))
+    campaign, table = read_campaign(open_sheet(data, reading, [*said.inputs, *y]), said)
     terminal.note_reading(table, words)
     drafted = suggestions.space_table(Space.drafted(campaign.inputs), words)
     if out:
@@ -135,7 +161,7 @@ def _next_name(data: Path | None) -> str:
     return f"{found[1]}{int(found[2] or 1) + 1}.xlsx" if found else f"{stem}-next.xlsx"
 
 
-def _print_json(found: "Plan", listed: "Table | None", words: Words) -> None:
+def _print_json(found: "Plan", listed: "Table | None", notes: list[Remark], words: Words) -> None:
     def at(values: NDArray[Any], row: int) -> object:
         return None if values[row] != values[row] else values[row].item()
 
@@ -147,8 +173,20 @@ def _print_json(found: "Plan", listed: "Table | None", words: Words) -> None:
                 for name, outcome in found.outcomes.items()
             },
             "chance": at(found.chance, row),
+            "success": None if found.success is None else at(found.success, row),
             "candidate_row": None if listed is None or found.index is None else int(listed.rows[found.index[row]]),
         }
         for row in range(len(found.chance))
     ]
-    terminal.print_json({"suggestions": rows, "notes": [remark.say(words) for remark in found.notes]})
+    campaign, going = found.campaign, found.outlook
+    terminal.print_json(
+        {
+            "suggestions": rows,
+            "notes": [remark.say(words) for remark in (*notes, *going.remarks)],
+            "failed": campaign.rows[campaign.failed],
+            "pending": campaign.rows[~campaign.is_done],
+            "best_row": None if going.best is None else campaign.rows[going.best],
+            "expected_gain": going.gain,
+            "is_exhausted": going.is_exhausted,
+        }
+    )

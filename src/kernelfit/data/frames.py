@@ -81,10 +81,12 @@ def is_categorical(dtype: object) -> bool:
     return str(dtype).lower().startswith(("categor", "enum"))
 
 
-def as_frame(data: Any, name: str, wanted: Sequence[str] | None = None, blanks: bool = False) -> Frame:
+def as_frame(
+    data: Any, name: str, wanted: Sequence[str] | None = None, blanks: bool = False, mixed: bool = False
+) -> Frame:
     """Columns of a frame, series, matrix or vector. Unnamed ones are called after `name`.
 
-    With `blanks`, None and its kin become NaN, NaT or empty text.
+    With `blanks`, None and its kin become NaN, NaT or empty text. With `mixed`, numbers beside text become text.
     """
     if has_names(data := wrapped(data, name)):
         named = data if isinstance(data, Mapping) else data.to_dict()
@@ -92,13 +94,15 @@ def as_frame(data: Any, name: str, wanted: Sequence[str] | None = None, blanks: 
             raise InputError("frame_same_names", name=name)
         if missing := [column for column in wanted or () if column not in by_name]:
             raise unknown_name(Remark("a_column_in", source=name), missing[0], by_name)
-        frame = {column: _as_column(by_name[column], column, blanks) for column in wanted or by_name}
+        frame = {column: _as_column(by_name[column], column, blanks, mixed) for column in wanted or by_name}
     elif getattr(data, "name", None) and hasattr(data, "dtype"):
-        frame = {str(data.name): _as_column(data, str(data.name), blanks)}
+        frame = {str(data.name): _as_column(data, str(data.name), blanks, mixed)}
     else:
         matrix = _as_array(data, name)
         names = [name.lower()] if matrix.shape[1] == 1 else [f"{name.lower()}{j + 1}" for j in range(matrix.shape[1])]
-        frame = {column: _as_column(values, column, blanks) for column, values in zip(names, matrix.T, strict=True)}
+        frame = {
+            column: _as_column(values, column, blanks, mixed) for column, values in zip(names, matrix.T, strict=True)
+        }
     if not frame:
         raise InputError("frame_no_columns", name=name)
     if len(lengths := {len(values) for values in frame.values()}) > 1:
@@ -106,8 +110,8 @@ def as_frame(data: Any, name: str, wanted: Sequence[str] | None = None, blanks: 
     return frame
 
 
-def matching(data: Any, name: str, n_rows: int, blanks: bool = False) -> Frame:
-    frame = as_frame(data, name, blanks=blanks)
+def matching(data: Any, name: str, n_rows: int, blanks: bool = False, mixed: bool = False) -> Frame:
+    frame = as_frame(data, name, blanks=blanks, mixed=mixed)
     if (found := len(next(iter(frame.values())))) != n_rows:
         raise InputError("frame_lengths", rows=n_rows, name=name, found=found)
     return frame
@@ -130,13 +134,14 @@ def _as_array(data: Any, name: str) -> NDArray[Any]:
     return array if array.ndim == 2 else array.reshape(-1, 1)
 
 
-def _as_column(data: Any, name: str, blanks: bool) -> NDArray[Any]:
+def _as_column(data: Any, name: str, blanks: bool, mixed: bool) -> NDArray[Any]:
     data = wrapped(data, name)
     values = _as_array(data.to_numpy() if hasattr(data, "to_native") else data, f"'{name}'")[:, 0]
     categorical = is_categorical(getattr(data, "dtype", ""))
     if values.dtype.kind not in "OS" and not categorical:
         return values
     cells = values.astype(str).tolist() if values.dtype.kind == "S" else values.tolist()
+    categorical = categorical or (mixed and any(isinstance(cell, str) for cell in cells))
     is_missing = np.array([cell is None or str(cell) in ("<NA>", "NaT") or cell != cell for cell in cells], dtype=bool)
     if not is_missing.any():
         return _typed(cells, name, categorical, np.arange(len(cells)))

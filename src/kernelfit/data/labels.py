@@ -16,6 +16,7 @@ _SMILES = re.compile(r"[A-Za-z]\d[a-zA-Z(=].*[A-Za-z)]\d")
 # A spelling is used throughout if it has this many rows, and this share of the commonest spelling's.
 _HABIT_ROWS, _HABIT_SHARE = 3, 0.25
 DASHES = str.maketrans(dict.fromkeys("−‐‑‒–—―", "-") | dict.fromkeys("\u200b\ufeff\x00"))
+_TRAILING_UNIT = re.compile(r"(.+?) ?(?:[(\[][^()\[\]]*[)\]])")
 _RAISED = re.compile("([^⁰¹²³⁴-⁹⁺⁻₀-₉½¼¾①-⑳]+)")
 
 
@@ -24,6 +25,10 @@ def tidy(text: str) -> str:
     if not text.isascii():
         text = _RAISED.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text).translate(DASHES)
     return " ".join(text.split())
+
+
+def without_unit(name: str) -> str:
+    return found[1] if (found := _TRAILING_UNIT.fullmatch(tidy(name))) else name
 
 
 def merged(counts: Mapping[str, int]) -> dict[str, str]:

@@ -14,7 +14,12 @@ from kernelfit.model.ensemble import Ensemble
 
 METHODS = ("ei", "ucb", "probability", "explore")
 _OPTIMISM = 2.0
-_MOST_BOXES = 400
+_MOST_BOXES, _MOST_SPENT = 400, 200
+# The power of the chance of success. A trend promises most just where runs fail, and a failure teaches the least.
+_CAUTION = 3.0
+# Beside that chance, gains get the tails of a t with this ν. Under a normal's, a run that is all but sure to fail would
+# come first once the safe places seemed to hold nothing more.
+_FREEDOM = 3.0
 
 
 def log_improvement(z: Array) -> Array:
@@ -157,25 +162,70 @@ class Standing:
         return np.asarray(total + logsumexp(terms, axis=0))
 
 
-class Acquisition:
-    """Noise is allowed for by judging against the model's own values at the measured points, not the readings."""
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """The chance that a run succeeds, or has a wanted outcome. With no classifier it is the same `share` everywhere."""
 
-    def __init__(self, surrogates: Sequence[Surrogate], measured: Array, pending: Array, method: str) -> None:
-        self._surrogates, self._pending, self._method = surrogates, pending, method
-        known = np.vstack([measured, pending])
-        self._standing = Standing(
-            [each.goal for each in surrogates], np.column_stack([each.at(known).mean for each in surrogates])
-        )
+    share: float
+    classifier: Ensemble | None = None
+
+    def log_chance(self, points: Array) -> Array:
+        chances = np.full(len(points), self.share) if self.classifier is None else self.classifier.mean(points)
+        return np.log(chances + 1e-300)
+
+    def log_doubt(self, points: Array) -> Array:
+        if self.classifier is None:
+            return np.zeros(len(points))
+        return np.log(self.classifier.predictive(points).std(noise=False) + 1e-300)
+
+
+class Acquisition:
+    """Noise is allowed for by judging against the model's own values at the measured points, not the readings.
+
+    Points that are `spent` gave no result and never will, so what is unknown about them is no reason to go there.
+    """
+
+    def __init__(
+        self,
+        surrogates: Sequence[Surrogate],
+        gates: Sequence[Gate],
+        measured: Array,
+        spent: Array,
+        pending: Array,
+        method: str,
+    ) -> None:
+        self._surrogates, self._gates, self._method = surrogates, gates, method
+        self._settled = np.vstack([pending, spent[-_MOST_SPENT:]])
+        is_likely = self._log_chance(pending) > math.log(0.5)
+        known = np.vstack([measured, pending[is_likely]])
+        if surrogates:
+            means = np.column_stack([each.at(known).mean for each in surrogates])
+            self._standing = Standing([each.goal for each in surrogates], means)
 
     def __call__(self, points: Array) -> Array:
-        marginals = [surrogate.at(points, self._pending) for surrogate in self._surrogates]
+        if not self._surrogates and self._method == "explore":
+            return np.asarray(np.sum([gate.log_doubt(points) for gate in self._gates], axis=0))
+        return (self._gain(points) if self._surrogates else 0.0) + _CAUTION * self._log_chance(points)
+
+    def _log_chance(self, points: Array) -> Array:
+        logs = [gate.log_chance(points) for gate in self._gates if gate.classifier and len(points)]
+        return np.asarray(np.sum([np.zeros(len(points)), *logs], axis=0))
+
+    def _gain(self, points: Array) -> Array:
+        marginals = [surrogate.at(points, self._settled) for surrogate in self._surrogates]
         if self._method == "explore":
             return np.asarray(np.sum([np.log(each.sd) for each in marginals], axis=0))
+        doubts = [np.log(each.sd) for each in marginals if each.goal.kind != "range" and self._method != "probability"]
         if self._method == "ucb":
             marginals = [
                 _optimistic(each, surrogate.size) for each, surrogate in zip(marginals, self._surrogates, strict=True)
             ]
-        return self._standing.log_gain(marginals, as_chance=self._method == "probability")
+        gain = self._standing.log_gain(marginals, as_chance=self._method == "probability")
+        if not any(gate.classifier for gate in self._gates):
+            return gain
+        # About z² / 2 under a normal, which becomes what it would be under Student's t.
+        remoteness = np.maximum((unit := np.sum(doubts, axis=0)) - gain, 0.0)
+        return np.asarray(np.maximum(gain, unit) - _FREEDOM / 2 * np.log1p(2 * remoteness / _FREEDOM))
 
 
 def _optimistic(marginal: Marginal, size: float) -> Marginal:

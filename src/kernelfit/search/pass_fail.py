@@ -21,8 +21,10 @@ from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Candidate, Findings
 from kernelfit.model.predictive import PredictiveDistribution
 from kernelfit.model.validation import Validation, log_losses, rmse_with_error, score_chances
+from kernelfit.search import log_inputs
+from kernelfit.search import policy as policies
 from kernelfit.search.kit import projection
-from kernelfit.search.request import Scope
+from kernelfit.search.request import Request, Scope
 from kernelfit.search.subsets import assign_folds, representative
 from kernelfit.solvers import planner
 from kernelfit.threads import single_threaded_blas, spread
@@ -41,13 +43,15 @@ def as_bounds(columns: tuple[Column, ...], points: Array, passed: Array, batches
     return Dataset.gather(columns, points, np.full(len(passed), 0.5), None, batches, merge, 2.0 * passed - 1.0)
 
 
-def brief_classifier(scope: Scope) -> Ensemble:
+def brief_classifier(request: Request, table: Dataset) -> Ensemble:
     """One model, with no scores. Its line carries a boundary on into places where nothing was tried."""
+    scope = Scope(request, policies.POLICY, log_inputs.logged(table, request.log_inputs))
     kit, part = scope.kit, _part(scope)
     kernel = kit.joint(Matern(nu=2.5))
     kernel = kernel + 1.0 * kit.over(Linear()) if kit.numeric else kernel
     fit = _learned(_plain(scope, part)[0] if scope.is_wide else kernel.freed(), part, _BRIEF_STEPS)
-    return Ensemble((_solved(fit, scope).process,), np.ones(1))
+    ensemble = Ensemble((_solved(fit, scope).process,), np.ones(1))
+    return log_inputs.restored(ensemble, Findings(), table, request.log_inputs)[0] if request.log_inputs else ensemble
 
 
 def classifier(scope: Scope) -> tuple[Ensemble, Findings]:

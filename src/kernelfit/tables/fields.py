@@ -87,6 +87,13 @@ class FieldReader:
         decoder = Column(heading.name, "date" if most == moments else "time", 0.0, 0.0)
         return Field(heading, column, decoder.decode(np.nan_to_num(values)), np.isfinite(values), notes=notes)
 
+    def as_numbers(self, labels: Field) -> Field:
+        """The numbers in a column that is mostly words."""
+        column = labels.column
+        return self._numbers(
+            labels.heading, column, self._grid.kinds[column, self._picked], self._grid.values[column, self._picked]
+        )
+
     def with_bounds(self, plain: Field) -> Field:
         """A target in which a cell such as <0.5 is readable too. Its limit is read as the column's numbers are."""
         column = plain.column

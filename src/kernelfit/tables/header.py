@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelfit.arrays import Indices
-from kernelfit.data.labels import tidy
+from kernelfit.data.labels import tidy, without_unit
 from kernelfit.tables.cells import Kind, as_text
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import column_letters
@@ -23,7 +23,6 @@ _SYMBOL = (
 _UNIT = re.compile(rf"[(\[].*[)\]]|/?{_SYMBOL}(?:[ /·*.]{_SYMBOL})*")
 _BRACKETED = re.compile(r"[(\[].*[)\]]|(単位|units?) ?:.*", re.IGNORECASE)
 _NUMBERED = re.compile(r"\W*([^\W\d]+)[ _]?(\d{1,2})\W*")
-_TRAILING_UNIT = re.compile(r"(.+?) ?(?:[(\[][^()\[\]]*[)\]])")
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,6 @@ class Heading:
         mine = {_key(text) for text in (self.name, *self.parts)}
         bare = {_key(without_unit(text)) for text in (self.name, *self.parts)}
         return _key(wanted) in mine | bare or (_key(without_unit(wanted)) == _key(self.name))
-
-
-def without_unit(name: str) -> str:
-    return found[1] if (found := _TRAILING_UNIT.fullmatch(tidy(name))) else name
 
 
 def _key(text: str) -> str:

@@ -125,7 +125,11 @@ class NoRows(InputError):
 
 
 def open_sheet(source: Path, options: Options, wanted: Sequence[Wanted] = ()) -> Sheet:
-    return parse_sheet(read_bytes(source), "standard input" if str(source) == "-" else str(source), options, wanted)
+    return parse_sheet(read_bytes(source), name_of(source), options, wanted)
+
+
+def name_of(source: Path) -> str:
+    return "standard input" if str(source) == "-" else str(source)
 
 
 def read_bytes(source: Path) -> bytes:

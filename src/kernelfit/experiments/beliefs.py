@@ -1,0 +1,137 @@
+"""What the experiments so far say: a model for each result, and the chance that a run succeeds."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelfit.arrays import Array, Mask, number_rows
+from kernelfit.data.columns import Column
+from kernelfit.data.dataset import Dataset
+from kernelfit.experiments.acquisition import Gate
+from kernelfit.experiments.campaign import Campaign
+from kernelfit.model.ensemble import Ensemble
+from kernelfit.model.findings import Findings
+from kernelfit.search import pass_fail, pipeline
+from kernelfit.search.policy import POLICY
+from kernelfit.search.request import Request
+from kernelfit.words import Remark
+
+# Where this share of the results, and at least so many, equal the worst, they say only that it was not passed.
+_PILED, _LEAST_PILED = 0.3, 3
+# A best reading stands out if it leads by this many times what the next leads the median by.
+_STANDS_OUT = 2.0
+
+
+class Tried(NamedTuple):
+    """The campaign's inputs, encoded."""
+
+    columns: tuple[Column, ...]
+    given: Array  # With NaN for a blank.
+    points: Array
+
+    def at(self, rows: Mask) -> Array:
+        """An input that only other rows have is settled by them."""
+        return np.where(np.isnan(self.given[rows]).all(axis=0), self.points[rows], self.given[rows])
+
+
+class Doubt(NamedTuple):
+    """A best reading that is far from what the other rows say."""
+
+    name: str
+    row: int
+    is_repeated: bool  # Whether its recipe has been run again, or is waiting to be.
+
+
+@dataclass(eq=False)
+class Beliefs:
+    """There are no `ensembles` while some result has too little to learn from."""
+
+    mistyped: Mask
+    ensembles: dict[str, Ensemble] = field(default_factory=dict)
+    outcomes: dict[str, Gate] = field(default_factory=dict)
+    success: Gate | None = None
+    doubt: Doubt | None = None
+    notes: list[Remark] = field(default_factory=list)
+
+    @property
+    def gates(self) -> list[Gate]:
+        return [*self.outcomes.values(), *filter(None, [self.success])]
+
+
+def learned(campaign: Campaign, tried: Tried, request: Request) -> Beliefs:
+    found = Beliefs(np.zeros(len(campaign.rows), dtype=bool))
+    found.outcomes = {name: _gate(tried, campaign.results[name], request) for name in campaign.wanted}
+    if campaign.failed.any():
+        found.success = _gate(tried, np.where(campaign.is_done, ~campaign.failed, np.nan), request)
+    for name in campaign.measured:
+        known = np.isfinite(measured := campaign.results[name])
+        if len(np.unique(tried.points[known], axis=0)) < min(max(len(tried.columns) + 1, 3), 5):
+            found.notes.append(Remark("next_design"))
+            return found
+        if not np.ptp(measured[known]):
+            found.notes.append(Remark("next_constant", name=name, value=measured[known][0]))
+            return found
+    found.ensembles = {name: _ensemble(name, campaign, tried, request, found) for name in campaign.measured}
+    return found
+
+
+def _gate(tried: Tried, passed: Array, request: Request) -> Gate:
+    known = np.isfinite(passed)
+    # Laplace's rule of succession, where nothing shows which inputs matter.
+    share = (passed[known].sum() + 1) / (known.sum() + 2)
+    if len(np.unique(passed[known])) < 2 or len(np.unique(tried.points[known], axis=0)) < 3:
+        return Gate(share)
+    return Gate(
+        share, pass_fail.brief_classifier(request, pass_fail.as_bounds(tried.columns, tried.at(known), passed[known]))
+    )
+
+
+def _ensemble(name: str, campaign: Campaign, tried: Tried, request: Request, found: Beliefs) -> Ensemble:
+    """A far reading that is better than all the ordinary ones is learned from in full, unless its repeats deny it."""
+    measured, utility, sites = campaign.results[name], campaign.utility(name), number_rows(tried.points)
+    known, is_aim = np.isfinite(measured), name in campaign.aims
+    is_piled = _piled(utility, known) & is_aim
+    sides = np.where(is_piled, {"max": -1.0, "min": 1.0}.get(campaign.goals[name].kind, 0.0), 0.0)
+
+    def fitted(rows: Mask, keep_all: bool) -> tuple[Ensemble, Findings]:
+        has_bounds = sides[rows].any() and np.count_nonzero(sides[rows] == 0) >= POLICY.least_readings
+        data = Dataset.gather(
+            tried.columns, tried.at(rows), measured[rows], censored=sides[rows] if has_bounds else None
+        )
+        return pipeline.fit(replace(request, keep_all=keep_all), data, tries_every_move=False, validates=False)
+
+    def marked(places: tuple[int, ...]) -> Mask:
+        return np.isin(np.arange(len(known)), np.flatnonzero(known)[list(places)])
+
+    ensemble, findings = fitted(known, bool(is_piled.any()))
+    aside, wild = marked(findings.suspects), marked((*findings.wild, *findings.lone))
+    is_ordinary = known & ~aside & ~wild
+    is_hopeful = (aside | wild) & (utility > utility[is_ordinary].max(initial=-np.inf)) & is_aim
+    is_hopeful &= ~np.isin(sites, sites[is_ordinary])
+    if is_hopeful.any():
+        aside, wild = aside & ~is_hopeful, np.zeros_like(wild)
+        ensemble = fitted(known & ~aside, True)[0]
+    best = int(np.where(aside, -np.inf, utility).argmax())
+    others = utility[known & ~aside & (sites != sites[best])]
+    believed = float(campaign.goals[name].utility(ensemble.typical(tried.points[[best]]))[0])
+    if is_aim and found.doubt is None and (is_hopeful.any() or _is_unexplained(utility[best], believed, others)):
+        found.doubt = Doubt(name, best, bool(np.count_nonzero(sites == sites[best]) > 1))
+    found.mistyped |= aside
+    for key, rows in (("next_suspects", aside), ("next_wild", wild)):
+        if rows.any():
+            found.notes.append(Remark(key, name=name, values=[f"{value:g}" for value in measured[rows]]))
+    return ensemble
+
+
+def _piled(utility: Array, known: Mask) -> Mask:
+    """Such as the zeros of reactions that did not start."""
+    is_worst = utility == utility[known].min()
+    return np.asarray(is_worst & (is_worst.sum() >= max(_LEAST_PILED, _PILED * known.sum())))
+
+
+def _is_unexplained(best: float, believed: float, others: Array) -> bool:
+    """Whether it stands out, and either the model puts most of its lead down to noise or nothing else varies."""
+    runner_up, usual = others.max(), np.median(others)
+    stands_out = len(others) >= POLICY.outlier_readings and best - runner_up > _STANDS_OUT * (runner_up - usual)
+    return bool(stands_out and (believed < (best + usual) / 2 or usual == others.min()))

@@ -1,0 +1,73 @@
+"""How a campaign is going: the best so far, and what further runs may still bring."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelfit.arrays import Array
+from kernelfit.experiments.beliefs import Beliefs
+from kernelfit.experiments.campaign import Campaign
+from kernelfit.words import Remark
+from kernelfit.words.numbers import significant
+
+_DRAWS, _COMPARED_ROWS = 200, 20
+# Further runs are unlikely to pay once the gain is under this share of the results' range, or the chance of joining the
+# front under the second. A young model is too sure of itself, so it also takes so many results, and so many for each
+# input, and so many in a row that brought no more than that share.
+_SLIGHT_GAIN, _SLIGHT_CHANCE = 0.01, 0.05
+_LEAST_RESULTS, _RESULTS_PER_INPUT, _IDLE_RUNS = 12, 5, 5
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """With one aim, `best` is the place of the best result, and `gain` how far the best recipe may lie beyond it."""
+
+    best: int | None = None
+    gain: float | None = None
+    is_exhausted: bool = False
+    remarks: tuple[Remark, ...] = ()
+
+
+def outlook(campaign: Campaign, beliefs: Beliefs, points: Array, promising: Array, chance: Array, seed: int) -> Outlook:
+    """`promising` holds untried points, both the best that the search met and others from all over."""
+    if not (counted := campaign.feasible & ~beliefs.mistyped).any():
+        return Outlook(remarks=(Remark("next_none_feasible"),) if campaign.is_done.any() else ())
+    n_results = int(campaign.is_done.sum())
+    may_stop = bool(beliefs.ensembles) and beliefs.doubt is None
+    may_stop = may_stop and n_results >= max(_LEAST_RESULTS, _RESULTS_PER_INPUT * len(campaign.inputs))
+    if len(campaign.aims) != 1:
+        is_exhausted = may_stop and bool(campaign.aims) and bool(chance.max() < _SLIGHT_CHANCE)
+        said = Remark("next_feasible", count=int(counted.sum()), runs=n_results)
+        return Outlook(is_exhausted=is_exhausted, remarks=(said, *[Remark("next_exhausted")] * is_exhausted))
+    (name,) = campaign.aims
+    utility = np.where(counted, campaign.utility(name), -np.inf)
+    best = int(utility.argmax())
+    value = f"{campaign.results[name][best]:.6g}"
+    remarks = [Remark("next_best_row", name=name, value=value, row=campaign.rows[best], runs=n_results)]
+    if not beliefs.ensembles:
+        return Outlook(best, remarks=tuple(remarks))
+    leaders = np.argsort(-utility)[: min(_COMPARED_ROWS, int(counted.sum()))]
+    gain = _gain(campaign, beliefs, points[leaders], promising, np.random.default_rng(seed))
+    slight = _SLIGHT_GAIN * float(np.ptp(utility[counted]))
+    earlier = utility[campaign.is_done][:-_IDLE_RUNS].max(initial=-np.inf)
+    is_exhausted = may_stop and gain < slight and bool(utility[best] - earlier <= 2 * slight)
+    remarks.append(Remark("next_gain", name=name, gain=significant(gain, 2)))
+    return Outlook(best, gain, is_exhausted, (*remarks, *[Remark("next_exhausted")] * is_exhausted))
+
+
+def _gain(
+    campaign: Campaign, beliefs: Beliefs, leaders: Array, promising: Array, generator: np.random.Generator
+) -> float:
+    """Over curves that could have produced the data: the best allowed point, less the best that was measured."""
+    points, (aim,) = np.vstack([leaders, promising]), campaign.aims
+    utilities = {
+        name: campaign.goals[name].utility(ensemble.draws(points, _DRAWS, generator))
+        for name, ensemble in beliefs.ensembles.items()
+    }
+    conditions = [utility == 0 for name, utility in utilities.items() if name != aim]
+    # One threshold for all points of a draw, or among many unlikely ones some would always pass.
+    conditions += [np.log(generator.random((_DRAWS, 1))) < gate.log_chance(points) for gate in beliefs.gates]
+    allowed = np.where(
+        np.all([np.ones((_DRAWS, len(points)), dtype=bool), *conditions], axis=0), utilities[aim], -np.inf
+    )
+    return float(np.mean((allowed.max(axis=1) - utilities[aim][:, : len(leaders)].max(axis=1)).clip(0)))

@@ -1,0 +1,74 @@
+"""Where to look, set beside the data: its ties, the ranges that cover both, and which inputs span decades."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kernelfit.data import frames, labels
+from kernelfit.data.columns import Column
+from kernelfit.data.frames import Frame
+from kernelfit.errors import InputError
+from kernelfit.experiments import constraints
+from kernelfit.experiments.campaign import Settings
+from kernelfit.experiments.space import Space, is_spread_over_decades, ties_in
+from kernelfit.words import Remark
+
+
+def completed(data: Frame, space: Space | None, settings: Settings, notes: list[Remark]) -> Space:
+    """The space with the user's further constraints, and with the ties that the data shows."""
+    stated, names = tuple(dict.fromkeys([*(space.constraints if space else ()), *settings.constraints])), list(data)
+    ties = ties_in(data if settings.mixture else {})
+    if space is None:
+        space = Space.drafted(data, ties)
+        notes.append(Remark("next_drafted"))
+    by_name = {factor.name: factor for factor in space.factors}
+    if unmatched := [name for name in (*names, *by_name) if name not in by_name or name not in names]:
+        raise InputError("space_mismatch", name=unmatched[0])
+    factors = tuple(by_name[name] for name in names)
+    # The user's own total takes the place of the data's.
+    totals = [each.weights for text in stated for each in constraints.parse(text, names) if each.equal]
+    mixtures = [
+        mixture.text(names)
+        for mixture in ties.mixtures
+        if not any(
+            (weights[list(mixture.parts)] > 0).all() or (weights[list(mixture.parts)] < 0).all() for weights in totals
+        )
+    ]
+    copies = tuple(each for each in ties.copies if not (factors[each.column].is_text or factors[each.source].is_text))
+    notes += [Remark("next_mixture", constraint=text) for text in mixtures]
+    notes += [Remark("next_copy", name=names[each.column], source=names[each.source]) for each in copies]
+    return replace(
+        space, factors=factors, constraints=(*stated, *mixtures), copies=copies, at_most=tuple(settings.at_most)
+    )
+
+
+def covering(data: Frame, where: Frame | Space) -> tuple[Column, ...]:
+    """Ranges and categories that cover both the data and where to look, since the priors follow them."""
+    if isinstance(where, Space):
+        where = {
+            f.name: f.values(np.arange(f.count) if f.choices else np.array([0, f.count - 1])) for f in where.factors
+        }
+    found = []
+    for name, values in data.items():
+        both = [each for each in (values, where[name]) if len(each)]
+        if len(values) and frames.kind_of(values) == "category":
+            both = [np.array(list(map(frames.label, each.tolist()))) for each in both]
+            both[1] = both[1][~np.isin(both[1], list(labels.matched(set(both[1].tolist()), set(both[0].tolist()))))]
+        if len({frames.kind_of(each) for each in both}) > 1:
+            raise InputError("where_kind", name=name, known=values[0], offered=where[name][0])
+        found.append(Column.of(name, np.concatenate(both)))
+    return tuple(found)
+
+
+def over_decades(inputs: tuple[Column, ...], where: Frame | Space) -> tuple[int, ...]:
+    """The inputs to model on a log scale. A control at zero rules that out."""
+
+    def is_logarithmic(j: int) -> bool:
+        if not isinstance(where, Space):
+            return is_spread_over_decades(where[inputs[j].name])
+        factor = where.factors[j]
+        return is_spread_over_decades(np.array(factor.choices)) if factor.choices else factor.is_log
+
+    return tuple(
+        j for j, column in enumerate(inputs) if column.kind == "number" and column.low > 0 and is_logarithmic(j)
+    )
