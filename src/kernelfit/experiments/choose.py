@@ -24,9 +24,20 @@ _REACHES = np.geomspace(0.2, 3e-4, 16)
 # As shares of the ranges: points of one batch that are closer than the first are nearly the same experiment, and the
 # search stays within about the second of a best reading that is in doubt.
 _ELBOW_ROOM, _NEAR = 0.1, 0.12
+# A soft trust region: the gain that a small model promises counts for e times less at each such share of the ranges
+# from the best point. Far away it is mostly the prior's, and draws the search into empty corners.
+_TRUSTED = 0.2
 # A value that went through float32, or a spreadsheet's sum, is still the same setting.
 _SAME = 3e-7
-_PROMISING, _SHARED_SETTINGS = 40, 20
+_PROMISING, _SHARED_SETTINGS = 25, 20
+
+
+class Focus(NamedTuple):
+    """The best point so far."""
+
+    point: Array
+    is_doubted: bool = False
+    is_to_repeat: bool = False
 
 
 class Batch(NamedTuple):
@@ -45,8 +56,7 @@ class Chooser:
     pending: Array
     replicates: bool
     same: Sequence[int]  # The inputs that a whole batch shares.
-    doubted: Array | None
-    may_repeat: bool  # Whether that point is to be measured again.
+    focus: Focus | None
 
     def among(self, candidates: Array, count: int, generator: np.random.Generator) -> Batch:
         fresh = self._is_new(candidates, self.pending)
@@ -132,8 +142,11 @@ class Chooser:
                 values = np.nan_to_num(values, nan=-1e300, neginf=-1e300) + 2 * np.log(
                     1e-9 - np.expm1(-((gaps / _ELBOW_ROOM) ** 2))
                 )
-                if self.doubted is not None:
-                    values -= (self._gaps(points, self.doubted[None]) / _NEAR) ** 2
+                if self.focus is not None:
+                    away = self._gaps(points, self.focus.point[None])
+                    values -= (
+                        (away / _NEAR) ** 2 if self.focus.is_doubted else away / (_TRUSTED * len(self.inputs) ** 0.5)
+                    )
             elif len(others):
                 values = gaps * np.exp(sum(gate.log_chance(points) for gate in self.gates))
             else:
@@ -148,9 +161,9 @@ class Chooser:
         return self._gaps(points, np.vstack([self.measured, waiting])) > _SAME
 
     def _is_doubted(self, points: Array) -> Mask:
-        if self.doubted is None or not self.may_repeat:
+        if self.focus is None or not self.focus.is_to_repeat:
             return np.zeros(len(points), dtype=bool)
-        return self._gaps(points, self.doubted[None]) <= _SAME
+        return self._gaps(points, self.focus.point[None]) <= _SAME
 
     def _gaps(self, points: Array, others: Array) -> Array:
         """Each point's distance to the nearest of the others, with every range counted as one."""

@@ -10,7 +10,7 @@ from kernelfit.experiments.campaign import Campaign
 from kernelfit.words import Remark
 from kernelfit.words.numbers import significant
 
-_DRAWS, _COMPARED_ROWS = 200, 20
+_DRAWS, _COMPARED_ROWS = 200, 10
 # Further runs are unlikely to pay once the gain is under this share of the results' range, or the chance of joining the
 # front under the second. A young model is too sure of itself, so it also takes so many results, and so many for each
 # input, and so many in a row that brought no more than that share.

@@ -16,7 +16,7 @@ from kernelfit.experiments import constraints, region
 from kernelfit.experiments.acquisition import Acquisition, Standing, Surrogate
 from kernelfit.experiments.beliefs import Beliefs, Tried, learned
 from kernelfit.experiments.campaign import Campaign, Settings
-from kernelfit.experiments.choose import Batch, Chooser
+from kernelfit.experiments.choose import Batch, Chooser, Focus
 from kernelfit.experiments.outlook import Outlook, outlook
 from kernelfit.experiments.space import Space
 from kernelfit.experiments.walk import Walk
@@ -117,10 +117,13 @@ def _chooser(
         spent = points[campaign.failed & ~has_number]
         scorer = partial(Acquisition, surrogates, beliefs.gates, points[standing], spent, method=settings.method)
     same = [constraints.place_of(name, list(campaign.inputs)) for name in settings.same]
-    doubted = None if beliefs.doubt is None else points[beliefs.doubt.row]
-    may_repeat = beliefs.doubt is not None and not beliefs.doubt.is_repeated
+    focus, counted = None, campaign.feasible & ~beliefs.mistyped
+    if beliefs.doubt is not None:
+        focus = Focus(points[beliefs.doubt.row], True, not beliefs.doubt.is_repeated)
+    elif len(campaign.aims) == 1 and counted.any() and settings.method != "explore":
+        focus = Focus(points[np.where(counted, campaign.utility(campaign.aims[0]), -np.inf).argmax()])
     done, pending = points[campaign.is_done], points[~campaign.is_done]
-    return Chooser(inputs, logged, scorer, beliefs.gates, done, pending, settings.replicates, same, doubted, may_repeat)
+    return Chooser(inputs, logged, scorer, beliefs.gates, done, pending, settings.replicates, same, focus)
 
 
 def _choose(

@@ -5,7 +5,7 @@ from itertools import product
 
 from kernelfit import progress
 from kernelfit.data.dataset import Dataset
-from kernelfit.gp.learning import FittedGP, learn, space_for
+from kernelfit.gp.learning import FURTHER_STEPS, FittedGP, learn, space_for
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Kernel, Matern
 from kernelfit.kernels.category import with_categories
@@ -47,8 +47,14 @@ def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
         return max((learn(space_for(version, part), part) for version in versions), key=lambda fit: fit.evidence)
 
     proposals = [spec.with_likelihood(transform=scale) for scale in scales]
-    results = spread(best_version, proposals, len(scales) > 1 and scope.policy.is_threaded(part))
-    fits = list(progress.track("baselines", results, len(scales)))
+    if scope.policy.tries_every_move:
+        results = spread(best_version, proposals, len(scales) > 1 and scope.policy.is_threaded(part))
+        fits = list(progress.track("baselines", results, len(scales)))
+    else:
+        # The other scales start where the first one ended.
+        fits = [best_version(proposals[0])]
+        for space in (space_for(proposal, part) for proposal in proposals[1:]):
+            fits.append(learn(space, part, fits[-1].starts_for(space), FURTHER_STEPS))
     return sorted(fits, key=lambda fit: -fit.log_posterior - (WORTHWHILE if fit is fits[0] else 0.0))
 
 

@@ -29,7 +29,7 @@ from kernelfit.search.subsets import assign_folds, representative
 from kernelfit.solvers import planner
 from kernelfit.threads import single_threaded_blas, spread
 
-_STEPS, _BRIEF_STEPS, _FOLD_STEPS, _FOLDS = 20, 6, 3, 5
+_STEPS, _BRIEF_STEPS, _FOLD_STEPS, _FOLDS = 20, 3, 3, 5
 # Imaginary rows for each member, which hold the weights together.
 _PRIOR_ROWS, _TURNS = 2.0, 200
 # An outcome says less than a number does, so length scales start longer.
