@@ -46,6 +46,9 @@ def predict(
             found += [
                 replace(predictions.Prediction.of(part, table.inputs, level), target=name) for name, part in named
             ]
+    for each in models:
+        if each.outcomes:
+            terminal.note(words("verdict_outcomes", name=each.target.name, **each.outcomes._asdict()))
     if count := int(predictions.beyond_range(found).sum()):
         terminal.note(words("outside_count", count=count))
     if out:
