@@ -1,64 +1,22 @@
-"""Replays of real campaigns, and two test functions, beside BoTorch and random choice."""
+"""Replays of real campaigns beside BoTorch and BayBE, test functions, random spaces, and the advice to stop."""
 
 import multiprocessing
-import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import peers
 from harness import judged, main, row, speed_row
+from release import in_release
+from replays import CAMPAIGNS, START, alone, by_baybe, by_botorch, by_kernelfit, remembered, replay
 from scipy.stats import gmean, sem
-from threadpoolctl import threadpool_limits
 
 import kernelfit
 
-CAMPAIGNS = {"crossed_barrel": 1, "p3ht": 1, "perovskite": -1, "fullerenes": 1, "direct_arylation": 1}
-SEEDS, START, ROUNDS, RUNS = 8, 5, 25, 50
-
-
-def by_kernelfit(X, y, done, rest, seed):
-    # Equal results say nothing yet, and the tool then asks to explore.
-    method = "ei" if np.ptp(y[done]) else "explore"
-    return kernelfit.suggest(X.iloc[done], y[done], X.iloc[rest], seed=seed, method=method).index[0]
-
-
-def by_botorch(X, y, done, rest, seed):
-    import torch
-    from botorch.acquisition import LogExpectedImprovement
-
-    points = pd.get_dummies(X).to_numpy(float)
-    model = peers.single_task_gp(points[done], y[done], np.array([points.min(axis=0), points.max(axis=0)]))
-    with torch.no_grad():
-        return int(LogExpectedImprovement(model, y[done].max())(torch.tensor(points[rest])[:, None]).argmax())
-
-
-def by_chance(X, y, done, rest, seed):
-    return np.random.default_rng([seed, len(done)]).integers(len(rest))
-
-
-def alone(work, *arguments):
-    """Each process has one core, for either tool."""
-    import torch
-
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        return work(*arguments)
-
-
-def replay(path, sign, choose, seed):
-    table = pd.read_csv(path)
-    table = table.groupby(list(table.columns[:-1]), as_index=False).mean()
-    X, y = table.iloc[:, :-1], sign * table.iloc[:, -1].to_numpy(float)
-    done, times = list(np.random.default_rng(seed).choice(len(y), START, replace=False)), []
-    for _ in range(ROUNDS):
-        rest, began = np.setdiff1d(np.arange(len(y)), done), time.perf_counter()
-        done.append(rest[choose(X, y, done, rest, seed)])
-        times.append(time.perf_counter() - began)
-    return np.isin(done, np.argsort(-y)[: round(0.05 * len(y))]).sum(), np.median(times)
+SEEDS, FUNCTION_SEEDS, RUNS = 20, 8, 50
 
 
 def in_parallel(work, jobs):
@@ -66,34 +24,69 @@ def in_parallel(work, jobs):
         return np.array([each.result() for each in [pool.submit(alone, work, *job) for job in jobs]])
 
 
+def replay_or_recall(*arguments):
+    return (replay if arguments[2] is by_kernelfit else remembered)(*arguments)
+
+
+def found_by(folder, choose, fails=False, batch=1):
+    """By campaign and seed."""
+    pairs = product(CAMPAIGNS.items(), range(SEEDS))
+    jobs = [(folder.resolve() / f"{name}.csv", sign, choose, seed, fails, batch) for (name, sign), seed in pairs]
+    return in_parallel(replay_or_recall, jobs)[:, 0].reshape(len(CAMPAIGNS), SEEDS)
+
+
+def ratio_row(work, wanted, ours, theirs):
+    """The geometric mean over the campaigns, with its standard error over paired seeds."""
+    means = ours.mean(axis=1, keepdims=True), theirs.mean(axis=1, keepdims=True)
+    ratio = gmean(means[0] / means[1]).item()
+    error = ratio * np.linalg.norm(sem(ours / means[0] - theirs / means[1], axis=1)) / len(ours)
+    tie, met = judged(ratio, 2 * error / ratio, wanted)
+    row(work, f"{wanted}× or more", f"{ratio:.2f} ± {error:.2f}{', a tie' if tie else ''}", met)
+
+
+def campaign_rows(counts):
+    for place, name in enumerate(CAMPAIGNS):
+        found = (f"{tool}{own[place].mean():.1f} ± {sem(own[place]):.1f}" for tool, own in counts.items())
+        row(f"Best 5% found in {Path(name).name}", "", "; ".join(found), None)
+
+
 def campaigns(folder):
-    jobs = product(CAMPAIGNS.items(), (by_kernelfit, by_botorch, by_chance), range(SEEDS))
-    found = in_parallel(replay, [(folder / f"{name}.csv", sign, choose, seed) for (name, sign), choose, seed in jobs])
-    counts = found[:, 0].reshape(len(CAMPAIGNS), 3, SEEDS)
-    for name, each in zip(CAMPAIGNS, counts, strict=True):
-        ours, theirs, chance = (
-            f"{mean:.1f} ± {error:.1f}" for mean, error in zip(each.mean(axis=1), sem(each, axis=1), strict=True)
+    ours, botorch, baybe = (found_by(folder, choose) for choose in (by_kernelfit, by_botorch, by_baybe))
+    campaign_rows({"": ours, "BoTorch ": botorch, "BayBE ": baybe})
+    better = np.where((botorch.mean(axis=1) > baybe.mean(axis=1))[:, None], botorch, baybe)
+    ratio_row("Over the better peer on each campaign", 1.3, ours, better)
+    ratio_row("Over BoTorch", 1.3, ours, botorch)
+    ratio_row("Over BayBE", 1.3, ours, baybe)
+    ratios = dict(zip(CAMPAIGNS, ours.mean(axis=1) / better.mean(axis=1), strict=True))
+    worst = min(ratios, key=ratios.get)
+    row("On the worst campaign", "0.9× or more", f"{ratios[worst]:.2f} ({Path(worst).name})", ratios[worst] >= 0.9)
+    ratio_row("Batches of five, over one at a time", 0.85, found_by(folder, by_kernelfit, batch=5), ours)
+
+
+def failures(folder):
+    ours, botorch = (found_by(folder, choose, fails=True) for choose in (by_kernelfit, by_botorch))
+    campaign_rows({"": ours, "BoTorch ": botorch})
+    ratio_row("Over BoTorch", 1.3, ours, botorch)
+
+
+def by_any_release(X, y, rest, goal, count, seed):
+    # Release 0.1.0 refuses results that are all alike, unless it is asked to explore.
+    return kernelfit.suggest(X, y, rest, goal, count, seed, method="ei" if np.ptp(y) else "explore").index
+
+
+def seconds(folder, choose=by_any_release):
+    """The median over a campaign's rounds, averaged over the campaigns and two seeds."""
+    with warnings.catch_warnings(action="ignore"):
+        jobs = product(CAMPAIGNS.items(), range(2))
+        return float(
+            np.mean([replay(Path(folder) / f"{name}.csv", sign, choose, seed)[1] for (name, sign), seed in jobs])
         )
-        row(f"Best 5% found in {name}", "", f"{ours}; BoTorch {theirs}; random {chance}", None)
-    means = counts.mean(axis=2)
-    ratio = gmean(means[:, 0] / means[:, 1])
-    error = (
-        ratio * np.linalg.norm(sem(counts[:, 0] / means[:, :1] - counts[:, 1] / means[:, 1:2], axis=1)) / len(CAMPAIGNS)
-    )
-    # Within two standard errors.
-    tie, met = judged(ratio, 2 * error / ratio, 1.1)
-    measured = f"{ratio:.2f} ± {error:.2f}{', a tie' if tie else ''}"
-    row("Best experiments found, geometric mean", "1.1× BoTorch", measured, met)
 
 
 def timing(folder):
-    """One at a time, on both cores: the median over a campaign's rounds, averaged over the campaigns."""
-    with warnings.catch_warnings(action="ignore"):
-        ours, theirs = (
-            np.mean([replay(folder / f"{name}.csv", sign, choose, 0)[1] for name, sign in CAMPAIGNS.items()])
-            for choose in (by_kernelfit, by_botorch)
-        )
-    speed_row("Time for one suggestion", "BoTorch", 1, ours, theirs)
+    ours = seconds(folder)
+    speed_row("Time for one suggestion", "BoTorch", 1, ours, seconds(folder, by_botorch))
+    speed_row("The same", "release 0.1.0", 1, ours, in_release("suggestions", f"seconds({str(folder.resolve())!r})"))
 
 
 def optimise(name, ours, seed):
@@ -119,7 +112,7 @@ def optimise(name, ours, seed):
 
 def functions(_):
     names = ("Branin", "Hartmann")
-    regrets = in_parallel(optimise, list(product(names, (True, False), range(SEEDS)))).reshape(2, 2, SEEDS)
+    regrets = in_parallel(optimise, list(product(names, (True, False), range(FUNCTION_SEEDS)))).reshape(2, 2, -1)
     for name, (ours, theirs) in zip(names, np.median(regrets, axis=2), strict=True):
         row(
             f"{name}, median regret after {RUNS} runs",
@@ -129,5 +122,67 @@ def functions(_):
         )
 
 
+def random_space(seed):
+    """How many recipes were suggested, how many broke a rule, and how many were repeats that no note explained."""
+    generator = np.random.default_rng(seed)
+    count, step = generator.integers(4, 9), generator.choice([10, 5, 1, 0.5])
+    parts, most, ratio = [f"p{j}" for j in range(count)], generator.integers(2, 4), generator.choice([0.4, 1.5])
+    space = dict.fromkeys(parts, (0, 100, step)) | {"heat": (82, 200, 5), "dose": (0.001, 10), "lot": ["a", "b"]}
+    is_mixture, has_ratio = generator.random(2) < 0.6
+    rules = [f"{' + '.join(parts)} {'=' if is_mixture else '<='} 100", "100 * DOSE + heat <= 400"]
+    stated = {"constraints": rules + [f"p1 / p0 <= {ratio}"] * int(has_ratio), "at_most": (most, parts), "same": "heat"}
+    table, y, broken, explained = None, None, 0, 0
+    for _ in range(3):
+        picks = kernelfit.suggest(table, y, space=space, n=5, seed=seed, **stated)
+        new, explained = pd.DataFrame(picks.inputs), explained + any("repeats it" in note for note in picks.notes)
+        totals = new[parts].sum(axis=1)
+        kept = ((totals == 100) if is_mixture else (totals <= 100)) & ((new[parts] > 0).sum(axis=1) <= most)
+        kept &= (new[parts] % step == 0).all(axis=1) & (new[parts] >= 0).all(axis=1) & new.dose.between(0.001, 10)
+        kept &= (100 * new.dose + new.heat <= 400 + 1e-9) & new.heat.isin(range(85, 201, 5)) & (new.heat.nunique() == 1)
+        broken += (~(kept & ((new.p1 / new.p0 <= ratio) | (not has_ratio)))).sum()
+        table = pd.concat([table, new], ignore_index=True)
+        y = np.where(table.heat > 185, 9999, table.p2 / 30 - np.log10(table.dose) ** 2 + table.heat / 50)
+    return len(table), broken, table.duplicated().sum() - explained
+
+
+def spaces(_):
+    total, broken, repeats = in_parallel(random_space, [(seed,) for seed in range(60)]).sum(axis=0)
+    row(
+        f"Violations and repeats among {total} recipes, in 60 random spaces",
+        "none",
+        f"{broken} and {repeats}",
+        not broken + repeats,
+    )
+
+
+def until_told_to_stop(seed):
+    """On a random smooth surface with noise: whether it was told to, and what was left, over the surface's range."""
+    generator, count = np.random.default_rng(seed), 2 + seed % 3
+    waves, phases = generator.normal(0, 2.5, (count, 30)), generator.uniform(0, 2 * np.pi, 30)
+
+    def truth(X):
+        return np.cos(X @ waves + phases).sum(axis=1)
+
+    everywhere, X = truth(generator.random((100_000, count))), generator.random((START, count)).round(2)
+    noise, space = generator.normal(0, 0.01 * np.ptp(everywhere), 60), {f"x{j}": (0, 1, 0.01) for j in range(count)}
+    while (
+        not (picks := kernelfit.suggest(X, truth(X) + noise[: len(X)], space=space, n=3)).is_exhausted and len(X) < RUNS
+    ):
+        X = np.vstack([X, picks.inputs])
+    return picks.is_exhausted, (everywhere.max() - truth(X).max()) / np.ptp(everywhere), len(X)
+
+
+def stopping(_):
+    told, left, runs = in_parallel(until_told_to_stop, [(seed,) for seed in range(45)]).T
+    told = told > 0
+    row(
+        f"Campaigns told to stop within {RUNS} runs",
+        "",
+        f"{told.sum()} of {len(told)}, after {np.median(runs[told]):.0f} runs",
+        None,
+    )
+    row("Of those, within 5% of the range from the optimum", "", f"{np.mean(left[told] < 0.05):.0%}", None)
+
+
 if __name__ == "__main__":
-    main(__doc__, campaigns, timing, functions, needs_data=True)
+    main(__doc__, campaigns, failures, timing, functions, spaces, stopping, needs_data=True)

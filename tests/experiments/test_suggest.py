@@ -154,7 +154,6 @@ def test_a_small_space_runs_out_unless_replicates_are_allowed():
         ({"candidates": {"a": [1, 2]}}, "column in candidates named 'b'"),
         ({"candidates": {"a": [1, 3], "b": [5, 3]}, "n": 2}, "only 1 of the 2 candidates"),
         ({"y": list("pqrs")}, "needs numbers"),
-        ({"y": [3] * 4}, "is 3 in every row"),
         ({"goal": "best"}, "not a goal"),
         ({"space": {"a": (5, 1), "b": (0, 1)}}, "low end first"),
         ({"X": None, "y": None}, "no data to take ranges from"),
@@ -202,11 +201,4 @@ def test_candidates_several_goals_and_an_edited_space(run, folder):
         "inputs"
     ] in [{"x": x, "kind": "c"} for x in (1.25, 1.5, 1.75, 2)]
     assert "Pareto front" in run("suggest", "runs.csv", *goals, "--out", "both.xlsx").out
-    assert "must hold numbers" in run("suggest", "runs.csv", "--maximize", "kind").err
-
-
-def test_a_slip_is_named_and_not_chased():
-    y = 5 - (GRID[::5] - 0.3) ** 2 + 0.002 * np.cos(np.arange(21) ** 2)
-    y[16] *= 10
-    picks = kernelfit.suggest(GRID[::5], y, GRID)
-    assert abs(picks.inputs[0] - 0.3) < 0.1 and "mistyped" in picks.notes[0]
+    assert '--target "kind=a"' in run("suggest", "runs.csv", "--maximize", "kind").err

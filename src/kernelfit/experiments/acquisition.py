@@ -17,6 +17,8 @@ _OPTIMISM = 2.0
 _MOST_BOXES, _MOST_SPENT = 400, 200
 # The power of the chance of success. A trend promises most just where runs fail, and a failure teaches the least.
 _CAUTION = 3.0
+# Below the first chance that power grows by the second number, so a long shot is the last resort.
+_LONG_SHOT, _RELUCTANCE = 0.4, 12.0
 # Beside that chance, gains get the tails of a t with this ν. Under a normal's, a run that is all but sure to fail would
 # come first once the safe places seemed to hold nothing more.
 _FREEDOM = 3.0
@@ -205,7 +207,9 @@ class Acquisition:
     def __call__(self, points: Array) -> Array:
         if not self._surrogates and self._method == "explore":
             return np.asarray(np.sum([gate.log_doubt(points) for gate in self._gates], axis=0))
-        return (self._gain(points) if self._surrogates else 0.0) + _CAUTION * self._log_chance(points)
+        chance = self._log_chance(points)
+        weight = _CAUTION * chance + _RELUCTANCE * np.minimum(chance - math.log(_LONG_SHOT), 0.0)
+        return np.asarray((self._gain(points) if self._surrogates else 0.0) + weight)
 
     def _log_chance(self, points: Array) -> Array:
         logs = [gate.log_chance(points) for gate in self._gates if gate.classifier and len(points)]

@@ -1,7 +1,7 @@
 """What the experiments so far say: a model for each result, and the chance that a run succeeds."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from kernelfit.data.columns import Column
 from kernelfit.data.dataset import Dataset
 from kernelfit.experiments.acquisition import Gate
 from kernelfit.experiments.campaign import Campaign
+from kernelfit.likelihoods import GaussianNoise
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
 from kernelfit.search import pass_fail, pipeline
@@ -21,6 +22,8 @@ from kernelfit.words import Remark
 _PILED, _LEAST_PILED = 0.3, 3
 # A best reading stands out if it leads by this many times what the next leads the median by.
 _STANDS_OUT = 2.0
+# The ridge of a model that must go through it.
+_SLIGHT_NOISE = 0.01
 
 
 class Tried(NamedTuple):
@@ -94,28 +97,32 @@ def _ensemble(name: str, campaign: Campaign, tried: Tried, request: Request, fou
     is_piled = _piled(utility, known) & is_aim
     sides = np.where(is_piled, {"max": -1.0, "min": 1.0}.get(campaign.goals[name].kind, 0.0), 0.0)
 
-    def fitted(rows: Mask, keep_all: bool) -> tuple[Ensemble, Findings]:
+    def fitted(rows: Mask, **stated: Any) -> tuple[Ensemble, Findings]:
         has_bounds = sides[rows].any() and np.count_nonzero(sides[rows] == 0) >= POLICY.least_readings
         data = Dataset.gather(
             tried.columns, tried.at(rows), measured[rows], censored=sides[rows] if has_bounds else None
         )
-        return pipeline.fit(replace(request, keep_all=keep_all), data, tries_every_move=False, validates=False)
+        return pipeline.fit(replace(request, **stated), data, tries_every_move=False, validates=False)
 
     def marked(places: tuple[int, ...]) -> Mask:
         return np.isin(np.arange(len(known)), np.flatnonzero(known)[list(places)])
 
-    ensemble, findings = fitted(known, bool(is_piled.any()))
+    ensemble, findings = fitted(known, keep_all=bool(is_piled.any()))
     aside, wild = marked(findings.suspects), marked((*findings.wild, *findings.lone))
     is_ordinary = known & ~aside & ~wild
     is_hopeful = (aside | wild) & (utility > utility[is_ordinary].max(initial=-np.inf)) & is_aim
     is_hopeful &= ~np.isin(sites, sites[is_ordinary])
     if is_hopeful.any():
         aside, wild = aside & ~is_hopeful, np.zeros_like(wild)
-        ensemble = fitted(known & ~aside, True)[0]
+        ensemble = fitted(known & ~aside, keep_all=True)[0]
     best = int(np.where(aside, -np.inf, utility).argmax())
     others = utility[known & ~aside & (sites != sites[best])]
     believed = float(campaign.goals[name].utility(ensemble.typical(tried.points[[best]]))[0])
-    if is_aim and found.doubt is None and (is_hopeful.any() or _is_unexplained(utility[best], believed, others)):
+    stands_out = is_aim and (is_hopeful.any() or _stands_out(utility[best], others))
+    is_taken_for_noise = stands_out and believed < (utility[best] + np.median(others)) / 2
+    if is_taken_for_noise:
+        ensemble = fitted(known & ~aside, likelihood=GaussianNoise(reading=_SLIGHT_NOISE))[0]
+    if found.doubt is None and (is_hopeful.any() or is_taken_for_noise or (stands_out and is_piled.any())):
         found.doubt = Doubt(name, best, bool(np.count_nonzero(sites == sites[best]) > 1))
     found.mistyped |= aside
     for key, rows in (("next_suspects", aside), ("next_wild", wild)):
@@ -130,8 +137,6 @@ def _piled(utility: Array, known: Mask) -> Mask:
     return np.asarray(is_worst & (is_worst.sum() >= max(_LEAST_PILED, _PILED * known.sum())))
 
 
-def _is_unexplained(best: float, believed: float, others: Array) -> bool:
-    """Whether it stands out, and either the model puts most of its lead down to noise or nothing else varies."""
-    runner_up, usual = others.max(), np.median(others)
-    stands_out = len(others) >= POLICY.outlier_readings and best - runner_up > _STANDS_OUT * (runner_up - usual)
-    return bool(stands_out and (believed < (best + usual) / 2 or usual == others.min()))
+def _stands_out(best: float, others: Array) -> bool:
+    is_enough = len(others) >= POLICY.outlier_readings
+    return bool(is_enough and best - others.max() > _STANDS_OUT * (others.max() - np.median(others)))

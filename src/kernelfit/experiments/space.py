@@ -158,6 +158,8 @@ def _drafted(name: str, values: NDArray[Any], is_part: bool) -> Factor:
     if not is_part and is_spread_over_decades(values):
         return Factor.ranged(name, low, high, LOG)
     # Inward to whole steps, so that every recipe is round and none lies outside the data.
+    # And far enough from zero not to pass for a range over decades when it is read back.
+    low = max(low, high / _STEPPED_DECADES) if low > 0 else low
     ends = math.ceil(low / step - 1e-6) * step, math.floor(high / step + 1e-6) * step
     return Factor(name, float(f"{ends[0]:.14g}"), float(f"{ends[1]:.14g}"), step)
 

@@ -128,6 +128,9 @@ class Kernel(Component, ABC):
     is_radial: ClassVar[bool] = False
     # Whether it is a formula with a few coefficients, which carries on beyond the data, as a line does.
     is_parametric: ClassVar[bool] = False
+    is_straight: ClassVar[bool] = False
+    # Whether it sees principal components, so that its numbers are not in the units of the inputs.
+    is_on_components: ClassVar[bool] = False
 
     # Makes `numpy.float64(2) * kernel` reach __rmul__.
     __array_ufunc__ = None

@@ -77,6 +77,8 @@ class Linear(Dot):
     11.0
     """
 
+    is_straight = True
+
     def profile(self, dot: Array) -> Array:
         return dot
 

@@ -26,6 +26,8 @@ class Projection(Transformed):
     knee: float = learnable(1.0, prior=priors.KNEE)
     components: Components | None = setting()
 
+    is_on_components = True
+
     def check(self, n_inputs: int) -> None:
         if self.components is None:
             raise InputError("kernel_projection")

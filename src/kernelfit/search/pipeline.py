@@ -16,7 +16,6 @@ from kernelfit.data.dataset import Dataset
 from kernelfit.data.specimens import Specimens
 from kernelfit.data.ties import Ties
 from kernelfit.gp.learning import FittedGP
-from kernelfit.kernels.projection import Projection
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
 from kernelfit.model.recipes import KnownRecipes
@@ -187,7 +186,7 @@ def _stack(
 def _in_order(fits: list[FittedGP], weights: Array) -> list[int]:
     """Those with any weight, heaviest first. But one whose numbers are in the user's units leads, if it counts."""
     order = [place for place in np.argsort(-weights, kind="stable").tolist() if weights[place]]
-    plain = (place for place in order if not isinstance(fits[place].spec.kernel, Projection))
+    plain = (place for place in order if not fits[place].spec.kernel.is_on_components)
     leader = next((place for place in plain if weights[place] > _LEADING_SHARE * weights.max()), order[0])
     return [leader, *(place for place in order if place != leader)]
 
@@ -198,7 +197,7 @@ def _findings(leader: Member, ensemble: Ensemble, scope: Scope, table: Dataset) 
     return Findings(
         coefficients=leader.solution if table.stream is None else None,
         suspects=tuple(np.sort(table.rows[~is_kept]).tolist()),
-        hides_warp=is_bare and (isinstance(kernel, Projection) or set(kernel.traits()) <= {"warp"}),
+        hides_warp=is_bare and (kernel.is_on_components or set(kernel.traits()) <= {"warp"}),
         kept_positive=request.bounds is None and ensemble.members[0].transform.lower is not None,
         distant_suspects=table.stream.n_rows - data.stream.n_rows if table.stream and data.stream else 0,
         wild=tuple(np.sort(data.rows[data.reading_weights < table.reading_weights[is_kept]]).tolist()),

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernelfit.gp.learning import FittedGP
-from kernelfit.kernels import Linear
 
 _LEVELS, _LEAST_REPEATS = range(3, 8), 3
 # A line that leaves less than this share of the variance is closer than such a staircase would be.
@@ -17,7 +16,7 @@ _UNEXPLAINED = 0.02
 
 
 def is_line(fit: FittedGP) -> bool:
-    return isinstance(fit.spec.kernel.core, Linear)
+    return fit.spec.kernel.core.is_straight
 
 
 def call_for_lines(fits: Sequence[FittedGP]) -> bool:
