@@ -147,3 +147,11 @@ def test_a_mixture_stays_beside_an_equality_of_the_users(rng):
 def test_the_reason_is_given(arguments, message):
     with pytest.raises(InputError, match=message):
         kernelfit.suggest(None, None, space={"a": (0, 20, 5), "b": (5, 20, 5), "c": (1, 2, 1)}, **arguments)
+
+
+def test_a_new_ingredient_of_a_mixture_is_asked_about():
+    X = {"a (%)": [20, 50, 70, 40], "b (%)": [80, 50, 30, 60], "c (%)": [0] * 4}
+    space = dict.fromkeys("abc", (0, 100, 5))
+    with pytest.raises(InputError, match="part of that total"):
+        kernelfit.suggest(X, [1, 2, 4, 3], space=space)
+    assert sum(kernelfit.suggest(X, [1, 2, 4, 3], space=space, constraints="a + b + c = 100").inputs.values()) == 100

@@ -39,7 +39,7 @@ def test_real_values_are_no_codes(cells):
     assert_array_equal(read(*cells).values, cells)
 
 
-@pytest.mark.parametrize("cell", ["47.5 (cracked)", "47.5割れ", "n.d.", "trace", "OK"])
+@pytest.mark.parametrize("cell", ["47.5 (cracked)", "47.5割れ", "n.d.", "runout", "同上", "OK"])
 def test_unclear_cells_are_named(run, cell):
     write_columns("a.csv", x=range(6), y=np.array([1, 2, cell, 4, 3, 2], dtype=object))
     outcome = run("suggest", "a.csv", "--maximize", "y")
@@ -96,7 +96,7 @@ def test_a_best_reading_in_doubt_is_repeated_and_set_aside_only_if_the_repeat_de
         picks = kernelfit.suggest(np.append(x, 0.8), np.append(slipped, again), GRID)
         assert 0 < abs(picks.inputs[0] - 0.8) < 0.1
     picks = kernelfit.suggest(np.append(x, 0.8), np.append(slipped, y[16]), GRID)
-    assert abs(picks.inputs[0] - 0.3) < 0.1 and "mistyped" in picks.notes[0] and picks.best == 6
+    assert abs(picks.inputs[0] - 0.3) < 0.1 and "did not bear out" in picks.notes[0] and picks.best == 6
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -135,3 +135,36 @@ def test_the_figure_marks_failures_and_broken_limits():
     lines = pd.Series({line.get_label(): line for axes in drawn.axes for line in axes.lines})
     assert_array_equal(lines["Breaks a limit"].get_ydata(), x[6:] ** 2)
     assert_array_equal(lines["Failed"].get_ydata(), [1.0])
+
+
+def test_a_run_that_may_not_be_made_again_sets_no_bar():
+    x = GRID[::8]
+    picks = kernelfit.suggest(x, np.sin(2 * x), GRID, constraints="x <= 0.45")
+    assert picks.inputs[0] == 0.45 and picks.best == 5 and picks.chance[0] > 0.9 and not picks.is_exhausted
+
+
+def test_results_over_decades_are_not_finished_while_the_best_may_be_halved():
+    x = np.r_[0:0.35:0.05, 0.7:1.01:0.05]
+    assert not kernelfit.suggest(
+        x[np.argsort(np.abs(x - 0.5))], np.sort(10 * np.exp(50 * (x - 0.5) ** 2)), GRID, "min"
+    ).is_exhausted
+
+
+def test_a_limit_out_of_reach_is_said_to_be_and_approached(rng):
+    x = np.r_[0, 0.3:0.75:0.05, 1]
+    picks = kernelfit.suggest(x, 50 - 40 * (x - 0.52) ** 2 + rng.normal(0, 0.1, len(x)), GRID, (60, None))
+    assert abs(picks.inputs[0] - 0.52) < 0.1 and "out of reach" in picks.notes[-1]
+
+
+def test_a_lone_success_is_believed_and_nothing_beats_zero_defects(rng):
+    X, y = rng.random((14, 2)).round(2), 4.0 * (np.arange(14) == 3)
+    picks = kernelfit.suggest(X, y)
+    assert_array_equal(picks.inputs[0], X[3])
+    assert picks.mean[0] == pytest.approx(4, abs=0.4)
+    assert kernelfit.suggest(X, np.maximum(20 * X[:, 0] - 8, 0).round(), goal="min").chance[0] == 0
+
+
+def test_all_usual_words_for_a_pass_are_one_outcome():
+    words = ["合格", "ok", "○", "〇", "不合格", "NG"]
+    assert_array_equal(read(*words, goal="pass").values, [1, 1, 1, 1, 0, 0])
+    assert_array_equal(kernelfit.fit(np.arange(6.0), words).measured, [1, 1, 1, 1, 0, 0])

@@ -27,9 +27,9 @@ from kernelfit.tables.options import Options
 from kernelfit.tables.sheet import NoRows, Sheet, Wanted, grids, name_of, open_sheet, parse_sheet, read_bytes
 from kernelfit.tables.table import Table, assemble, for_columns, points_only, usable
 from kernelfit.tables.workbook import COMPOUND, ZIP
-from kernelfit.words import Remark
+from kernelfit.words import Remark, abridged
 
-_MOST_NUMBERED_CATEGORIES = 10_000
+_MOST_NUMBERED_CATEGORIES, _LISTED = 10_000, 10
 
 
 class Gathered(NamedTuple):
@@ -83,6 +83,9 @@ def gather(data: Path | None, options: Options, said: Brief, candidates: Path | 
     # A position would go stale as columns are added.
     goals = [(own, goal) for own, (_, goal) in zip(campaign.goals, brief.goals, strict=True)]
     brief = replace(brief, goals=goals, categories=[field.name for field in sheet.find(brief.categories)])
+    spare = usable(table.sheet, table.sheet.find([*campaign.inputs, *campaign.goals]), 0)[0]
+    if spare and not said.inputs:
+        remarks.append(Remark("next_unused", names=abridged([field.name for field in spare], _LISTED)))
     table = replace(table, remarks=(*table.remarks, *remarks))
     return Gathered(
         campaign, table, listed.inputs if listed else where, listed, replace(source, brief=brief, sheet=table.sheet)
@@ -159,7 +162,9 @@ def _results(table: Table, field: Field, goal: Goal) -> Results:
     cells = field.values[table.kept] if field.is_text else list(map(as_text, grid.fetch(field.column, rows)))
     texts = np.where(np.isfinite(numbers) | (grid.kinds[field.column, rows] == Kind.EMPTY), "", cells)
     found = read_results(field.name, numbers, texts, goal, lambda row: grid.address(rows[row], field.column))
+    # The reader's own words for these speak of what only a fit does.
     notes = [note for note in numeric.notes if note.key != "read_bounds"]
+    notes = [Remark("next_plus_minus", **note.values) if note.key == "read_plus_minus" else note for note in notes]
     if numeric.censored is not None:
         notes.append(Remark("next_bounds", name=field.name, count=np.count_nonzero(numeric.censored)))
     return found._replace(notes=(*notes, *found.notes))

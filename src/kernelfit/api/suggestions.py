@@ -17,7 +17,7 @@ from kernelfit.experiments.constraints import AtMost
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.results import Results, read_results
 from kernelfit.experiments.space import Space
-from kernelfit.tables.cells import Kind, classify
+from kernelfit.tables.cells import Kind, bound, classify
 from kernelfit.words import Remark
 
 
@@ -167,7 +167,7 @@ def _matched(
     frame = {} if X is None or (isinstance(X, Sized) and not len(X)) else dict(read(X, "X"))
     named = bool(frame) and frames.has_names(X)
     if space is not None:
-        where: Frame | Space = Space.of(space)
+        where: Frame | Space = Space.of(space).under(list(frame) if named else [])
         names = list(map(str, space))
     elif candidates is not None:
         where = read(candidates, "candidates", list(frame) if named and frames.has_names(candidates) else None)
@@ -199,7 +199,7 @@ def _failed(failed: Any, n_rows: int) -> Mask:
 
 def _read(name: str, cells: NDArray[Any], goal: Goal, failed: Mask) -> Results:
     if cells.dtype.kind == "U":
-        kinds, values = np.array([classify(cell) for cell in cells.tolist()]).T
+        kinds, values = np.array([classify(bound(cell)[1]) for cell in cells.tolist()]).T
         is_number = np.isin(kinds, (Kind.NUMBER, Kind.POINT, Kind.POINT_OR_THOUSANDS))
         numbers, texts = np.where(is_number, values, np.nan), np.where(is_number, "", cells)
     elif cells.dtype.kind in "fiub" and not np.isinf(cells[~failed]).any():
@@ -208,7 +208,9 @@ def _read(name: str, cells: NDArray[Any], goal: Goal, failed: Mask) -> Results:
         raise InputError("goal_not_numbers", name=name)
     numbers, texts = np.where(failed, np.nan, numbers), np.where(failed, "", texts)
     found = read_results(name, numbers, texts, goal, lambda row: Remark("row_number", row=row))
-    return found._replace(failed=found.failed | failed)
+    n_bounds = sum(bound(cell)[0] != 0 for cell in cells[~failed].tolist()) if cells.dtype.kind == "U" else 0
+    notes = (*found.notes, *[Remark("next_bounds", name=name, count=n_bounds)] * bool(n_bounds))
+    return found._replace(failed=found.failed | failed, notes=notes)
 
 
 def _goals(goal: Any, names: list[str]) -> dict[str, Goal]:

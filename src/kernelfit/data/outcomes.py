@@ -56,7 +56,19 @@ class Outcomes(NamedTuple):
         found = set(labels) - {""}
         if sorted(map(sense, found)) != [-1, 1]:
             found = {label for label in found if not is_pending(label)}
-        return cls(*sorted(found, key=lambda label: (sense(label), label))) if len(found) == 2 else None
+        ordered = sorted(found, key=lambda label: (sense(label), label))
+        if set(map(sense, found)) == {-1, 1}:
+            return cls(ordered[0], min(label for label in found if sense(label) > 0))
+        return cls(*ordered) if len(found) == 2 else None
 
     def encoded(self, labels: NDArray[Any]) -> Array:
-        return np.select([labels == self.counted, labels == self.other], [1.0, 0.0], np.nan)
+        """All the usual words for a pass are one outcome, and so are those for a failure."""
+
+        def value(label: str) -> float:
+            if label in self:
+                return self.index(label)
+            is_synonym = sense(label) and not is_pending(label) and tuple(map(sense, self)) == (-1, 1)
+            return sense(label) > 0 if is_synonym else np.nan
+
+        distinct, places = np.unique(labels, return_inverse=True)
+        return np.array(list(map(value, distinct.tolist())), dtype=np.float64)[places]

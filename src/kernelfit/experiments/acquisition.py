@@ -203,6 +203,12 @@ class Acquisition:
         if surrogates:
             means = np.column_stack([each.at(known).mean for each in surrogates])
             self._standing = Standing([each.goal for each in surrogates], means)
+            # A limit that nothing has met can be met only if the model is off by about that much. Or the most
+            # uncertain point would be likeliest to meet it, however far behind.
+            pairs = zip(surrogates, means.T, strict=True)
+            self._slack = [
+                -each.goal.utility(own).max() / 2 if each.goal.kind == "range" else 0.0 for each, own in pairs
+            ]
 
     def __call__(self, points: Array) -> Array:
         if not self._surrogates and self._method == "explore":
@@ -219,6 +225,10 @@ class Acquisition:
         marginals = [surrogate.at(points, self._settled) for surrogate in self._surrogates]
         if self._method == "explore":
             return np.asarray(np.sum([np.log(each.sd) for each in marginals], axis=0))
+        marginals = [
+            replace(each, sd=np.hypot(each.sd, min(slack, 1e100)))
+            for each, slack in zip(marginals, self._slack, strict=True)
+        ]
         doubts = [np.log(each.sd) for each in marginals if each.goal.kind != "range" and self._method != "probability"]
         if self._method == "ucb":
             marginals = [

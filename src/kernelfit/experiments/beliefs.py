@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernelfit.arrays import Array, Mask, number_rows
+from kernelfit.arrays import Array, Indices, Mask, number_rows
 from kernelfit.data.columns import Column
 from kernelfit.data.dataset import Dataset
 from kernelfit.experiments.acquisition import Gate
@@ -23,7 +23,7 @@ _PILED, _LEAST_PILED = 0.3, 3
 # A best reading stands out if it leads by this many times what the next leads the median by.
 _STANDS_OUT = 2.0
 # The ridge of a model that must go through it.
-_SLIGHT_NOISE = 0.01
+_SLIGHT_NOISE = 1e-4
 
 
 class Tried(NamedTuple):
@@ -67,15 +67,22 @@ def learned(campaign: Campaign, tried: Tried, request: Request) -> Beliefs:
     found.outcomes = {name: _gate(tried, campaign.results[name], request) for name in campaign.wanted}
     if campaign.failed.any():
         found.success = _gate(tried, np.where(campaign.is_done, ~campaign.failed, np.nan), request)
+    mistyped = {
+        name: _denied(name, campaign, number_rows(tried.points), found)
+        for name in campaign.measured
+        if len(campaign.rows)
+    }
     for name in campaign.measured:
         known = np.isfinite(measured := campaign.results[name])
         if len(np.unique(tried.points[known], axis=0)) < min(max(len(tried.columns) + 1, 3), 5):
             found.notes.append(Remark("next_design"))
             return found
-        if not np.ptp(measured[known]):
-            found.notes.append(Remark("next_constant", name=name, value=measured[known][0]))
+        if not np.ptp(trusted := measured[known & ~mistyped[name]]):
+            found.notes.append(Remark("next_constant", name=name, value=trusted[0]))
             return found
-    found.ensembles = {name: _ensemble(name, campaign, tried, request, found) for name in campaign.measured}
+    found.ensembles = {
+        name: _ensemble(name, campaign, tried, mistyped[name], request, found) for name in campaign.measured
+    }
     return found
 
 
@@ -90,10 +97,10 @@ def _gate(tried: Tried, passed: Array, request: Request) -> Gate:
     )
 
 
-def _ensemble(name: str, campaign: Campaign, tried: Tried, request: Request, found: Beliefs) -> Ensemble:
+def _ensemble(name: str, campaign: Campaign, tried: Tried, denied: Mask, request: Request, found: Beliefs) -> Ensemble:
     """A far reading that is better than all the ordinary ones is learned from in full, unless its repeats deny it."""
     measured, utility, sites = campaign.results[name], campaign.utility(name), number_rows(tried.points)
-    known, is_aim = np.isfinite(measured), name in campaign.aims
+    known, is_aim = np.isfinite(measured) & ~denied, name in campaign.aims
     is_piled = _piled(utility, known) & is_aim
     sides = np.where(is_piled, {"max": -1.0, "min": 1.0}.get(campaign.goals[name].kind, 0.0), 0.0)
 
@@ -115,20 +122,35 @@ def _ensemble(name: str, campaign: Campaign, tried: Tried, request: Request, fou
     if is_hopeful.any():
         aside, wild = aside & ~is_hopeful, np.zeros_like(wild)
         ensemble = fitted(known & ~aside, keep_all=True)[0]
-    best = int(np.where(aside, -np.inf, utility).argmax())
+    best = int(np.where(known & ~aside, utility, -np.inf).argmax())
     others = utility[known & ~aside & (sites != sites[best])]
     believed = float(campaign.goals[name].utility(ensemble.typical(tried.points[[best]]))[0])
     stands_out = is_aim and (is_hopeful.any() or _stands_out(utility[best], others))
     is_taken_for_noise = stands_out and believed < (utility[best] + np.median(others)) / 2
-    if is_taken_for_noise:
+    if is_taken_for_noise or (stands_out and is_piled.any()):
         ensemble = fitted(known & ~aside, likelihood=GaussianNoise(reading=_SLIGHT_NOISE))[0]
-    if found.doubt is None and (is_hopeful.any() or is_taken_for_noise or (stands_out and is_piled.any())):
+    is_doubted = is_hopeful.any() or is_taken_for_noise or (stands_out and is_piled.any())
+    if is_doubted and found.doubt is None and not campaign.excluded[best]:
         found.doubt = Doubt(name, best, bool(np.count_nonzero(sites == sites[best]) > 1))
     found.mistyped |= aside
     for key, rows in (("next_suspects", aside), ("next_wild", wild)):
         if rows.any():
             found.notes.append(Remark(key, name=name, values=[f"{value:g}" for value in measured[rows]]))
     return ensemble
+
+
+def _denied(name: str, campaign: Campaign, sites: Indices, found: Beliefs) -> Mask:
+    """The best row, if it stands out and its repeats have less than half of its lead."""
+    utility = campaign.utility(name)
+    best, known = int(utility.argmax()), np.isfinite(utility)
+    is_best, others = np.arange(len(sites)) == best, utility[known & (sites != sites[best])]
+    repeats = utility[known & (sites == sites[best]) & ~is_best]
+    stands_out = name in campaign.aims and len(repeats) > 0 and _stands_out(utility[best], others)
+    if not (stands_out and repeats.max() < (utility[best] + np.median(others)) / 2):
+        return np.zeros(len(sites), dtype=bool)
+    found.mistyped[best] = True
+    found.notes.append(Remark("next_denied", name=name, value=campaign.results[name][best], row=campaign.rows[best]))
+    return np.asarray(is_best)
 
 
 def _piled(utility: Array, known: Mask) -> Mask:

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -30,14 +30,17 @@ class Campaign:
     failed: Mask
     rows: Indices  # As the user counts them.
     # For each column of outcomes, the one that is wanted. Its goal is the limit that it be that one.
-    wanted: Mapping[str, str] = field(default_factory=dict)
+    wanted: Mapping[str, str]
+    excluded: Mask  # The rows whose recipes lie outside where to look now. They are learned from, but set no bar.
 
     @classmethod
     def of(cls, inputs: Frame, read: Mapping[str, Results], goals: Mapping[str, Goal], rows: Indices) -> "Campaign":
         wanted = {name: each.wanted for name, each in read.items() if each.wanted is not None}
         goals = {name: Goal("range", 0.5) if name in wanted else goal for name, goal in goals.items()}
         failed = np.any([each.failed for each in read.values()], axis=0)
-        return cls(inputs, {name: read[name].values for name in goals}, goals, np.asarray(failed), rows, wanted)
+        return cls(
+            inputs, {name: read[name].values for name in goals}, goals, np.asarray(failed), rows, wanted, rows < 0
+        )
 
     @cached_property
     def table(self) -> Array:
@@ -60,7 +63,7 @@ class Campaign:
     @cached_property
     def breaks_limit(self) -> Mask:
         broken = [goal.utility(self.results[name]) < 0 for name, goal in self.goals.items() if goal.kind == "range"]
-        return np.asarray(np.any([np.zeros(len(self.rows), dtype=bool), *broken], axis=0))
+        return np.asarray(np.any([self.excluded, *broken], axis=0))
 
     @cached_property
     def feasible(self) -> Mask:

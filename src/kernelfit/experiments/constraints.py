@@ -90,12 +90,12 @@ def listed(rules: Sequence[Rule]) -> list[object]:
 
 
 def place_of(name: str, names: Sequence[str]) -> int:
-    if (place := _Names(names).place(name)) is None:
+    if (place := Names(names).place(name)) is None:
         raise unknown_name(Remark("an_input"), name, names)
     return place
 
 
-class _Names:
+class Names:
     """Each may be written in any letter case and without its unit, as long as that leaves no doubt."""
 
     def __init__(self, names: Sequence[str]) -> None:
@@ -121,7 +121,7 @@ def _key(text: str, folds: bool) -> str:
 
 def parse(text: str, names: Sequence[str]) -> list[Constraint]:
     """From text such as "water + 2 * oil <= 80" or "0.2 <= a / b <= 0.5". Nothing in it is ever run."""
-    known = _Names(names)
+    known = Names(names)
     coded = re.sub(
         rf"(?<![\w.])(?:{known.pattern})(?!\w)",
         lambda name: f"_{known.place(name[0])}",

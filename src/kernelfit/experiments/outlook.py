@@ -10,11 +10,13 @@ from kernelfit.experiments.campaign import Campaign
 from kernelfit.words import Remark
 from kernelfit.words.numbers import significant
 
-_DRAWS, _COMPARED_ROWS = 200, 10
+_DRAWS, _COMPARED_ROWS, _HOPELESS = 200, 10, 0.01
 # Further runs are unlikely to pay once the gain is under this share of the results' range, or the chance of joining the
 # front under the second. A young model is too sure of itself, so it also takes so many results, and so many for each
 # input, and so many in a row that brought no more than that share.
 _SLIGHT_GAIN, _SLIGHT_CHANCE = 0.01, 0.05
+# That range starts at this quantile, above any wild reading. A suggestion is likely to gain from the second chance.
+_USUAL, _LIKELY = 0.1, 0.3
 _LEAST_RESULTS, _RESULTS_PER_INPUT, _IDLE_RUNS = 12, 5, 5
 
 
@@ -31,7 +33,8 @@ class Outlook:
 def outlook(campaign: Campaign, beliefs: Beliefs, points: Array, promising: Array, chance: Array, seed: int) -> Outlook:
     """`promising` holds untried points, both the best that the search met and others from all over."""
     if not (counted := campaign.feasible & ~beliefs.mistyped).any():
-        return Outlook(remarks=(Remark("next_none_feasible"),) if campaign.is_done.any() else ())
+        keys = {"next_none_feasible": campaign.is_done.any(), "next_out_of_reach": chance.max() < _HOPELESS}
+        return Outlook(remarks=tuple(Remark(key) for key, is_so in keys.items() if is_so))
     n_results = int(campaign.is_done.sum())
     may_stop = bool(beliefs.ensembles) and beliefs.doubt is None
     may_stop = may_stop and n_results >= max(_LEAST_RESULTS, _RESULTS_PER_INPUT * len(campaign.inputs))
@@ -48,9 +51,12 @@ def outlook(campaign: Campaign, beliefs: Beliefs, points: Array, promising: Arra
         return Outlook(best, remarks=tuple(remarks))
     leaders = np.argsort(-utility)[: min(_COMPARED_ROWS, int(counted.sum()))]
     gain = _gain(campaign, beliefs, points[leaders], promising, np.random.default_rng(seed))
-    slight = _SLIGHT_GAIN * float(np.ptp(utility[counted]))
+    slight = _SLIGHT_GAIN * float(utility[best] - np.quantile(utility[counted], _USUAL, method="higher"))
+    if chance.max() > _LIKELY:
+        # Among results over decades, a sliver of their range may still halve the best.
+        slight = min(slight, _SLIGHT_GAIN * abs(campaign.results[name][best]))
     earlier = utility[campaign.is_done][:-_IDLE_RUNS].max(initial=-np.inf)
-    is_exhausted = may_stop and gain < slight and bool(utility[best] - earlier <= 2 * slight)
+    is_exhausted = bool(may_stop and gain < slight and utility[best] - earlier <= 2 * slight)
     remarks.append(Remark("next_gain", name=name, gain=significant(gain, 2)))
     return Outlook(best, gain, is_exhausted, (*remarks, *[Remark("next_exhausted")] * is_exhausted))
 

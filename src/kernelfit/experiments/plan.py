@@ -1,6 +1,6 @@
 """From results so far to the next experiments."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -69,10 +69,11 @@ def plan(campaign: Campaign, where: Frame | Space | None, settings: Settings) ->
     logged = region.over_decades(inputs, where)
     given = columns.encode(inputs, campaign.inputs, by_name=True, blanks=True)
     points = Imputer.of(inputs, given).filled(given) if np.isnan(given).any() else given
+    campaign = replace(campaign, excluded=region.excluded(inputs, points, where, settings))
     if logged:
         notes.append(Remark("next_log", names=[inputs[j].name for j in logged]))
-    for key, count in (("next_blanks", np.isnan(given).sum()), ("next_pending", (~campaign.is_done).sum())):
-        notes += [Remark(key, count=int(count))] if count else []
+    marks = {"blanks": np.isnan(given), "pending": ~campaign.is_done, "excluded": campaign.excluded & campaign.is_done}
+    notes += [Remark(f"next_{key}", count=int(marked.sum())) for key, marked in marks.items() if marked.any()]
     with single_threaded_blas(len(points) < THREADED_ROWS):
         beliefs = learned(campaign, Tried(inputs, given, points), Request(seed=settings.seed, log_inputs=logged))
         surrogates = [Surrogate(ensemble, campaign.goals[name]) for name, ensemble in beliefs.ensembles.items()]
@@ -109,9 +110,13 @@ def _chooser(
     settings: Settings,
 ) -> Chooser:
     has_number = np.isfinite(campaign.table[:, [name in campaign.measured for name in campaign.goals]]).any(axis=1)
-    # A run that missed a wanted outcome sets no bar, unless all have.
-    has_missed = np.any([campaign.failed, *(campaign.results[name] == 0 for name in campaign.wanted)], axis=0)
-    standing = has_number & ~has_missed if (has_number & ~has_missed).any() else has_number
+    # A run that missed a wanted outcome, or may not be made again, sets no bar. If all are such, the worst one does.
+    has_missed = np.any(
+        [campaign.failed, campaign.excluded, *(campaign.results[name] == 0 for name in campaign.wanted)], axis=0
+    )
+    if not (standing := has_number & ~has_missed).any() and has_number.any():
+        utility = campaign.utility((campaign.aims or campaign.measured)[0])
+        standing[np.where(has_number & np.isfinite(utility), utility, np.inf).argmin()] = True
     scorer = None
     if surrogates or (not campaign.measured and any(gate.classifier for gate in beliefs.gates)):
         spent = points[campaign.failed & ~has_number]
@@ -171,4 +176,8 @@ def _chance(campaign: Campaign, beliefs: Beliefs, surrogates: list[Surrogate], c
     )
     standing = Standing([each.goal for each in surrogates], scaled)
     logs += standing.log_gain([each.at(chosen, noise=True) for each in surrogates], as_chance=True)
+    if len(campaign.aims) == 1 and campaign.goals[aim := campaign.aims[0]].kind == "min":
+        # Nothing beats a best of zero in what cannot be negative.
+        is_floor = beliefs.ensembles[aim].members[0].transform.lower is not None
+        logs -= np.inf if is_floor and (campaign.results[aim][rows] == 0).any() else 0.0
     return np.asarray(np.exp(logs).clip(0, 1))

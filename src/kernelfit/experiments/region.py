@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kernelfit.arrays import Array, Mask
 from kernelfit.data import frames, labels
 from kernelfit.data.columns import Column
 from kernelfit.data.frames import Frame
@@ -34,6 +35,10 @@ def completed(data: Frame, space: Space | None, settings: Settings, notes: list[
             (weights[list(mixture.parts)] > 0).all() or (weights[list(mixture.parts)] < 0).all() for weights in totals
         )
     ]
+    # One that the data never had may be a new part of the mixture, or come on top of it.
+    for j, factor in enumerate(factors if mixtures else ()):
+        if factor.count > 1 and data[factor.name].dtype.kind in "fi" and not np.nan_to_num(data[factor.name]).any():
+            raise InputError("new_ingredient", name=names[j], constraint=mixtures[0])
     copies = tuple(each for each in ties.copies if not (factors[each.column].is_text or factors[each.source].is_text))
     notes += [Remark("next_mixture", constraint=text) for text in mixtures]
     notes += [Remark("next_copy", name=names[each.column], source=names[each.source]) for each in copies]
@@ -58,6 +63,23 @@ def covering(data: Frame, where: Frame | Space) -> tuple[Column, ...]:
             raise InputError("where_kind", name=name, known=values[0], offered=where[name][0])
         found.append(Column.of(name, np.concatenate(both)))
     return tuple(found)
+
+
+def excluded(inputs: tuple[Column, ...], points: Array, where: Frame | Space, settings: Settings) -> Mask:
+    """Rows outside the ranges by more than a step, or against a constraint. A total that is missed may be rounding."""
+    names = [column.name for column in inputs]
+    texts = where.constraints if isinstance(where, Space) else settings.constraints
+    rules: list[constraints.Rule] = [
+        each for text in texts for each in constraints.parse(text, names) if not each.equal
+    ]
+    is_out = ~constraints.all_hold([*rules, *(each.among(names) for each in settings.at_most)], points)
+    for j, factor in enumerate(where.factors if isinstance(where, Space) else ()):
+        if inputs[j].levels:
+            is_out |= ~np.isin(points[:, j], inputs[j].encode(factor.values(np.arange(factor.count))))
+        else:
+            slack = 0.999 * min(factor.step, factor.high - factor.low) + 1e-6 * abs(factor.high)
+            is_out |= (points[:, j] < factor.low - slack) | (points[:, j] > factor.high + slack)
+    return is_out
 
 
 def over_decades(inputs: tuple[Column, ...], where: Frame | Space) -> tuple[int, ...]:

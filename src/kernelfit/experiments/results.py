@@ -18,7 +18,9 @@ _LISTED = 8
 # These may be the best result or the worst, or none at all.
 _UNDETECTED = re.compile(
     r"n\.? ?/?d\.?|tr(ace|\.)?s?|b\.?d\.?l\.?|<? ?lo[dq]|not detected|nil|none|zero|[+-]?inf(inity)?|∞|"
-    r"over(flow|load| ?range)?|[未不]検出|検出.*|痕跡|微量|な[しい]|無し?",
+    r"over(flow|load| ?range)?|[未不]検出|検出.*|痕跡|微量|な[しい]|無し?|"
+    r"run[ -]?out|no (break|failure|fracture)|unbroken|did not (break|fail)|(below|above|under|over|too|out of) .+|"
+    r"ditto|same.*|[〃々\"]|同[上左]|未破[断壊]|破[断壊](なし|せず)|.*(以[上下]|未満|超過?|オーバー|範囲外)",
     re.IGNORECASE,
 )
 _CODE = re.compile(r"(-9{2,}|9{3,})(\.9+)?")
@@ -69,7 +71,8 @@ def _wanted(name: str, words: list[str], goal: Goal) -> list[str]:
     """Of a column with no number in it. None are, if it only says that runs have failed."""
     if goal.kind == "outcome":
         found = [word for word in words if word == goal.label or labels.matched([goal.label], [word])]
-        if not found and len(words) > 1 and not sense(goal.label):
+        found += [word for word in words if word not in found and sense(word) * sense(goal.label) > 0]
+        if not found and len(words) > 1 and not (sense(goal.label) and any(map(sense, words))):
             raise unknown_name(Remark("an_outcome_of", name=name), goal.label, words)
         return found or [goal.label]
     passes = [word for word in words if sense(word) > 0]

@@ -1,7 +1,7 @@
 """Where to look: each input's range and step or its choices, and the same drafted from data."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -15,7 +15,7 @@ from kernelfit.data.columns import describe
 from kernelfit.data.frames import Frame, is_blank, kind_of, label
 from kernelfit.data.ties import FINEST, Copy, Ties, precision
 from kernelfit.errors import InputError
-from kernelfit.experiments.constraints import AtMost
+from kernelfit.experiments.constraints import AtMost, Names
 
 _MOST_STEPS = 1e9
 _LEAST_COPIED_VALUES = 5
@@ -141,6 +141,15 @@ class Space:
             for j in mixture.parts:
                 factors[j] = replace(factors[j], step=step)
         return cls(tuple(factors), tuple(mixture.text(list(frame)) for mixture in mixtures))
+
+    def under(self, names: Sequence[str]) -> "Space":
+        """With each input called as the data calls it, if it is one of those in another case or without its unit."""
+        known = Names(names)
+        places = (known.place(factor.name) for factor in self.factors)
+        factors = (
+            each if j is None else replace(each, name=names[j]) for each, j in zip(self.factors, places, strict=True)
+        )
+        return replace(self, factors=tuple(factors))
 
     @property
     def names(self) -> list[str]:

@@ -59,7 +59,8 @@ def _chances(plan: Plan, words: Words) -> dict[str, list[float]]:
     if plan.success is not None:
         found[words("next_success")] = plan.success
     if campaign.measured or len(found) > 1:
-        found[words(("next_within", "next_chance", "next_front")[min(len(campaign.aims), 2)])] = plan.chance
+        n_aims = len(campaign.aims) if campaign.feasible.any() else 0
+        found[words(("next_within", "next_chance", "next_front")[min(n_aims, 2)])] = plan.chance
     return {title: values.tolist() for title, values in found.items() if np.isfinite(values).all()}
 
 

@@ -36,6 +36,7 @@ _COUNTER = re.compile(
 
 # A column that is mostly empty is an input only from so many values, and this share of the rows.
 _LEAST_VALUES, _LEAST_SHARE = 2, 0.02
+_LISTED_OUTCOMES = 6
 
 
 @dataclass(frozen=True)
@@ -159,9 +160,12 @@ def for_fitting(
         targets = [free.pop()]
     if not inputs and not free:
         raise InputError("no_inputs", source=sheet.source, name=targets[0].name)
+    for field in (each for each in targets if each.is_text and not _outcomes(each)):
+        if 2 < len(texts := np.unique(field.values[field.readable])) <= _LISTED_OUTCOMES:
+            raise InputError("many_outcomes", name=field.name, texts=[f"'{text}'" for text in texts.tolist()])
     require_numbers([*(field for field in targets if not _outcomes(field)), *known])
     targets = [
-        replace(field, readable=field.readable & np.isin(field.values, pair))
+        replace(field, readable=field.readable & np.isfinite(pair.encoded(field.values)))
         if (pair := _outcomes(field))
         else sheet.reader.with_bounds(field)
         for field in targets
