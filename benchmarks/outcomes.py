@@ -58,8 +58,14 @@ def log_losses():
         ours, one, each = (loss for loss, _ in found[-1])
         row(f"Log loss on {name}, {len(y)} × {X.shape[1]}", "", f"{ours:.3f}; the peer {one:.3f} and {each:.3f}", None)
     losses, times = np.array(found).T
-    ratio = gmean(losses[0] / losses[1:].min(axis=0))
-    row("Over the better of the peer's two, geometric mean", "1.00 or less", f"{ratio:.3f}", ratio <= 1)
+    rivals = {
+        "with one scale": losses[1],
+        "with a scale for each input": losses[2],
+        "at its better": losses[1:].min(axis=0),
+    }
+    for name, theirs in rivals.items():
+        ratio = gmean(losses[0] / theirs)
+        row(f"Over the peer {name}, geometric mean", "1 or less", f"{ratio:.3f}", ratio <= 1)
     speed_row(
         "A fit, with its own cross-validation",
         "the peer with a scale for each input",

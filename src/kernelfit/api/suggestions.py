@@ -171,7 +171,7 @@ def _matched(
         names = list(map(str, space))
     elif candidates is not None:
         where = read(candidates, "candidates", list(frame) if named and frames.has_names(candidates) else None)
-        names = list(frame) if named and len(frame) == len(where) else list(where)
+        names = list(frame) if len(frame) == len(where) and (named or not frames.has_names(candidates)) else list(where)
         where = dict(zip(names, where.values(), strict=True))
         if not len(where[names[0]]):
             raise InputError("frame_no_rows", name="candidates")

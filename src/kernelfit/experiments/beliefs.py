@@ -1,5 +1,6 @@
 """What the experiments so far say: a model for each result, and the chance that a run succeeds."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from kernelfit.data.columns import Column
 from kernelfit.data.dataset import Dataset
 from kernelfit.experiments.acquisition import Gate
 from kernelfit.experiments.campaign import Campaign
+from kernelfit.kernels import Kernel, Matern
 from kernelfit.likelihoods import GaussianNoise
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
@@ -22,8 +24,8 @@ from kernelfit.words import Remark
 _PILED, _LEAST_PILED = 0.3, 3
 # A best reading stands out if it leads by this many times what the next leads the median by.
 _STANDS_OUT = 2.0
-# The ridge of a model that must go through it.
-_SLIGHT_NOISE = 1e-4
+# The ridge of a model that must go through it, and its length scale as a share of the diagonal of the ranges.
+_SLIGHT_NOISE, _LOCAL = 0.01, 0.15
 
 
 class Tried(NamedTuple):
@@ -128,7 +130,9 @@ def _ensemble(name: str, campaign: Campaign, tried: Tried, denied: Mask, request
     stands_out = is_aim and (is_hopeful.any() or _stands_out(utility[best], others))
     is_taken_for_noise = stands_out and believed < (utility[best] + np.median(others)) / 2
     if is_taken_for_noise or (stands_out and is_piled.any()):
-        ensemble = fitted(known & ~aside, likelihood=GaussianNoise(reading=_SLIGHT_NOISE))[0]
+        ensemble = fitted(
+            known & ~aside, kernel=_local(tried, request), likelihood=GaussianNoise(reading=_SLIGHT_NOISE)
+        )[0]
     is_doubted = is_hopeful.any() or is_taken_for_noise or (stands_out and is_piled.any())
     if is_doubted and found.doubt is None and not campaign.excluded[best]:
         found.doubt = Doubt(name, best, bool(np.count_nonzero(sites == sites[best]) > 1))
@@ -151,6 +155,13 @@ def _denied(name: str, campaign: Campaign, sites: Indices, found: Beliefs) -> Ma
     found.mistyped[best] = True
     found.notes.append(Remark("next_denied", name=name, value=campaign.results[name][best], row=campaign.rows[best]))
     return np.asarray(is_best)
+
+
+def _local(tried: Tried, request: Request) -> Kernel:
+    """One reading cannot show which inputs matter, though learning would make it seem to."""
+    numeric = {j: column for j, column in enumerate(tried.columns) if not column.levels}
+    spans = [math.log(each.high / each.low) if j in request.log_inputs else each.span for j, each in numeric.items()]
+    return Matern(nu=2.5, length_scale=tuple(_LOCAL * len(spans) ** 0.5 * (span or 1.0) for span in spans) or 1.0)
 
 
 def _piled(utility: Array, known: Mask) -> Mask:

@@ -24,6 +24,7 @@ _REACHES = np.geomspace(0.2, 3e-4, 16)
 # As shares of the ranges: points of one batch that are closer than the first are nearly the same experiment, and the
 # search stays within about the second of a best reading that is in doubt.
 _ELBOW_ROOM, _NEAR = 0.1, 0.12
+_CROWDED = 50.0
 # A soft trust region: the gain that a small model promises counts for e times less at each such share of the ranges
 # from the best point. Far away it is mostly the prior's, and draws the search into empty corners.
 _TRUSTED = 0.2
@@ -123,9 +124,13 @@ class Chooser:
             # A design that climbed to the farthest points would sit in the corners.
             for reach in _REACHES if self.scorer else _REACHES[: 3 * (not np.isfinite(values).any())]:
                 tries = walk.wander(np.repeat(leaders, _TRIES, axis=0), reach, min(len(self.inputs), 6))
-                found = scored(tries).reshape(len(leaders), _TRIES)
+                distinct, places = np.unique(tries, axis=0, return_inverse=True)
+                found = scored(distinct)[places].reshape(len(leaders), _TRIES)
                 is_better, winners = found.max(axis=1) > values, np.arange(len(leaders)) * _TRIES + found.argmax(axis=1)
                 leaders[is_better], values = tries[winners[is_better]], np.maximum(values, found.max(axis=1))
+                # Single steps are the shortest moves that there are.
+                if 2 * reach < walk.finest_step and not is_better[values.argmax()] and np.isfinite(values).any():
+                    break
             if not np.isfinite(values).any():
                 break
             chosen = np.vstack([chosen, leaders[values.argmax()]])
@@ -133,20 +138,17 @@ class Chooser:
 
     def _score(self, waiting: Array) -> Score:
         promise = self.scorer and self.scorer(waiting)
+        trusted = _TRUSTED * len(self.inputs) ** 0.5
         others = waiting if promise else np.vstack([self.measured, waiting])
 
         def score(points: Array) -> Array:
             gaps = self._gaps(points, others)
             if promise:
                 values = np.concatenate([promise(points[rows]) for rows in blocks(len(points), 5000)])
-                values = np.nan_to_num(values, nan=-1e300, neginf=-1e300) + 2 * np.log(
-                    1e-9 - np.expm1(-((gaps / _ELBOW_ROOM) ** 2))
-                )
+                values = np.nan_to_num(values, nan=-1e300, neginf=-1e300) + _log_room(gaps)
                 if self.focus is not None:
                     away = self._gaps(points, self.focus.point[None])
-                    values -= (
-                        (away / _NEAR) ** 2 if self.focus.is_doubted else away / (_TRUSTED * len(self.inputs) ** 0.5)
-                    )
+                    values -= (away / _NEAR) ** 2 if self.focus.is_doubted else away / trusted
             elif len(others):
                 values = gaps * np.exp(sum(gate.log_chance(points) for gate in self.gates))
             else:
@@ -185,6 +187,12 @@ def shares_of_ranges(inputs: Sequence[Column], logged: Sequence[int], points: Ar
     values = np.vstack([np.array([(column.low, column.high) for column in inputs]).T, points])
     values[:, list(logged)] = np.log(values[:, list(logged)])
     return np.asarray((values[2:] - values[0]) / np.where(values[1] > values[0], values[1] - values[0], 1.0))
+
+
+def _log_room(gaps: Array) -> Array:
+    """Steep at the last, as beside an optimum the gain falls off faster than any gentle penalty."""
+    gentle = 2 * np.log(1e-9 - np.expm1(-((gaps / _ELBOW_ROOM) ** 2)))
+    return np.asarray(gentle - _CROWDED * np.maximum(1 - gaps / (_ELBOW_ROOM / 3), 0.0))
 
 
 def _promising(points: Array, values: Array) -> Array:

@@ -57,7 +57,7 @@ def outlook(campaign: Campaign, beliefs: Beliefs, points: Array, promising: Arra
         slight = min(slight, _SLIGHT_GAIN * abs(campaign.results[name][best]))
     earlier = utility[campaign.is_done][:-_IDLE_RUNS].max(initial=-np.inf)
     is_exhausted = bool(may_stop and gain < slight and utility[best] - earlier <= 2 * slight)
-    remarks.append(Remark("next_gain", name=name, gain=significant(gain, 2)))
+    remarks.append(Remark("next_gain", gain=significant(gain, 2)))
     return Outlook(best, gain, is_exhausted, (*remarks, *[Remark("next_exhausted")] * is_exhausted))
 
 

@@ -125,7 +125,7 @@ def _chooser(
     focus, counted = None, campaign.feasible & ~beliefs.mistyped
     if beliefs.doubt is not None:
         focus = Focus(points[beliefs.doubt.row], True, not beliefs.doubt.is_repeated)
-    elif len(campaign.aims) == 1 and counted.any() and settings.method != "explore":
+    elif len(campaign.aims) == 1 and counted.any() and settings.method == "ei":
         focus = Focus(points[np.where(counted, campaign.utility(campaign.aims[0]), -np.inf).argmax()])
     done, pending = points[campaign.is_done], points[~campaign.is_done]
     return Chooser(inputs, logged, scorer, beliefs.gates, done, pending, settings.replicates, same, focus)

@@ -56,8 +56,16 @@ class Walk:
         # An input over decades keeps to round values, unless it has to make up a total.
         is_free = ~self._rows[self._equal].any(axis=0) & (self._top > 0)
         self._rungs = {j: factor.rungs for j, factor in enumerate(space.factors) if factor.is_log and is_free[j]}
+        self._sizes: list[int] = [
+            len(self._rungs[j]) if j in self._rungs else top + 1 for j, top in enumerate(self._top.tolist())
+        ]
         self._corners = self._find_corners()
         self._directions, self._held = self._find_directions(), np.zeros(len(self._top), dtype=bool)
+
+    @property
+    def finest_step(self) -> float:
+        """As a share of its range."""
+        return 1 / max(self._sizes)
 
     def frame(self, recipes: Indices) -> Frame:
         values = [factor.values(column) for factor, column in zip(self._factors, recipes.T, strict=True)]
@@ -73,7 +81,7 @@ class Walk:
 
     def spread(self, count: int) -> Indices:
         """All recipes of a small space, or else so many from all over it, with its corners."""
-        sizes = [len(self._rungs[j]) if j in self._rungs else top + 1 for j, top in enumerate(self._top.tolist())]
+        sizes = self._sizes
         is_small = math.prod(sizes) <= _LISTED_RECIPES
         if self._rules and not is_small:
             starts = self._generator.choice(self._corners, count)

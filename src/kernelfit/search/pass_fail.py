@@ -12,7 +12,7 @@ from kernelfit.errors import InputError
 from kernelfit.gp.learning import FittedGP, learn, space_for
 from kernelfit.gp.solution import Solution
 from kernelfit.gp.spec import ModelSpec
-from kernelfit.kernels import Kernel, Linear, Matern
+from kernelfit.kernels import Gaussian, Kernel, Linear, Matern
 from kernelfit.kernels.category import with_categories
 from kernelfit.kernels.components import View
 from kernelfit.likelihoods.distribution import Distribution
@@ -100,7 +100,7 @@ def _kernels(scope: Scope, part: Dataset) -> list[Kernel]:
 
 def _plain(scope: Scope, part: Dataset) -> list[Kernel]:
     """With a parameter or two, however many the inputs."""
-    inners = Matern(nu=2.5, length_scale=_STRETCH).freed(), Linear(length_scale=1.0)
+    inners = Gaussian(length_scale=_STRETCH).freed(), Linear(length_scale=1.0)
     return [projection(inner, part, View()) for inner in inners]
 
 

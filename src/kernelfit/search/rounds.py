@@ -89,7 +89,7 @@ class Search:
             return _best(glances).continued(self._data, steps)
 
         fits = self._each(round_.stage, begin, list(proposals))
-        if round_.is_race:
+        if round_.is_race and self._scope.policy.tries_every_move:
             # Scores differ in proportion to the number of rows, and so must the margin.
             margin = _HEAT_MARGIN * max(1.0, self._data.n_readings / self._scope.policy.balance_sites)
             bar = _best([parent, *fits]).log_posterior - margin
