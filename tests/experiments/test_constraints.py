@@ -155,3 +155,9 @@ def test_a_new_ingredient_of_a_mixture_is_asked_about():
     with pytest.raises(InputError, match="part of that total"):
         kernelfit.suggest(X, [1, 2, 4, 3], space=space)
     assert sum(kernelfit.suggest(X, [1, 2, 4, 3], space=space, constraints="a + b + c = 100").inputs.values()) == 100
+
+
+def test_recipes_that_gather_at_a_limit_are_no_mixture():
+    X, space = {"a": [20, 50, 70, 40], "b": [80, 50, 30, 60]}, dict.fromkeys("ab", (0, 100, 5))
+    picks = kernelfit.suggest(X, [1, 2, 4, 3], space=space, constraints="a + b <= 100", method="explore")
+    assert sum(picks.inputs.values()) < 100

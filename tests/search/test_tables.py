@@ -300,3 +300,10 @@ def test_the_only_hit_of_a_screen_is_followed_there_alone(rng, folder):
     assert predicted[13] > 65 and lower[13] < 15 and upper[13] > 80
     assert np.delete(predicted, 13).max() < 13
     assert "may be the discovery" in model.summary("en") and "On the other rows" in model.summary("en")
+
+
+def test_a_zero_among_readings_on_a_log_scale(rng):
+    X = rng.random((30, 3))
+    y = np.exp(4 * X[:, 0] + rng.normal(0, 0.03, 30))
+    y[np.argsort(y)[20]] = 0.0
+    assert_allclose(kernelfit.fit(X, y).predict(X), np.exp(4 * X[:, 0]), rtol=0.25)

@@ -26,8 +26,8 @@ def completed(data: Frame, space: Space | None, settings: Settings, notes: list[
     if unmatched := [name for name in (*names, *by_name) if name not in by_name or name not in names]:
         raise InputError("space_mismatch", name=unmatched[0])
     factors = tuple(by_name[name] for name in names)
-    # The user's own total takes the place of the data's.
-    totals = [each.weights for text in stated for each in constraints.parse(text, names) if each.equal]
+    # What the user says of a total takes the place of the data's. Recipes gather at a limit, which is no mixture.
+    totals = [each.weights for text in stated for each in constraints.parse(text, names)]
     mixtures = [
         mixture.text(names)
         for mixture in ties.mixtures

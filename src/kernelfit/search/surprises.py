@@ -30,7 +30,7 @@ _SLIPS, _MENDED, _NEAR = np.array([-1, 1e-3, 1e-2, 0.1, 10, 100, 1000]), 4, 0.35
 # With no neighbour to vouch for the curve, those deviations must span less than this share of it.
 _PINNED = 1.5
 # A wild reading has the weight that Student's t with this ν gives it.
-_FREEDOM = 4.0
+_FREEDOM, _WILDEST = 4.0, 1e6
 # Tails are heavy if readings stand out, but not far, more often than at this rate and beyond this chance.
 _ORDINARY_RATE, _CHANCE = 0.005, 1e-3
 # Or if so many stand far out. Either way both sides must have their share, since lines all point one way.
@@ -97,7 +97,8 @@ def judged(scope: Scope, far: Mask, process: GaussianProcess, without: Callable[
         may_slip[readings] &= surprise.is_pinned | (isolation(scope, sites) == 0)
         is_outvoted = 2 * np.bincount(table.site_of, far)[sites] <= table.counts[sites]
         aside[readings] |= is_outvoted | ((is_spike | (surprise.is_slip & may_slip[readings])) & ~is_backed[readings])
-        scores[readings] = surprise.scores
+        # On a log scale that was learned without it, a reading of zero is infinitely far off.
+        scores[readings] = surprise.scores.clip(-_WILDEST, _WILDEST)
     if not scope.may_adapt:
         # A smooth kernel has only its own verdict to go by.
         return _with_heavy_tails(table, scores * far * ~aside).keep_readings(~aside)
