@@ -8,9 +8,11 @@ from matplotlib.figure import Figure
 
 import kernelfit
 from kernelfit.api.campaigns import gather
+from kernelfit.experiments.campaign import Settings
 from kernelfit.experiments.goals import Goal
-from kernelfit.experiments.plan import Settings, plan
-from kernelfit.report import explorer, figures, style, suggestions
+from kernelfit.experiments.plan import plan
+from kernelfit.report import campaign_figure, explorer, figures, style
+from kernelfit.report.brief import Brief
 from kernelfit.tables.options import Options
 from kernelfit.words import Words
 
@@ -52,7 +54,7 @@ def main() -> None:
     table = kernelfit.read_table(EXAMPLES / "mauna-loa-co2.xlsx")
     model = kernelfit.fit(table.X, table.y)
     campaign = gather(
-        EXAMPLES / "simulated-coating.csv", Options(), (), [("strength", Goal("max"))], None, None
+        EXAMPLES / "simulated-coating.csv", Options(), Brief([("strength", Goal("max"))]), None, None
     ).campaign
     planned = plan(campaign, None, Settings(count=3))
     with style.house_style():
@@ -60,7 +62,7 @@ def main() -> None:
     for suffix, words in (("", Words("en")), (".ja", Words("ja"))):
         drawn[f"co2{suffix}"] = figures.fit_figure(model, words)
         drawn[f"kernels{suffix}"] = explorer.figure(words)
-        drawn[f"next{suffix}"] = suggestions.figure(planned, words)
+        drawn[f"next{suffix}"] = campaign_figure.figure(planned, words)
     FOLDER.mkdir(exist_ok=True)
     for name, figure in drawn.items():
         (FOLDER / f"{name}.png").write_bytes(style.render(figure, "png", dpi=100))

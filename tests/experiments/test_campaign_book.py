@@ -94,3 +94,17 @@ def test_lines_around_a_text_table_come_through(run, folder):
     assert run("suggest", "a.csv", "--maximize", "y").status == 0
     assert openpyxl.load_workbook("a-next.xlsx")["Original"]["A1"].value == "担当: 第2研究室"
     assert run("suggest", "a-next.xlsx", "--json").json["pending"] == [6]
+
+
+def test_the_next_round_reads_the_same_one_of_two_like_sheets(run):
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        for title in ("実験（旧）", "実験（新）"):
+            sheet = book.add_worksheet(title)
+            for number, row in enumerate([("heat", "y"), *zip(HEAT, RESIN, strict=True)]):
+                sheet.write_row(number, 0, row)
+    assert run("suggest", "a.xlsx", "--sheet", 2, "--maximize", "y").status == 0
+    book = openpyxl.load_workbook("a-next.xlsx")
+    book["Suggestions"]["A5"] = "mine"
+    book.save("a-next.xlsx")
+    assert run("suggest", "a-next.xlsx", "--json").json["pending"] == [10]
+    assert openpyxl.load_workbook("a-next2.xlsx")["Suggestions"]["A5"].value == "mine"

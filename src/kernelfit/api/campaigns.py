@@ -45,8 +45,7 @@ def gather(data: Path | None, options: Options, said: Brief, candidates: Path | 
     if candidates and space:
         raise InputError("candidates_and_space")
     content, name = (read_bytes(data), name_of(data)) if data else (b"", "")
-    sheets = list(grids(content, name, Options())) if content.startswith((ZIP, COMPOUND)) else []
-    brief = said.over(_stored(sheets))
+    brief = said.over(stored_brief(sheets := sheets_in(content, name)))
     if not brief.goals:
         raise InputError("no_goal")
     where, offered, remarks = read_space(space) if space else None, None, []
@@ -92,10 +91,17 @@ def gather(data: Path | None, options: Options, said: Brief, candidates: Path | 
     )
 
 
-def _stored(sheets: Sequence[Grid]) -> Brief:
+def sheets_in(content: bytes, name: str) -> list[Grid]:
+    return list(grids(content, name, Options())) if content.startswith((ZIP, COMPOUND)) else []
+
+
+def stored_brief(sheets: Sequence[Grid]) -> Brief:
     for grid in sheets:
         if grid.n_rows and (found := brief_in(grid)):
-            return replace(found, sheets={**found.sheets, "brief": str(grid.sheet)})
+            # A cell is read with its full-width forms made plain.
+            titles = {labels.tidy(str(each.sheet)): str(each.sheet) for each in sheets}
+            named = {job: titles.get(title, title) for job, title in found.sheets.items()}
+            return replace(found, sheets={**named, "brief": str(grid.sheet)})
     return Brief()
 
 
@@ -142,12 +148,16 @@ def read_campaign(sheet: Sheet, brief: Brief) -> tuple[Campaign, Table]:
     if twice := next((field for field in found if found.count(field) > 1), None):
         raise InputError("column_twice", name=twice.name)
     free, remarks = usable(sheet, found, 1, blanks=True)
-    roles = [taking_blanks(sheet, inputs or free, brief.blank_is_zero), [], [], []]
-    table = assemble(sheet, roles, () if inputs else tuple(remarks))
+    table = runs_in(sheet, inputs or free, brief.blank_is_zero, () if inputs else tuple(remarks))
     goals = {field.name: goal for field, (_, goal) in zip(results, brief.goals, strict=True)}
     read = {field.name: _results(table, field, goals[field.name]) for field in results}
     notes = (note for each in read.values() for note in each.notes)
     return Campaign.of(table.inputs, read, goals, table.rows), replace(table, remarks=(*table.remarks, *notes))
+
+
+def runs_in(sheet: Sheet, inputs: list[Field], blank_is_zero: bool = False, remarks: tuple[Remark, ...] = ()) -> Table:
+    """Every row that has inputs, whatever came of it."""
+    return assemble(sheet, [taking_blanks(sheet, inputs, blank_is_zero), [], [], []], remarks)
 
 
 def _results(table: Table, field: Field, goal: Goal) -> Results:

@@ -185,7 +185,9 @@ class FitTab(Tab):
                 answer.text = error.say(words)
                 return
             ends = {key: show(getattr(found, key)[0], 4) for key in ("mean", "lower", "upper")}
-            answer.text = words("app_prediction", name=model.target.name, **ends)
+            answer.text = words(
+                "app_chance" if model.outcomes else "app_prediction", name=verdict.target_label(model, words), **ends
+            )
             if found.beyond_range[0]:
                 answer.text += f" ({words('flag_outside')})"
 

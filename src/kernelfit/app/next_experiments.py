@@ -5,7 +5,7 @@ from typing import Any
 
 from nicegui import ui
 
-from kernelfit.api.campaigns import read_campaign
+from kernelfit.api.campaigns import read_campaign, runs_in, sheets_in, stored_brief
 from kernelfit.app import widgets
 from kernelfit.app.session import Tab
 from kernelfit.errors import InputError
@@ -17,6 +17,7 @@ from kernelfit.report.brief import Brief
 from kernelfit.report.space_table import SPACE_COLUMNS, space_from_rows, space_rows
 from kernelfit.report.spreadsheet import as_plain_text
 from kernelfit.tables.table import Table
+from kernelfit.words import Remark
 
 _WAYS = ("max", "min", "=", "<", ">")
 
@@ -34,7 +35,7 @@ class NextTab(Tab):
                 ui.label(words("app_open_first"))
                 return
             try:
-                drafted = Space.drafted(table.inputs)
+                drafted = Space.drafted(runs_in(table.sheet, table.sheet.find(list(table.inputs))).inputs)
             except InputError as error:
                 ui.label(error.say(words))
                 return
@@ -97,9 +98,12 @@ class NextTab(Tab):
             ]
             # A mixture is already in the form, where the user may have removed it.
             brief = Brief(goals, list(table.inputs), constraints=rules, count=count, keeps_ties=False)
+            stored = stored_brief(sheets_in(self.session.content, self.session.name))
+            brief = brief.over(stored)
             campaign, read = read_campaign(table.without_bounds().sheet, brief)
             found = plan(campaign, space_from_rows(rows), brief.settings())
-            notes = [note.say(self.words) for note in (*read.remarks, *found.notes, *found.outlook.remarks)]
+            inherited = [Remark("next_own_brief", sheet=stored.sheets["brief"])] if stored.sheets else []
+            notes = [note.say(self.words) for note in (*inherited, *read.remarks, *found.notes, *found.outlook.remarks)]
             source = campaign_book.Source(brief, read.sheet, self.session.content)
             return found, source, notes, page.data_address(campaign_figure.figure(found, self.words))
 
@@ -112,7 +116,8 @@ class NextTab(Tab):
             return campaign_book.workbook_bytes(found, source, self.words)[0]
 
         with self._outcome:
-            ui.label(" ".join(notes))
+            for note in notes:
+                ui.label(note).classes("-my-1")
             widgets.table(*suggestions.shown_table(found, self.words))
             ui.button("next.xlsx", icon="download", on_click=partial(self.download, "next.xlsx", make)).props(
                 "outline no-caps"

@@ -65,8 +65,9 @@ class Chooser:
         distinct = np.flatnonzero(fresh)[np.unique(number_rows(candidates)[fresh], return_index=True)[1]]
         available = np.bincount(settings[distinct], minlength=settings.max() + 1)
         if not (is_open := available[settings] >= (1 if self.replicates else count)).any():
-            key = "too_few_alike" if self.same else "too_few_candidates"
-            raise InputError(key, count=count, available=available.max(), total=len(candidates))
+            if self.same:
+                raise InputError("too_few_alike", count=count, available=available.max())
+            raise InputError("too_few_candidates", count=count, available=available.max(), total=len(candidates))
         repeated = np.flatnonzero(self._is_doubted(candidates) & is_open)[:1].tolist()
         chosen, values = repeated.copy(), np.zeros(len(candidates))
         for _ in progress.track("suggest", range(count - len(chosen)), count):

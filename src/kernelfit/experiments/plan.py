@@ -144,7 +144,10 @@ def _choose(
         return walk.frame(batch.chosen), None, batch
     points = columns.encode(chooser.inputs, where, by_name=True)
     rules: list[constraints.Rule] = [each for text in settings.constraints for each in constraints.parse(text, names)]
-    rules += [each.among(names) for each in settings.at_most]
+    sparsities = [each.among(names) for each in settings.at_most]
+    if labelled := [names[j] for each in sparsities for j in each.places if chooser.inputs[j].kind != "number"]:
+        raise InputError("at_most_amounts", name=labelled[0])
+    rules += sparsities
     allowed = np.flatnonzero(constraints.all_hold(rules, points))
     if rules and not len(allowed):
         raise InputError("no_candidate", constraints=Joined("list_and", constraints.listed(rules)))

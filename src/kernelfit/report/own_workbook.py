@@ -37,10 +37,11 @@ class OwnWorkbook:
         return list(self._book.sheetnames)
 
     def is_untouched(self, title: str) -> bool:
-        """Whether a sheet of ours has gained no column and no comment."""
+        """Whether a sheet of ours has gained no column, no note under its table, and no comment."""
         sheet = self._book[title]
         has_our_headings = all(cell.font.b and cell.border.bottom.style for cell in sheet[1] if cell.border.bottom)
-        return has_our_headings and not any(cell.comment for row in sheet.rows for cell in row)
+        is_full = all(None not in row or not any(row) for row in sheet.values)
+        return has_our_headings and is_full and not any(cell.comment for row in sheet.rows for cell in row)
 
     def take(self, ours: Any, keeps_the_rest: bool) -> None:
         """In place of the sheet of that title, or only of as many columns, if there is one."""
