@@ -1,5 +1,7 @@
 """The workbook that is the campaign."""
 
+from zipfile import ZipFile
+
 import numpy as np
 import openpyxl
 import pytest
@@ -21,6 +23,10 @@ def own_book(path, under):
         sheet.write_string("E5", "=bubbles")
         sheet.write_comment("D4", "check")
         sheet.write_row("B12", under)
+        (chart := book.add_chart({"type": "scatter"})).add_series(
+            {"categories": "=runs!B4:B11", "values": "=runs!D4:D11"}
+        )
+        sheet.insert_chart("H3", chart)
 
 
 def settings(book):
@@ -44,6 +50,7 @@ def test_the_users_own_workbook_comes_through_and_is_all_that_the_next_round_nee
     before, after = openpyxl.load_workbook("a.xlsx"), openpyxl.load_workbook("a-next2.xlsx")
     assert list(after["runs"].values)[:11] == list(before["runs"].values)[:11]
     assert after["runs"]["E5"].data_type == "s" and after["runs"]["D4"].comment.text == "check"
+    assert len({ZipFile(path).read("xl/charts/chart1.xml") for path in ("a.xlsx", "a-next2.xlsx")}) == 1
     assert set(under) <= {cell for row in after["runs"].values for cell in row}
     assert openpyxl.load_workbook("a-next2.xlsx", data_only=True)["Space"]["A1"].value == 8.8
     numbers = [tuple(cell for cell in row if cell is not None) for row in after[title].values]

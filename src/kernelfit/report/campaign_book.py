@@ -151,7 +151,7 @@ def _our_sheets(
     for row in range(len(rows) - len(plan.chance) + 1, len(rows) + 1):
         for column in (place for place, name in enumerate(header) if name in plan.outcomes):
             data.write_blank(row, column, None, blank)
-    book.table(titles["suggestions"], *suggestions.table(plan, words))
+    book.table(titles["suggestions"], *suggestions.table(plan, words)).set_row(0, 30)
     if plan.space is not None and not source.is_space_inherited:
         rules = tuple(text for text in plan.space.constraints if text not in source.brief.constraints)
         space = suggestions.space_table(replace(plan.space, constraints=rules), words)

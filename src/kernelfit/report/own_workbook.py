@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from typing import Any
+from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -15,6 +16,7 @@ from openpyxl.utils import range_boundaries
 from openpyxl.utils.datetime import to_excel
 
 _STYLE = ("font", "fill", "border", "alignment", "number_format")
+_CHART = re.compile(r"xl/charts/chart\d+\.xml")
 _FORMULA = re.compile(r'<c r="(\w+)"([^>]*)>(<f[^>]*?(?:/>|>[^<]*</f>))<v ?(?:/>|></v>)')
 
 
@@ -27,6 +29,7 @@ class OwnWorkbook:
             self._book = openpyxl.load_workbook(io.BytesIO(content), rich_text=True)
         with ZipFile(io.BytesIO(content)) as archive:
             drawings = [archive.read(name) for name in archive.namelist() if name.startswith("xl/drawings/drawing")]
+            self._charts = [archive.read(name) for name in archive.namelist() if _CHART.fullmatch(name)]
             has_macros = "xl/vbaProject.bin" in archive.namelist()
         self.loses_parts = (
             bool(unsupported) or has_macros or any(re.search(rb"[<:](sp|cxnSp)[ >]", each) for each in drawings)
@@ -55,7 +58,7 @@ class OwnWorkbook:
         for letter, own in ours.column_dimensions.items():
             column = sheet.column_dimensions[letter]
             column.width, column.min, column.max = own.width, own.min, own.max
-        sheet.freeze_panes = ours.freeze_panes
+        sheet.freeze_panes, sheet.row_dimensions[1].height = ours.freeze_panes, ours.row_dimensions[1].height
 
     def add_rows(self, title: str, last: int, rows: list[Mapping[int, Any]]) -> bool:
         """Cells of ours, by column, under the row `last` and in its style. False if there is no room to be had."""
@@ -88,11 +91,19 @@ class OwnWorkbook:
         with ZipFile(saved) as plain, ZipFile(content := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
             titles = {sheet.path[1:]: sheet.title for sheet in self._book.worksheets}
             for name in plain.namelist():
-                part = plain.read(name)
+                part = self._own_chart(plain.read(name)) if _CHART.fullmatch(name) else plain.read(name)
                 archive.writestr(
                     name, self._with_values(part.decode(), titles[name]) if name in titles and b"<f" in part else part
                 )
         return content.getvalue()
+
+    def _own_chart(self, rewritten: bytes) -> bytes:
+        """The library loses a chart's look, markers included. So one that needs no other part goes back as it was."""
+        alike = (each for each in self._charts if _cells_of(each) == _cells_of(rewritten))
+        if (own := next((each for each in alike if not re.search(rb" r:(id|embed)=", each)), None)) is None:
+            return rewritten
+        self._charts.remove(own)
+        return own
 
     def _with_values(self, sheet: str, title: str) -> str:
         """The library saves formulas without their results, which would stay blank until Excel saved the file."""
@@ -110,6 +121,10 @@ class OwnWorkbook:
             return f'<c r="{found[1]}"{attributes} t="{kind}">{found[3]}<v>{text}</v>'
 
         return _FORMULA.sub(completed, sheet)
+
+
+def _cells_of(chart: bytes) -> set[str]:
+    return {each.text or "" for each in ElementTree.fromstring(chart).iter() if each.tag.endswith("/chart}f")}
 
 
 def _put(ours: Any, cell: Any, style: tuple[str, ...]) -> None:
