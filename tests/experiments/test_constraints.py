@@ -161,3 +161,10 @@ def test_recipes_that_gather_at_a_limit_are_no_mixture():
     X, space = {"a": [20, 50, 70, 40], "b": [80, 50, 30, 60]}, dict.fromkeys("ab", (0, 100, 5))
     picks = kernelfit.suggest(X, [1, 2, 4, 3], space=space, constraints="a + b <= 100", method="explore")
     assert sum(picks.inputs.values()) < 100
+
+
+@pytest.mark.parametrize("rule", ["3 * x1 + 2 * x2 + x3 <= 220", "x1 / (x1 + x2 + x3) <= 0.4"])
+def test_a_mixture_stays_beside_a_limit_on_its_cost_or_on_a_share(rng, rule):
+    parts = np.round(100 * rng.dirichlet([3, 3, 3], 12))
+    parts[:, 2] = 100 - parts[:, :2].sum(axis=1)
+    assert (kernelfit.suggest(parts, parts[:, 0], constraints=rule, n=3).inputs.sum(axis=1) == 100).all()

@@ -27,14 +27,8 @@ def completed(data: Frame, space: Space | None, settings: Settings, notes: list[
         raise InputError("space_mismatch", name=unmatched[0])
     factors = tuple(by_name[name] for name in names)
     # What the user says of a total takes the place of the data's. Recipes gather at a limit, which is no mixture.
-    totals = [each.weights for text in stated for each in constraints.parse(text, names)]
-    mixtures = [
-        mixture.text(names)
-        for mixture in ties.mixtures
-        if not any(
-            (weights[list(mixture.parts)] > 0).all() or (weights[list(mixture.parts)] < 0).all() for weights in totals
-        )
-    ]
+    rules = [each for text in stated for each in constraints.parse(text, names)]
+    mixtures = [each.text(names) for each in ties.mixtures if not any(_is_on_total(rule, each.parts) for rule in rules)]
     # One that the data never had may be a new part of the mixture, or come on top of it.
     for j, factor in enumerate(factors if mixtures else ()):
         if factor.count > 1 and data[factor.name].dtype.kind in "fi" and not np.nan_to_num(data[factor.name]).any():
@@ -45,6 +39,13 @@ def completed(data: Frame, space: Space | None, settings: Settings, notes: list[
     return replace(
         space, factors=factors, constraints=(*stated, *mixtures), copies=copies, at_most=tuple(settings.at_most)
     )
+
+
+def _is_on_total(rule: constraints.Constraint, parts: tuple[int, ...]) -> bool:
+    """A limit on the parts' cost is not, and nor is that a ratio's divisor be positive."""
+    weights = rule.weights[list(parts)]
+    is_sum = not np.ptp(weights) and rule.bound != 0
+    return bool((rule.equal or is_sum) and ((weights > 0).all() or (weights < 0).all()))
 
 
 def covering(data: Frame, where: Frame | Space) -> tuple[Column, ...]:
