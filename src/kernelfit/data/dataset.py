@@ -176,5 +176,10 @@ class Dataset:
         return replace(self.keep_sites(~dropped), stream=self.stream and self.stream.without(self.sites[dropped]))
 
 
+def may_merge(columns: tuple[Column, ...]) -> bool:
+    """With one category as the only input, leaving its replicates out together would leave nothing to go by."""
+    return [column.kind for column in columns] != ["category"]
+
+
 def _taken(values: Any, chosen: Indices | Mask) -> Any:
     return None if values is None else values[chosen]

@@ -63,13 +63,20 @@ class Beliefs:
     def gates(self) -> list[Gate]:
         return [*self.outcomes.values(), *filter(None, [self.success])]
 
+    def counted(self, campaign: Campaign) -> Mask:
+        """The rows that may be the best so far."""
+        return campaign.feasible & ~self.mistyped
+
+    def can_predict(self, campaign: Campaign) -> bool:
+        return bool(self.ensembles) if campaign.measured else any(gate.classifier for gate in self.gates)
+
 
 def learned(campaign: Campaign, tried: Tried, request: Request) -> Beliefs:
     found = Beliefs(np.zeros(len(campaign.rows), dtype=bool))
     found.outcomes = {name: _gate(tried, campaign.results[name], request) for name in campaign.wanted}
     if campaign.failed.any():
         found.success = _gate(tried, np.where(campaign.is_done, ~campaign.failed, np.nan), request)
-    mistyped = {
+    denied = {
         name: _denied(name, campaign, number_rows(tried.points), found)
         for name in campaign.measured
         if len(campaign.rows)
@@ -79,11 +86,11 @@ def learned(campaign: Campaign, tried: Tried, request: Request) -> Beliefs:
         if len(np.unique(tried.points[known], axis=0)) < min(max(len(tried.columns) + 1, 3), 5):
             found.notes.append(Remark("next_design"))
             return found
-        if not np.ptp(trusted := measured[known & ~mistyped[name]]):
+        if not np.ptp(trusted := measured[known & ~denied[name]]):
             found.notes.append(Remark("next_constant", name=name, value=trusted[0]))
             return found
     found.ensembles = {
-        name: _ensemble(name, campaign, tried, mistyped[name], request, found) for name in campaign.measured
+        name: _ensemble(name, campaign, tried, denied[name], request, found) for name in campaign.measured
     }
     return found
 
@@ -129,12 +136,11 @@ def _ensemble(name: str, campaign: Campaign, tried: Tried, denied: Mask, request
     believed = float(campaign.goals[name].utility(ensemble.typical(tried.points[[best]]))[0])
     stands_out = is_aim and (is_hopeful.any() or _stands_out(utility[best], others))
     is_taken_for_noise = stands_out and believed < (utility[best] + np.median(others)) / 2
-    if is_taken_for_noise or (stands_out and is_piled.any()):
+    if needs_local_model := is_taken_for_noise or (stands_out and is_piled.any()):
         ensemble = fitted(
             known & ~aside, kernel=_local(tried, request), likelihood=GaussianNoise(reading=_SLIGHT_NOISE)
         )[0]
-    is_doubted = is_hopeful.any() or is_taken_for_noise or (stands_out and is_piled.any())
-    if is_doubted and found.doubt is None and not campaign.excluded[best]:
+    if (is_hopeful.any() or needs_local_model) and found.doubt is None and not campaign.excluded[best]:
         found.doubt = Doubt(name, best, bool(np.count_nonzero(sites == sites[best]) > 1))
     found.mistyped |= aside
     for key, rows in (("next_suspects", aside), ("next_wild", wild)):

@@ -32,7 +32,7 @@ class Outlook:
 
 def outlook(campaign: Campaign, beliefs: Beliefs, points: Array, promising: Array, chance: Array, seed: int) -> Outlook:
     """`promising` holds untried points, both the best that the search met and others from all over."""
-    if not (counted := campaign.feasible & ~beliefs.mistyped).any():
+    if not (counted := beliefs.counted(campaign)).any():
         keys = {"next_none_feasible": campaign.is_done.any(), "next_out_of_reach": chance.max() < _HOPELESS}
         return Outlook(remarks=tuple(Remark(key) for key, is_so in keys.items() if is_so))
     n_results = int(campaign.is_done.sum())

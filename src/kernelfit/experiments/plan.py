@@ -118,11 +118,11 @@ def _chooser(
         utility = campaign.utility((campaign.aims or campaign.measured)[0])
         standing[np.where(has_number & np.isfinite(utility), utility, np.inf).argmin()] = True
     scorer = None
-    if surrogates or (not campaign.measured and any(gate.classifier for gate in beliefs.gates)):
+    if beliefs.can_predict(campaign):
         spent = points[campaign.failed & ~has_number]
         scorer = partial(Acquisition, surrogates, beliefs.gates, points[standing], spent, method=settings.method)
     same = [constraints.place_of(name, list(campaign.inputs)) for name in settings.same]
-    focus, counted = None, campaign.feasible & ~beliefs.mistyped
+    focus, counted = None, beliefs.counted(campaign)
     if beliefs.doubt is not None:
         focus = Focus(points[beliefs.doubt.row], True, not beliefs.doubt.is_repeated)
     elif len(campaign.aims) == 1 and counted.any() and settings.method == "ei":
@@ -168,9 +168,8 @@ def _chance(campaign: Campaign, beliefs: Beliefs, surrogates: list[Surrogate], c
     """That a new run succeeds, keeps the limits, and beats the best reading or joins the Pareto front."""
     logs = np.sum([np.zeros(len(chosen)), *(gate.log_chance(chosen) for gate in beliefs.gates)], axis=0)
     if not surrogates:
-        is_known = not campaign.measured and any(gate.classifier for gate in beliefs.gates)
-        return np.exp(logs) if is_known else np.full(len(chosen), np.nan)
-    rows = campaign.feasible & ~beliefs.mistyped
+        return np.exp(logs) if beliefs.can_predict(campaign) else np.full(len(chosen), np.nan)
+    rows = beliefs.counted(campaign)
     scaled: Any = np.column_stack(
         [
             each.transform.forward(campaign.results[name][rows])

@@ -27,7 +27,9 @@ class Distribution:
     weights: Array
 
     @classmethod
-    def joined(cls, parts: Sequence["Distribution"], order: Indices) -> "Distribution":
+    def joined(cls, parts: Sequence["Distribution"], part_of: Indices) -> "Distribution":
+        """`part_of` says which part each point is in. Within a part they keep their order."""
+        order = np.argsort(np.argsort(part_of, kind="stable"))
         arrays = zip(*(part._arrays for part in parts), strict=True)
         return cls(parts[0].transform, *(np.concatenate(each, axis=-1)[..., order] for each in arrays))
 

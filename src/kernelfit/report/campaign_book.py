@@ -18,6 +18,7 @@ from kernelfit.report.spreadsheet import Book, new_book
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import Options
 from kernelfit.tables.sheet import Sheet, grids, parse_sheet
+from kernelfit.tables.workbook import ZIP
 from kernelfit.words import LANGUAGES, Remark, Words
 
 # More candidates than this stay in their own file.
@@ -39,7 +40,7 @@ class Source:
 def workbook_bytes(plan: Plan, source: Source, words: Words) -> tuple[bytes, list[Remark]]:
     """Predictions have their own sheet. Beside the data they would be read as inputs in the next round."""
     sheet = source.sheet
-    if sheet is None or not source.content.startswith(b"PK") or b"opendocument" in source.content[:100]:
+    if sheet is None or not source.content.startswith(ZIP) or b"opendocument" in source.content[:100]:
         return _anew(plan, source, words), []
     try:
         return _in_place(plan, source, sheet, words) or _beside(plan, source, words)

@@ -7,7 +7,7 @@ import numpy as np
 from kernelfit import progress
 from kernelfit.arrays import Array, Indices
 from kernelfit.data.columns import Column
-from kernelfit.data.dataset import Dataset
+from kernelfit.data.dataset import Dataset, may_merge
 from kernelfit.errors import InputError
 from kernelfit.gp.learning import FittedGP, learn, space_for
 from kernelfit.gp.solution import Solution
@@ -38,8 +38,7 @@ _STRETCH = 2.0
 
 def as_bounds(columns: tuple[Column, ...], points: Array, passed: Array, batches: Indices | None = None) -> Dataset:
     """The rows as the likelihood takes them."""
-    # With one category as the only input, leaving its replicates out together would leave nothing to go by.
-    merge = [column.kind for column in columns] != ["category"]
+    merge = may_merge(columns)
     return Dataset.gather(columns, points, np.full(len(passed), 0.5), None, batches, merge, 2.0 * passed - 1.0)
 
 
@@ -127,7 +126,7 @@ def _held_out(fits: list[FittedGP], solutions: list[Solution], folds: Indices, s
             return solutions[place].held_out(np.arange(data.n_readings))
         again = (fit.continued(data.keep_sites(folds != fold), _FOLD_STEPS) for fold in range(folds.max() + 1))
         parts = [each.solve(data).held_out(np.flatnonzero(fold_of == fold)) for fold, each in enumerate(again)]
-        return Distribution.joined(parts, np.argsort(np.argsort(fold_of, kind="stable")))
+        return Distribution.joined(parts, fold_of)
 
     found = spread(of_member, range(len(fits)), scope.policy.is_threaded(data))
     return list(progress.track("validate", found, len(fits)))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kernelfit.data.dataset import Dataset
+from kernelfit.data.dataset import Dataset, may_merge
 from kernelfit.data.outcomes import Outcomes, are_switches
 from kernelfit.data.specimens import averaged_scans
 from kernelfit.data.targets import Data
@@ -42,9 +42,7 @@ def fitted(request: Request, data: Data) -> Fitted:
 
 
 def _whole(request: Request, data: Data) -> Fitted:
-    # With one category as the only input, leaving its replicates out together would leave nothing to go by.
-    merge = [column.kind for column in data.inputs] != ["category"]
-    readings = data.points, data.measured, data.errors, data.batches, merge, data.censored
+    readings = data.points, data.measured, data.errors, data.batches, may_merge(data.inputs), data.censored
     dataset = Dataset.gather(data.inputs, *readings)
     if dataset.gaps and (inputs := with_telling_blanks(Scope(request, policies.POLICY, dataset))) != data.inputs:
         data, dataset = replace(data, inputs=inputs), Dataset.gather(inputs, *readings)

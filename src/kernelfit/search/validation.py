@@ -76,7 +76,7 @@ def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -
     count = int(folds.max()) + 1
     results = spread(without, range(count), scope.policy.is_threaded(data))
     evidence, by_fold = zip(*progress.track("validate", results, count), strict=True)
-    distributions = [_joined(parts, fold_of) for parts in zip(*by_fold, strict=True)]
+    distributions = [Distribution.joined(parts, fold_of) for parts in zip(*by_fold, strict=True)]
     return HeldOut(_gathered(fits, scope, scored, distributions), evidence_of(fits), fold_of, evidence)
 
 
@@ -104,11 +104,13 @@ def by_solving(members: Sequence[Member], scope: Scope) -> HeldOut:
 
     def held_out(member: Member) -> Distribution:
         if isinstance(member.fit, AdaptedGP):
-            return _joined(list(spread(partial(by_adapting, member.fit), range(needed), True)), fold_of)
+            return Distribution.joined(list(spread(partial(by_adapting, member.fit), range(needed), True)), fold_of)
         if is_direct:
             return member.solution.held_out(scored.readings)
         solutions = ((fold, member.solve(data.without_sites(folds == fold))) for fold in range(needed))
-        return _joined([each.predict(data, scored.readings[fold_of == fold]) for fold, each in solutions], fold_of)
+        return Distribution.joined(
+            [each.predict(data, scored.readings[fold_of == fold]) for fold, each in solutions], fold_of
+        )
 
     distributions = list(progress.track("validate", map(held_out, members), len(members)))
     predictions = _gathered([each.fit for each in members], scope, scored, distributions)
@@ -119,10 +121,6 @@ def by_solving(members: Sequence[Member], scope: Scope) -> HeldOut:
     densities = predictions.log_densities(predictions.calibration()) * predictions.shares
     without = [densities[:, fold_of != fold].sum(axis=1) for fold in range(needed)]
     return HeldOut(predictions, densities.sum(axis=1), fold_of, without)
-
-
-def _joined(parts: Sequence[Distribution], fold_of: Indices) -> Distribution:
-    return Distribution.joined(parts, np.argsort(np.argsort(fold_of, kind="stable")))
 
 
 def _gathered(
