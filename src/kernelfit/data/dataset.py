@@ -161,12 +161,25 @@ class Dataset:
             return self
         old = self.site_of[kept]
         firsts = np.diff(old, prepend=-1) > 0
-        sites, site_of = old[firsts], np.cumsum(firsts) - 1
+        return self._part(old[firsts], kept, np.cumsum(firsts) - 1)
+
+    def _part(self, sites: Indices, kept: Indices | Mask, site_of: Indices) -> "Dataset":
         readings = self.measured[kept], site_of, self.rows[kept], self.resolution, _taken(self.errors, kept)
         marks = _taken(self.censored, kept), _taken(self.weights, kept), self.lone, _taken(self.certainty, kept)
         return Dataset(
             self.columns, self.sites[sites], *readings, _taken(self.batches, sites), None, self.is_replicated, *marks
         )
+
+    @cached_property
+    def _ends(self) -> Indices:
+        return np.cumsum(self.counts)
+
+    def take_sites(self, sites: Indices) -> "Dataset":
+        """In this order, and as often as each is listed."""
+        counts = self.counts[sites]
+        site_of = np.repeat(np.arange(len(sites)), counts)
+        readings = np.arange(len(site_of)) + (self._ends[sites] - np.cumsum(counts))[site_of]
+        return self._part(sites, readings, site_of)
 
     def keep_sites(self, kept: Mask) -> "Dataset":
         return self.keep_readings(kept[self.site_of])

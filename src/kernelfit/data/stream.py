@@ -61,6 +61,13 @@ class Stream:
 
         return replace(self, blocks=self.blocks.map(kept))
 
+    def after(self, count: int) -> "Stream":
+        """Less the first so many rows of the sample, and any copies of them."""
+        if not count:
+            return self
+        (last,) = _marks(self.survey.points[count - 1 : count], self.survey.measured[count - 1 : count])
+        return self.where(lambda points, measured: _marks(points, measured) > last)
+
     def without(self, points: Array) -> "Stream":
         """Less every row that has one of these inputs."""
         marks = _fingerprints(points)
@@ -75,6 +82,10 @@ def _fingerprints(matrix: Array) -> NDArray[np.uint64]:
         for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
             mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(factor)
     return mixed
+
+
+def _marks(points: Array, measured: Array) -> NDArray[np.uint64]:
+    return _fingerprints(np.column_stack([points, measured]))
 
 
 def _describe(block: tuple[Any, Any]) -> list[Column]:
@@ -100,7 +111,7 @@ def _encode(inputs: tuple[Column, ...], block: tuple[Any, Any]) -> Block:
 
 
 def _least(points: Array, measured: Array) -> Block:
-    marks = _fingerprints(np.column_stack([points, measured]))
+    marks = _marks(points, measured)
     chosen = np.argpartition(marks, SAMPLE_ROWS)[:SAMPLE_ROWS] if len(marks) > SAMPLE_ROWS else np.arange(len(marks))
     chosen = chosen[np.argsort(marks[chosen])]
     return points[chosen], measured[chosen]

@@ -7,7 +7,7 @@ import numpy as np
 
 from kernelfit.arrays import Array, as_matrix
 from kernelfit.engines.engine import Engine, Gradient, Gram
-from kernelfit.engines.evaluator import Evaluator
+from kernelfit.engines.evaluator import Evaluator, GroupEvaluator
 from kernelfit.errors import InputError
 from kernelfit.kernels import Kernel
 from kernelfit.memory import keep_freed_blocks, require_library, require_memory
@@ -16,7 +16,7 @@ from kernelfit.words import Remark
 
 __all__ = ["NUMPY", "Engine", "Gradient", "Gram", "block", "compiled_engine", "engine_for", "matrix", "product"]
 
-NUMPY = Engine("numpy", Evaluator, tile_rows=128, tile_columns=512)
+NUMPY = Engine("numpy", Evaluator, GroupEvaluator, tile_rows=128, tile_columns=512)
 
 # NumPy gets through about this many pairs while Numba is being imported.
 _COMPILED_PAIRS = 12_000_000
@@ -30,9 +30,9 @@ def compiled_engine() -> Engine:
         return NUMPY
     # These loops import Numba before they ask for any to be compiled, so the check in `jit` would come too late.
     require_library("numba")
-    from kernelfit.engines.compiled import CompiledEvaluator
+    from kernelfit.engines.compiled import CompiledEvaluator, CompiledGroupEvaluator
 
-    return Engine("compiled", CompiledEvaluator, tile_rows=128, tile_columns=2048)
+    return Engine("compiled", CompiledEvaluator, CompiledGroupEvaluator, tile_rows=128, tile_columns=2048)
 
 
 def engine_for(kernel: Kernel, pairs: float) -> Engine:

@@ -1,13 +1,14 @@
 """One radial family on one tile, in fused compiled loops."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from kernelfit.arrays import Array
 from kernelfit.engines import loops
-from kernelfit.engines.evaluator import Evaluator
-from kernelfit.engines.metric import WIDE, squared_distances
+from kernelfit.engines.evaluator import Evaluator, GroupEvaluator
+from kernelfit.engines.metric import WIDE
 from kernelfit.engines.table import TERMS, tabulate
 from kernelfit.kernels import Family
 
@@ -37,17 +38,51 @@ def _slope(shape: Family) -> tuple[Array, Array]:
     return _TABLE_FORM, tabulate(shape.slope)
 
 
-class CompiledEvaluator(Evaluator):
+class _CompiledProfile(Evaluator):
     """Dot-product families, and tiles that a table does not cover, are left to NumPy."""
 
+    @cached_property
+    def _shape(self) -> Family | None:
+        return self.family.at_unit_scale() if self.family.is_radial else None
+
+    @property
+    def _is_coded(self) -> bool:
+        return self.family.reads == "categories"
+
+    def values(self, rows: slice, columns: slice) -> Array:
+        return self._applied(_profile, self.family.profile, self.metric(rows, columns))
+
+    def values_and_slopes(self, rows: slice, columns: slice) -> tuple[Array, Array]:
+        r2 = self.metric(rows, columns)
+        if self._shape is not None and (slope_form := _slope(self._shape)[0]) is not _TABLE_FORM:
+            values, slopes = np.empty_like(r2), np.empty_like(r2)
+            loops.apply_with_slope(r2.ravel(), _profile(self._shape)[0], slope_form, values.ravel(), slopes.ravel())
+            return values, slopes
+        return self._applied(_profile, self.family.profile, r2), self._applied(_slope, self.family.slope, r2)
+
+    def _applied(
+        self, form: Callable[[Family], tuple[Array, Array]], plain: Callable[[Array], Array], r2: Array
+    ) -> Array:
+        out = np.empty_like(r2)
+        is_covered = self._shape is not None and loops.apply(r2.ravel(), *form(self._shape), 1.0, out.ravel())
+        return out if is_covered else plain(r2)
+
+
+class CompiledEvaluator(_CompiledProfile):
     def __init__(self, family: Family, left: Array, right: Array) -> None:
         super().__init__(family, np.ascontiguousarray(left), right)
-        self._shape = family.at_unit_scale() if family.is_radial else None
-        self._narrow = left.shape[1] < WIDE
+        self._is_fused = family.is_radial and left.shape[1] < WIDE
 
     @cached_property
     def _transposed(self) -> Array:
         return np.ascontiguousarray(self.right.T)
+
+    def metric(self, rows: slice, columns: slice) -> Array:
+        if not self._is_fused:
+            return super().metric(rows, columns)
+        r2 = np.empty((rows.stop - rows.start, columns.stop - columns.start))
+        loops.distances(self.left[rows], self._transposed, self._is_coded, columns.start, r2)
+        return r2
 
     def values(self, rows: slice, columns: slice) -> Array:
         tile = np.empty((rows.stop - rows.start, columns.stop - columns.start))
@@ -58,41 +93,31 @@ class CompiledEvaluator(Evaluator):
             np.multiply(super().values(rows, columns), scale, out=matrix[rows, columns])
 
     def product(self, rows: slice, columns: slice, vectors: Array) -> Array:
-        if self._shape is not None and self._narrow and vectors.shape[1] <= _FUSED_VECTORS:
+        if self._is_fused and vectors.shape[1] <= _FUSED_VECTORS:
             out = np.zeros((rows.stop - rows.start, vectors.shape[1]))
-            form, table = _profile(self._shape)
-            across = np.ascontiguousarray(vectors[columns].T)
-            if loops.multiply(self.left[rows], self._transposed, columns.start, form, table, across, out):
+            operands, across = (self.left[rows], self._transposed), np.ascontiguousarray(vectors[columns].T)
+            if loops.multiply(*operands, self._is_coded, columns.start, *_profile(self._shape), across, out):
                 return out
         return super().product(rows, columns, vectors)
 
-    def values_and_slopes(self, rows: slice, columns: slice) -> tuple[Array, Array]:
-        if self._shape is None:
-            return super().values_and_slopes(rows, columns)
-        r2 = self._distances(rows, columns)
-        values, slopes = np.empty_like(r2), np.empty_like(r2)
-        if not loops.apply(r2.ravel(), *_profile(self._shape), 1.0, values.ravel()):
-            values = self.family.profile(r2)
-        if not loops.apply(r2.ravel(), *_slope(self._shape), 1.0, slopes.ravel()):
-            slopes = self.family.slope(r2)
-        return values, slopes
+    def _fill(self, rows: slice, columns: slice, scale: float, out: Array, first: int) -> bool:
+        if not self._is_fused:
+            return False
+        operands = self.left[rows], self._transposed, self._is_coded, columns.start, columns.stop
+        return loops.fill(*operands, *_profile(self._shape), scale, out, first)
 
-    def _distances(self, rows: slice, columns: slice) -> Array:
-        if not self._narrow:
-            return squared_distances(self.left[rows], self.right[columns])
-        r2 = np.empty((rows.stop - rows.start, columns.stop - columns.start))
-        loops.distances(self.left[rows], self._transposed, columns.start, r2)
+
+class CompiledGroupEvaluator(_CompiledProfile, GroupEvaluator):
+    def metric(self, rows: slice, columns: slice) -> Array:
+        if self._shape is None:
+            return super().metric(rows, columns)
+        r2 = np.empty((len(self.groups), self.size * (self.size + 1) // 2))
+        loops.group_distances(self.groups, self._is_coded, r2)
         return r2
 
-    def _fill(self, rows: slice, columns: slice, scale: float, out: Array, first: int) -> bool:
+    def pull_back(self, rows: slice, columns: slice, weights: Array) -> tuple[Array, Array]:
         if self._shape is None:
-            return False
-        form, table = _profile(self._shape)
-        if self._narrow:
-            left = self.left[rows]
-            return loops.fill(left, self._transposed, columns.start, columns.stop, form, table, scale, out, first)
-        r2 = self._distances(rows, columns)
-        values = np.empty_like(r2)
-        covered = loops.apply(r2.ravel(), form, table, scale, values.ravel())
-        out[:, first : first + r2.shape[1]] = values
-        return covered
+            return super().pull_back(rows, columns, weights)
+        by_features = np.empty_like(self.groups)
+        loops.pull_back_groups(self.groups, self._is_coded, weights, by_features)
+        return by_features.reshape(self.right.shape), np.zeros(1)

@@ -1,15 +1,15 @@
 """The engine interface: blocks of K, products K v, and gradient contractions, tile by tile."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from kernelfit import progress
-from kernelfit.arrays import Array, blocks
-from kernelfit.engines.evaluator import Evaluator
+from kernelfit.arrays import ALL, Array, blocks
+from kernelfit.engines.evaluator import Evaluator, GroupEvaluator
 from kernelfit.engines.expression import Node, Pulled, Trace, bind
 from kernelfit.kernels import Kernel
 from kernelfit.threads import single_threaded_blas, spread
@@ -35,6 +35,7 @@ class Engine:
 
     name: str
     evaluator: type[Evaluator]
+    group_evaluator: type[GroupEvaluator]
     tile_rows: int
     tile_columns: int
 
@@ -56,6 +57,9 @@ class Engine:
 
     def gram(self, kernel: Kernel, inputs: Array) -> "Gram":
         return Gram(self, kernel, inputs)
+
+    def groups(self, kernel: Kernel, inputs: Array, size: int) -> "GroupGram":
+        return GroupGram(self, kernel, inputs, size)
 
     def fill(self, node: Node, matrix: Array, lower: bool) -> None:
         def band(rows: slice) -> None:
@@ -117,23 +121,9 @@ class Gram:
                 pulled.append((rows, columns, pull(_lower_part(weights, rows, columns))))
             return pulled
 
-        totals = self._node.totals()
         with single_threaded_blas():
-            for tiles in spread(band, self._bands(), weights.size > _THREADED_PAIRS):
-                for rows, columns, pulled in tiles:
-                    for total, (by_rows, by_columns) in zip(totals, pulled, strict=True):
-                        if total.ndim == 1:
-                            total += by_rows
-                        else:
-                            total[rows] += by_rows
-                            total[columns] += by_columns
-        by_inputs = np.zeros(self._inputs.shape)
-        by_parameters = np.concatenate(self._node.pull_back(iter(totals), by_inputs))
-        if (unknown := np.isnan(by_parameters)).any():
-            by_parameters[unknown] = 0.0
-            for place in filter(unknown.__getitem__, self._kernel.free_places()):
-                by_parameters[place] = self._numerically(place, weights)
-        return Gradient(by_parameters, by_inputs)
+            tiles = (tile for tiles in spread(band, self._bands(), weights.size > _THREADED_PAIRS) for tile in tiles)
+            return _gradient(self._node, self._kernel, self._inputs, tiles, partial(self._numerically, weights=weights))
 
     def _bands(self) -> Iterator[slice]:
         # Two bands of a small matrix skip a quarter of it; more would cost more in calls than they skip.
@@ -154,6 +144,57 @@ class Gram:
             return total
 
         return sum(spread(band, self._bands(), weights.size > _THREADED_PAIRS)) / (2 * _STEP)
+
+
+class GroupGram:
+    """The kernel within each run of `size` points."""
+
+    def __init__(self, engine: Engine, kernel: Kernel, inputs: Array, size: int) -> None:
+        self._kernel, self._inputs, self._size = kernel, inputs, size
+        self._node = bind(kernel, inputs, inputs, partial(engine.group_evaluator, size=size))
+
+    def triangles(self, for_gradient: bool = False) -> Array:
+        """A row for each group, which holds the lower triangle of its K."""
+        if for_gradient:
+            values, self._pull = self._node.trace(ALL, ALL)
+            return np.asarray(values)
+        return np.asarray(self._node.values(ALL, ALL))
+
+    def contract(self, weights: Array) -> Gradient:
+        """The gradient of the sum of those entries, each times its weight."""
+
+        def numerically(place: int) -> float:
+            nudged = (self._kernel.nudged(place, step) for step in (_STEP, -_STEP))
+            evaluator = partial(GroupEvaluator, size=self._size)
+            above, below = (bind(each, self._inputs, self._inputs, evaluator).values(ALL, ALL) for each in nudged)
+            return float((weights * (above - below)).sum()) / (2 * _STEP)
+
+        return _gradient(self._node, self._kernel, self._inputs, [(ALL, ALL, self._pull(weights))], numerically)
+
+
+def _gradient(
+    node: Node,
+    kernel: Kernel,
+    inputs: Array,
+    tiles: Iterable[tuple[slice, slice, Pulled]],
+    numerically: Callable[[int], float],
+) -> Gradient:
+    """From what each tile carried back to the features. A parameter without a formula is left to `numerically`."""
+    totals = node.totals()
+    for rows, columns, pulled in tiles:
+        for total, (by_rows, by_columns) in zip(totals, pulled, strict=True):
+            if total.ndim == 1:
+                total += by_rows
+            else:
+                total[rows] += by_rows
+                total[columns] += by_columns
+    by_inputs = np.zeros(inputs.shape)
+    by_parameters = np.concatenate(node.pull_back(iter(totals), by_inputs))
+    if (unknown := np.isnan(by_parameters)).any():
+        by_parameters[unknown] = 0.0
+        for place in filter(unknown.__getitem__, kernel.free_places()):
+            by_parameters[place] = numerically(place)
+    return Gradient(by_parameters, by_inputs)
 
 
 def _lower_part(weights: Array, rows: slice, columns: slice) -> Array:

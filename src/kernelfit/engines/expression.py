@@ -12,10 +12,10 @@ import numpy as np
 
 from kernelfit.arrays import ALL, Array
 from kernelfit.engines.evaluator import Evaluator
-from kernelfit.engines.metric import pull_back_metric
 from kernelfit.kernels import Family, Kernel, Transformed
 
 Tile = Array | float
+Evaluators = Callable[[Family, Array, Array], Evaluator]
 # For each leaf, the gradient for its features on the tile's rows and columns. A constant uses the first alone.
 Pulled = list[tuple[Array, Array]]
 Trace = tuple[Tile, Callable[[Array], Pulled]]
@@ -63,7 +63,7 @@ class ConstantNode(Node):
 
 
 class FamilyNode(Node):
-    def __init__(self, family: Family, left: Array, right: Array, evaluator: type[Evaluator]) -> None:
+    def __init__(self, family: Family, left: Array, right: Array, evaluator: Evaluators) -> None:
         family.check(right.shape[1])
         self.family = family
         self.active = family.active_inputs(right)
@@ -86,8 +86,7 @@ class FamilyNode(Node):
 
     def trace(self, rows: slice, columns: slice) -> Trace:
         values, slopes = self.evaluator.values_and_slopes(rows, columns)
-        left, right = self.evaluator.left[rows], self.features[columns]
-        return values, lambda weights: [pull_back_metric(self.family, left, right, weights * slopes)]
+        return values, lambda weights: [self.evaluator.pull_back(rows, columns, weights * slopes)]
 
     def fill(self, rows: slice, columns: slice, scale: float, matrix: Array) -> None:
         self.evaluator.fill(rows, columns, scale, matrix)
@@ -171,7 +170,7 @@ class ScaledNode(Branch):
         values, pull_rest = self.rest.trace(rows, columns)
 
         def pull(weights: Array) -> Pulled:
-            own = np.einsum("ij,ij->", weights, np.broadcast_to(values, weights.shape))
+            own = np.einsum("ij,ij->", weights, values) if isinstance(values, np.ndarray) else weights.sum() * values
             return [(self.amplitude * a, self.amplitude * b) for a, b in [(own, np.empty(0)), *pull_rest(weights)]]
 
         return self.amplitude * values, pull
@@ -202,7 +201,7 @@ class TransformedNode(SumNode):
 class _Binder:
     left: Array
     right: Array
-    evaluator: type[Evaluator]
+    evaluator: Evaluators
 
     def constant(self, value: float) -> Node:
         return ConstantNode(value)
@@ -228,5 +227,5 @@ class _Binder:
         return TransformedNode(kernel, self.right, bind(kernel.inner, left, right, self.evaluator))
 
 
-def bind(kernel: Kernel, left: Array, right: Array, evaluator: type[Evaluator]) -> Node:
+def bind(kernel: Kernel, left: Array, right: Array, evaluator: Evaluators) -> Node:
     return kernel.accept(_Binder(left, right, evaluator))

@@ -2,6 +2,7 @@
 
 A `form` is (kind, rate, a, b, c): kind 0 reads `table`; kinds 1 and 2 are (a + b z + c z²) exp(-z), with
 z = rate · r2 or rate · √r2. The second operand comes transposed, so every inner loop runs along memory.
+Features that are coded are a category's: the code, and what a row adds to r2 where the codes differ.
 """
 
 import math
@@ -41,8 +42,13 @@ def _exp_minus(z: float) -> float:
 
 
 @compiled
-def _distances(point: Array, right: Array, start: int, r2: Array) -> None:
+def _distances(point: Array, right: Array, start: int, is_coded: bool, r2: Array) -> None:
     count = len(r2)
+    if is_coded:
+        code, square, codes, squares = point[0], point[1], right[0, start:], right[1, start:]
+        for j in range(count):
+            r2[j] = (square + squares[j]) * (codes[j] != code)
+        return
     paired = len(point) - len(point) % 4
     for j in range(count):
         r2[j] = 0.0
@@ -85,23 +91,86 @@ def apply(r2: Array, form: Array, table: Array, scale: float, out: Array) -> boo
 
 
 @compiled
+def apply_with_slope(r2: Array, form: Array, slope_form: Array, values: Array, slopes: Array) -> None:
+    """Two forms of one kind and rate, which share the exponential."""
+    rate, a, b, c, d, e = form[1], form[2], form[3], form[4], slope_form[2], slope_form[3]
+    if form[0] == 1:
+        for j in range(len(r2)):
+            decay = _exp_minus(rate * r2[j])
+            values[j], slopes[j] = a * decay, d * decay
+        return
+    for j in range(len(r2)):
+        z = min(rate * math.sqrt(r2[j]), 1000.0)
+        decay = _exp_minus(z)
+        values[j], slopes[j] = (a + z * (b + z * c)) * decay, (d + z * e) * decay
+
+
+@compiled
 def fill(
-    left: Array, right: Array, start: int, stop: int, form: Array, table: Array, scale: float, out: Array, first: int
+    left: Array,
+    right: Array,
+    is_coded: bool,
+    start: int,
+    stop: int,
+    form: Array,
+    table: Array,
+    scale: float,
+    out: Array,
+    first: int,
 ) -> bool:
     """Columns start..stop of the kernel matrix, written into `out` from its column `first`."""
     r2, covered = np.empty(_RUN), True
     for i in range(len(left)):
         for begin in range(start, stop, _RUN):
             run = r2[: min(_RUN, stop - begin)]
-            _distances(left[i], right, begin, run)
+            _distances(left[i], right, begin, is_coded, run)
             covered &= apply(run, form, table, scale, out[i, first + begin - start :])
     return covered
 
 
 @compiled
-def distances(left: Array, right: Array, start: int, out: Array) -> None:
+def distances(left: Array, right: Array, is_coded: bool, start: int, out: Array) -> None:
     for i in range(len(left)):
-        _distances(left[i], right, start, out[i])
+        _distances(left[i], right, start, is_coded, out[i])
+
+
+@compiled
+def group_distances(groups: Array, is_coded: bool, out: Array) -> None:
+    """The lower triangle within each group, row after row."""
+    size, width = groups.shape[1:]
+    transposed, r2 = np.empty((width, size)), np.empty(size)
+    for group in range(len(groups)):
+        for i in range(size):
+            for f in range(width):
+                transposed[f, i] = groups[group, i, f]
+        for i in range(size):
+            # A few more than are needed, since whole vectors are quicker than what is left over.
+            _distances(groups[group, i], transposed, 0, is_coded, r2[: min((i // 16 + 1) * 16, size)])
+            row = out[group, i * (i + 1) // 2 :]
+            for j in range(i + 1):
+                row[j] = r2[j]
+
+
+@compiled
+def pull_back_groups(groups: Array, is_coded: bool, weights: Array, out: Array) -> None:
+    """The gradient of Σ weights · r2 for each group's features."""
+    size = groups.shape[1]
+    laplacian = np.empty((size, size))
+    for group in range(len(groups)):
+        features, pair = groups[group], 0
+        for i in range(size):
+            laplacian[i, i] = 0.0
+            for j in range(i):
+                weight = 0.0 if is_coded and features[i, 0] == features[j, 0] else weights[group, pair + j]
+                laplacian[i, j] = laplacian[j, i] = -2 * weight
+                laplacian[i, i] += 2 * weight
+                laplacian[j, j] += 2 * weight
+            pair += i + 1
+        if is_coded:
+            for i in range(size):
+                out[group, i, 0], out[group, i, 1] = 0.0, laplacian[i, i] / 2
+        else:
+            np.dot(laplacian, features, out[group])
 
 
 @summing
@@ -113,13 +182,15 @@ def _dot(values: Array, vector: Array) -> float:
 
 
 @compiled
-def multiply(left: Array, right: Array, start: int, form: Array, table: Array, vectors: Array, out: Array) -> bool:
+def multiply(
+    left: Array, right: Array, is_coded: bool, start: int, form: Array, table: Array, vectors: Array, out: Array
+) -> bool:
     """Add the kernel's columns from `start` on, times `vectors` (one in each row), to `out`."""
     r2, values, covered = np.empty(_RUN), np.empty(_RUN), True
     for begin in range(0, vectors.shape[1], _RUN):
         count = min(_RUN, vectors.shape[1] - begin)
         for i in range(len(left)):
-            _distances(left[i], right, start + begin, r2[:count])
+            _distances(left[i], right, start + begin, is_coded, r2[:count])
             covered &= apply(r2[:count], form, table, 1.0, values)
             for column in range(len(vectors)):
                 out[i, column] += _dot(values[:count], vectors[column, begin:])

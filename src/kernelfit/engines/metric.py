@@ -1,4 +1,4 @@
-"""Squared distances and dot products between two blocks of features."""
+"""Squared distances, dot products and differences of category, between two blocks of features."""
 
 import numpy as np
 
@@ -12,6 +12,10 @@ _PAIRS_PER_ROW = 8
 
 
 def metric(family: Family, left: Array, right: Array) -> Array:
+    if family.reads == "categories":
+        between: Array = left[:, 1:] + right[:, 1]
+        between *= left[:, :1] != right[:, 0]
+        return between
     return squared_distances(left, right) if family.is_radial else left @ right.T
 
 
@@ -47,12 +51,15 @@ def pull_back_metric(family: Family, left: Array, right: Array, weights: Array) 
     """The gradients of Σᵢⱼ weightsᵢⱼ metricᵢⱼ with respect to the left and the right features."""
     if not family.is_radial:
         return weights @ right, weights.T @ left
+    if family.reads == "categories":
+        apart = weights * (left[:, :1] != right[:, 0])
+        return np.outer(apart.sum(axis=1), (0.0, 1.0)), np.outer(apart.sum(axis=0), (0.0, 1.0))
     # A column of ones gives the sums of the weights in the same pass over them.
     across, down = weights @ _with_ones(right), weights.T @ _with_ones(left)
     return 2 * (across[:, -1:] * left - across[:, :-1]), 2 * (down[:, -1:] * right - down[:, :-1])
 
 
 def _with_ones(features: Array) -> Array:
-    padded = np.ones((len(features), features.shape[1] + 1))
-    padded[:, :-1] = features
+    padded = np.empty((len(features), features.shape[1] + 1))
+    padded[:, :-1], padded[:, -1] = features, 1.0
     return padded

@@ -9,14 +9,15 @@ import numpy as np
 
 from kernelfit.arrays import Array
 from kernelfit.data.dataset import Dataset
+from kernelfit.gp.descent import descend
 from kernelfit.gp.inference import Inference
-from kernelfit.gp.objective import Objective, Point, descend
+from kernelfit.gp.objective import Objective, Point
 from kernelfit.gp.solution import Solution
 from kernelfit.gp.spec import ModelSpec, ParameterSpace
 from kernelfit.kernels import priors
 from kernelfit.kernels.parameters import Role
 from kernelfit.solvers import planner
-from kernelfit.solvers.interface import TOLERANCE, Problem
+from kernelfit.solvers.interface import PASS_FLOPS, TOLERANCE, Problem
 from kernelfit.solvers.lapack import THREADED_ROWS
 from kernelfit.threads import single_threaded_blas
 
@@ -50,6 +51,11 @@ class FittedGP:
         """Of the readings in the user's units, so that transforms can be compared."""
         return -self.best.value
 
+    @property
+    def is_learned(self) -> bool:
+        """False if every system that learning met was singular."""
+        return math.isfinite(self.log_posterior)
+
     @cached_property
     def evidence(self) -> float:
         """The log posterior, less what the parameters that the data determines have gained by chance.
@@ -60,14 +66,19 @@ class FittedGP:
         """
         moved = self.best.vector - self.space.centre
         n_determined = min(float(moved @ self.space.precision @ moved), len(moved))
-        return self.log_posterior - n_determined / 2 if math.isfinite(self.log_posterior) else -1e300
+        return self.log_posterior - n_determined / 2 if self.is_learned else -1e300
 
     def problem(self, data: Dataset) -> Problem:
         """Good enough to tell what each solver would cost."""
         return Inference(data, "dense").system(self.spec, sweeps=0).problem
 
     def solve(
-        self, data: Dataset, solver: str | None = None, tolerance: float = TOLERANCE, rescale: bool = True
+        self,
+        data: Dataset,
+        solver: str | None = None,
+        tolerance: float = TOLERANCE,
+        rescale: bool = True,
+        pass_flops: float = PASS_FLOPS,
     ) -> Solution:
         """On any data, from which an exact solver takes the level and, with `rescale`, the amplitude."""
         spec, solver = self.spec, solver or usual_solver(self.spec, data)
@@ -76,13 +87,24 @@ class FittedGP:
         if solver in planner.APPROXIMATE or not rescale:
             spec = spec.with_values(amplitude=self.best.amplitude)
         system = Inference(data, solver, tolerance).system(spec)
-        return Solution(system, planner.condition(system.problem, solver, tolerance))
+        return Solution(system, planner.condition(system.problem, solver, tolerance, pass_flops))
 
     def continued(self, data: Dataset, steps: int = MOST_STEPS) -> "FittedGP":
-        return learn(self.space, data, [self.best.vector], steps)
+        return learn(self.space, data, [self.best.vector], steps, like=self)
 
     def relearned_on(self, data: Dataset) -> "FittedGP":
         return self if self.data is data else self.continued(data, FURTHER_STEPS)
+
+    def curvature_for(self, space: ParameterSpace, data: Dataset) -> Array | None:
+        """For a model with the same core kernel, on any rows. It is zero for the parameters that this one lacks."""
+        if self.best.curvature is None or (
+            space is not self.space and space.start.kernel.core != self.proposal.kernel.core
+        ):
+            return None
+        own, others = space.shared_places(self.space)
+        curvature = np.zeros((len(space.centre),) * 2)
+        curvature[np.ix_(own, own)] = self.best.curvature[np.ix_(others, others)] * (data.n_sites / self.data.n_sites)
+        return curvature
 
     def starts_for(self, space: ParameterSpace) -> list[Array]:
         """For a related model: where this one ended. For another kernel, also its own centre with either noise."""
@@ -120,8 +142,9 @@ def learn(
     starts: Sequence[Array] = (),
     steps: int = MOST_STEPS,
     solver: str | None = None,
+    like: FittedGP | None = None,
 ) -> FittedGP:
-    """Climb from the best of `starts`, or of a coarse scan, for at most so many steps."""
+    """Climb from the best of `starts`, or of a coarse scan, for at most so many steps, sized as `like` suggests."""
     objective = Objective(space, data, solver or usual_solver(space.start, data))
     with single_threaded_blas(data.n_sites < THREADED_ROWS):
         starts = [start.clip(space.lower, space.upper) for start in starts or scan(space, data, space.centre)]
@@ -130,7 +153,7 @@ def learn(
             best = min((objective(start, with_gradient=False) for start in starts), key=lambda point: point.value)
             starts = [best.vector]
         if steps:
-            best = descend(objective, objective(starts[0]), steps)
+            best = descend(objective, objective(starts[0]), steps, like.curvature_for(space, data) if like else None)
     return FittedGP(space, data, best)
 
 

@@ -113,6 +113,13 @@ class ParameterSpace:
             changed[slot.place] = slot.parameter.constraint.unconstrained(np.array([value]))
         return changed
 
+    def shared_places(self, other: "ParameterSpace") -> tuple[list[int], list[int]]:
+        """Of the values that a related model has too: their places here, and there."""
+        theirs = {(slot.identity, len(slot.parameter.value)): slot.place for slot in other.slots}
+        pairs = [(slot.place, theirs.get((slot.identity, len(slot.parameter.value)))) for slot in self.slots]
+        own = [i for place, source in pairs if source for i in range(place.start, place.stop)]
+        return own, [i for _, source in pairs if source for i in range(source.start, source.stop)]
+
     def inherit(self, other: "ParameterSpace", vector: Array, scales: bool) -> Array:
         """A start that takes over what a related model learned: all it can, if the two have the same core kernel.
 

@@ -11,6 +11,7 @@ from kernelfit.kernels.gaussian import Gaussian
 from kernelfit.kernels.grammar import kernel
 from kernelfit.kernels.logarithm import Logarithm
 from kernelfit.kernels.matern import Exponential, Matern
+from kernelfit.kernels.metric import Metric
 from kernelfit.kernels.parameters import Constraint, Role, learnable
 from kernelfit.kernels.periodic import Periodic
 from kernelfit.kernels.priors import Prior
@@ -32,6 +33,7 @@ __all__ = [
     "Linear",
     "Logarithm",
     "Matern",
+    "Metric",
     "Periodic",
     "Polynomial",
     "Prior",

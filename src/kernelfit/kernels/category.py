@@ -62,17 +62,23 @@ class Category(GaussianBase):
         return replace(super().at_unit_scale(), levels=None)
 
     def features(self, active: Array, origin: Array) -> Array:
-        levels = self.levels or 1
-        reach = 1 / np.array(each(self.length_scale))
-        corners = np.append(np.broadcast_to(reach, levels), max(reach.max(), 1.0))
+        """The code, and 1 / ℓ² for it. Engines take r2 from these, at a cost that does not grow with the levels."""
+        levels, reach = self.levels or 1, np.array(each(self.length_scale)) ** -2.0
+        squares = np.append(np.broadcast_to(reach, levels), max(reach.max(), 1.0))
         codes = np.where((active[:, 0] >= 0) & (active[:, 0] < levels), active[:, 0], levels).astype(np.int64)
-        features = np.zeros((len(active), levels + 1))
-        features[np.arange(len(active)), codes] = corners[codes]
-        return features
+        return np.column_stack([codes, squares[codes]])
 
     def pull_back(self, active: Array, origin: Array, features: Array, gradient: Array) -> tuple[Array, Array]:
-        by_scale = -np.einsum("ij,ij->j", gradient, features)[:-1]
+        codes, by_logs = features[:, 0].astype(np.int64), -2 * gradient[:, 1] * features[:, 1]
+        by_scale = np.bincount(codes, by_logs, (self.levels or 1) + 1)[:-1].astype(np.float64)
         return fold(by_scale, self.length_scale), np.zeros_like(active)
+
+    def coordinates(self, points: Array, origin: Array) -> Array:
+        """Each level lies along an axis of its own."""
+        codes, squares = self.features(self.active_inputs(points), origin).T
+        corners = np.zeros((len(points), (self.levels or 1) + 1))
+        corners[np.arange(len(points)), codes.astype(np.int64)] = np.sqrt(squares)
+        return corners
 
     def typical(self, active: Sequence[Column], stretch: float) -> dict[str, Any]:
         return {"length_scale": 1.5 * stretch}

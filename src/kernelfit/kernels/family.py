@@ -28,6 +28,12 @@ def fold(gradient: Array, value: PerInput) -> Array:
     return gradient if len(each(value)) > 1 else gradient.sum(keepdims=True)
 
 
+def typical_scales(active: Sequence[Column], stretch: float) -> PerInput:
+    # Distances grow with the number of inputs that vary, and length scales must keep up.
+    n_varying = max(sum(column.span > 0 for column in active), 1)
+    return one_or_each(_TYPICAL_SHARE * (spans_of(active) * stretch * np.sqrt(n_varying)))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Family(Named, abstract=True):
     """The base of all families. To write your own, derive from `Radial` or `Dot`.
@@ -86,9 +92,7 @@ class Family(Named, abstract=True):
         return replace(self, length_scale=None, inputs=None)
 
     def typical(self, active: Sequence[Column], stretch: float) -> dict[str, Any]:
-        # Distances grow with the number of inputs that vary, and length scales must keep up.
-        n_varying = max(sum(column.span > 0 for column in active), 1)
-        return {"length_scale": one_or_each(_TYPICAL_SHARE * (spans_of(active) * stretch * np.sqrt(n_varying)))}
+        return {"length_scale": typical_scales(active, stretch)}
 
     def label(self, words: Words) -> str:
         marks = [f"{value:g}" for name in self.choices if (value := getattr(self, name))]

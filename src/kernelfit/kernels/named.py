@@ -96,8 +96,14 @@ class Named(Kernel):
         """Refuse a list of parameters that does not match the inputs."""
         count = len(self.columns(n_inputs))
         for name in self.field_names():
-            if isinstance(value := getattr(self, name), tuple) and len(value) not in (1, count):
-                raise InputError("kernel_values", kernel=str(self), found=len(value), name=name, count=count)
+            if isinstance(value := getattr(self, name), tuple) and len(value) not in (
+                wanted := self.n_wanted(name, count)
+            ):
+                raise InputError("kernel_values", kernel=str(self), found=len(value), name=name, count=wanted[-1])
+
+    def n_wanted(self, name: str, count: int) -> tuple[int, ...]:
+        """The lengths that a field's list may have, for so many active inputs."""
+        return 1, count
 
     def text(self, number: Callable[[float], str]) -> str:
         def argument(name: str, value: Any) -> str:

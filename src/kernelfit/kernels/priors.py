@@ -75,6 +75,8 @@ PERIOD = Prior(own=0.1)
 AMPLITUDE = Prior(own=2.5)
 # Of a projection's knee, which spectra take down to a ten-thousandth, and of the gap at a cliff.
 KNEE, GAP = Prior(own=4.0, reach=11.0), Prior(own=2.0)
+# Of how far a metric turns one input toward another, in length scales.
+MIXING = Prior(own=0.3, reach=10.0)
 # Of any parameter that states no prior, such as the shape of a user's own kernel.
 SHAPE = Prior(own=1.5)
 # Of the whole model, about the target's variance, where stated errors leave it no closed form.

@@ -68,13 +68,18 @@ class Transformed(Named, abstract=True):
 
     def transform_all(self, inputs: Array) -> Array:
         self.check(inputs.shape[1])
+        if self.inputs is None:
+            return self.transform(inputs)
         moved = inputs.copy()
         moved[:, self.columns(inputs.shape[1])] = self.transform(self.active_inputs(inputs))
         return moved
 
     def pull_back_all(self, inputs: Array, gradient: Array) -> tuple[Array, Array]:
-        active, by_active, by_inputs = self.active_inputs(inputs), self.active_inputs(gradient), gradient.copy()
-        by_own, by_inputs[:, self.columns(inputs.shape[1])] = self.pull_back(active, by_active)
+        active, by_active = self.active_inputs(inputs), self.active_inputs(gradient)
+        by_own, by_inputs = self.pull_back(active, by_active)
+        if self.inputs is not None:
+            by_inputs, by_moved = gradient.copy(), by_inputs
+            by_inputs[:, self.columns(inputs.shape[1])] = by_moved
         n_inner = self.inner.n_all_values
         for place in range(n_inner + len(by_own), self.n_all_values):
             above, below = (self.nudged(place, step).transform(active) for step in (_STEP, -_STEP))

@@ -62,20 +62,25 @@ class Warp(Transformed):
 
     def transform(self, active: Array) -> Array:
         low, span, strength = self._arrays
-        return np.where(strength == 0, active, low + span * _bend((active - low) / span, strength)[0])
+        moved = low + span * _bend((active - low) / span, strength)[0]
+        return moved if strength.all() else np.where(strength == 0, active, moved)
 
     def pull_back(self, active: Array, gradient: Array) -> tuple[Array, Array]:
         low, span, strength = self._arrays
         position = (active - low) / span
-        t = position.clip(0, 1)
-        bent, jacobian = _bend(t, strength)
-        weak = np.abs(strength) < _WEAKEST
-        s = np.where(weak, 1.0, strength)
-        high_share = t * np.exp(s) / (1 - t + np.exp(s) * t)
-        by_bent = np.where(weak, t * (1 - t) / 2, (high_share - bent) / s)
-        by_jacobian = jacobian * np.where(weak, 0.5 - t, -1 / np.expm1(-s) - 1 / s - high_share)
-        by_strength = (gradient * span * (by_bent + by_jacobian * (position - t))).sum(axis=0)
-        return fold(by_strength, self.strength), gradient * jacobian
+        t, weak = position.clip(0, 1), np.abs(strength) < _WEAKEST
+        (bent, jacobian), s = _bend(t, strength), np.where(weak, 1.0, strength)
+        by_active, high_share = gradient * jacobian, t * jacobian * (-s / np.expm1(-s))
+        by_bent, by_log_jacobian = (high_share - bent) / s, (-1 / np.expm1(-s) - 1 / s) - high_share
+        if weak.any():
+            by_bent, by_log_jacobian = (
+                np.where(weak, t * (1 - t) / 2, by_bent),
+                np.where(weak, 0.5 - t, by_log_jacobian),
+            )
+        by_strength = np.einsum("ij,ij->j", gradient, by_bent) + np.einsum(
+            "ij,ij,ij->j", by_active, by_log_jacobian, position - t
+        )
+        return fold(span * by_strength, self.strength), by_active
 
     def typical(self, active: Sequence[Column], stretch: float) -> dict[str, Any]:
         typical = {"strength": np.zeros(len(active)), "low": [each.low for each in active], "span": spans_of(active)}
@@ -113,7 +118,7 @@ def _bend(position: Array, strength: Array) -> tuple[Array, Array]:
     weak = np.abs(strength) < _WEAKEST
     s, t = np.where(weak, 1.0, strength), position.clip(0, 1)
     stretch = (1 - t) + np.exp(s) * t
-    bent, jacobian = np.log(stretch) / s, np.expm1(s) / (s * stretch)
+    bent, jacobian = np.log(stretch) * (1 / s), (np.expm1(s) / s) / stretch
     if weak.any():
         bent = np.where(weak, t + strength * t * (1 - t) / 2, bent)
         jacobian = np.where(weak, 1 + strength * (0.5 - t), jacobian)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
+
 from kernelfit import progress
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FURTHER_STEPS, FittedGP, learn, space_for
@@ -14,6 +16,7 @@ from kernelfit.kernels.parameters import each
 from kernelfit.search.kit import projection
 from kernelfit.search.periods import with_found_periods
 from kernelfit.search.request import Scope
+from kernelfit.search.subsets import representative
 from kernelfit.search.transforms import stated_logarithm, transforms
 from kernelfit.threads import spread
 
@@ -22,7 +25,7 @@ WORTHWHILE = 2.0
 
 
 def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
-    """Best first. They are learned on the part, with transforms and periods that suit all the scope's rows."""
+    """Best first, and that one on all of the part. Their transforms and periods suit all the scope's rows."""
     request = scope.request
     kernel = _plain_kernel(part, scope) if request.kernel is None else _choices(request.kernel, scope)[0]
     # A transform would change what a stated amplitude, ridge or straight line means, and a warp more besides.
@@ -42,9 +45,13 @@ def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
         kernel = warp
     spec = ModelSpec(kernel, request.likelihood, 1.0 if is_absolute else None, request.mean)
 
+    # Along a lone input, every row is cheap and may hold a feature.
+    is_dear = scope.is_table and part.n_sites > 1.25 * scope.policy.search_sites
+    few = representative(part, scope.policy.search_sites, np.random.default_rng(request.seed)) if is_dear else part
+
     def best_version(proposal: ModelSpec) -> FittedGP:
         versions = with_found_periods(proposal, scope.data, scope.policy)
-        return max((learn(space_for(version, part), part) for version in versions), key=lambda fit: fit.evidence)
+        return max((learn(space_for(version, part), few) for version in versions), key=lambda fit: fit.evidence)
 
     proposals = [spec.with_likelihood(transform=scale) for scale in scales]
     if scope.policy.tries_every_move:
@@ -54,8 +61,9 @@ def fit_baselines(part: Dataset, scope: Scope) -> list[FittedGP]:
         # The other scales start where the first one ended.
         fits = [best_version(proposals[0])]
         for space in (space_for(proposal, part) for proposal in proposals[1:]):
-            fits.append(learn(space, part, fits[-1].starts_for(space), FURTHER_STEPS))
-    return sorted(fits, key=lambda fit: -fit.log_posterior - (WORTHWHILE if fit is fits[0] else 0.0))
+            fits.append(learn(space, few, fits[-1].starts_for(space), FURTHER_STEPS, like=fits[-1]))
+    best, *others = sorted(fits, key=lambda fit: -fit.log_posterior - (WORTHWHILE if fit is fits[0] else 0.0))
+    return [best if few is part else best.continued(part), *others]
 
 
 def _plain_kernel(part: Dataset, scope: Scope) -> Kernel:

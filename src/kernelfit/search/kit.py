@@ -58,4 +58,5 @@ class KernelKit:
         if not graded:
             return None
         strengths = tuple(evening_strength(self.columns[j], data.sites[:, j]) for j in graded)
-        return Warp(kernel, inputs=tuple(j + 1 for j in graded)).with_values(strength=strengths).suited_to(self.columns)
+        inputs = None if len(graded) == len(self.columns) > 1 else tuple(j + 1 for j in graded)
+        return Warp(kernel, inputs=inputs).with_values(strength=strengths).suited_to(self.columns)

@@ -20,6 +20,7 @@ from kernelfit.search.subsets import representative
 from kernelfit.search.tailored import tailored_rivals
 from kernelfit.search.tailored.standards import is_line
 from kernelfit.solvers import planner
+from kernelfit.solvers.interface import PASS_FLOPS
 from kernelfit.threads import spread
 
 # A finalist that needs an approximate solver must lead those that do not by this much evidence.
@@ -38,19 +39,20 @@ class Member:
     fit: FittedGP
     solver: str
     scope: Scope
+    pass_flops: float = PASS_FLOPS
 
     @cached_property
     def solution(self) -> Solution:
         return self.solve(self.scope.data)
 
     def solve(self, data: Dataset) -> Solution:
-        return self.fit.solve(data, self.solver, self.scope.request.tolerance)
+        return self.fit.solve(data, self.solver, self.scope.request.tolerance, pass_flops=self.pass_flops)
 
 
 def members_of_small(
     search: Search, board: Leaderboard | None, adaptive: Sequence[AdaptedGP], scope: Scope
 ) -> list[Member]:
-    finalists = _finalists(search, board, adaptive, scope)
+    finalists = finalists_of(search, board, adaptive, scope)
     if search.may_miss_detail and not adaptive:
         finalists = [*(each for each in finalists if each.space is not scope.baseline.space), scope.baseline]
     fits = _refined(finalists, scope, prune=board is not None and not adaptive and not scope.request.along)
@@ -68,15 +70,15 @@ def members_of_small(
         fits = list(compress(fits, shares_structure(fits)))
         margins = (_INVENTS if fit in adaptive or fits[0] not in adaptive else _BLURS for fit in fits)
         fits = [fit for fit, margin in zip(fits, margins, strict=True) if fit.evidence > fits[0].evidence - margin]
-    return [Member(fit, _solvers(fit, scope)[0], scope) for fit in fits]
+    return [Member(fit, solvers_for(fit, scope)[0], scope) for fit in fits]
 
 
 def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[AdaptedGP], scope: Scope) -> list[Member]:
     """The finalists that are worth a solve of a large table."""
-    finalists = _refined(_finalists(search, board, adaptive, scope), scope, prune=True)
+    finalists = _refined(finalists_of(search, board, adaptive, scope), scope, prune=True)
     if finalists and (tailored := tailored_rivals(finalists[0], scope)):
         finalists = sorted([*tailored, *(() if scope.is_wide else finalists)], key=lambda fit: -fit.evidence)
-    solvers = {fit: _solvers(fit, scope) for fit in finalists}
+    solvers = {fit: solvers_for(fit, scope) for fit in finalists}
     exact = [fit for fit in finalists if solvers[fit][0] not in planner.APPROXIMATE]
     # Approximations are dear, so only the leader may have them.
     bar = max((fit.evidence for fit in exact), default=-np.inf) + _APPROXIMATION_PRICE
@@ -86,7 +88,7 @@ def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[Adap
     has_lone = any(solvers[fit] == ["state_space"] and _is_lone(fit) for fit in chosen)
     if search.may_miss_detail and not (has_lone or adaptive):
         plain = next(fit for fit in search.ranked() if fit.proposal.kernel.core == scope.baseline.proposal.kernel.core)
-        if solvers.setdefault(plain, _solvers(plain, scope)) == ["state_space"]:
+        if solvers.setdefault(plain, solvers_for(plain, scope)) == ["state_space"]:
             chosen.append(plain)
     members = [Member(fit, "wiener", scope) for fit in adaptive]
     for fit in chosen:
@@ -97,7 +99,7 @@ def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[Adap
     return members
 
 
-def _finalists(
+def finalists_of(
     search: Search, board: Leaderboard | None, adaptive: Sequence[AdaptedGP], scope: Scope
 ) -> list[FittedGP]:
     if scope.request.kernel is not None:
@@ -125,11 +127,11 @@ def _refined(finalists: Sequence[FittedGP], scope: Scope, prune: bool) -> list[F
     return list(compress(fits, shares_structure(fits))) if prune and fits else fits
 
 
-def _solvers(fit: FittedGP, scope: Scope) -> list[str]:
+def solvers_for(fit: FittedGP, scope: Scope) -> list[str]:
     if scope.request.solver != "auto":
         return [scope.request.solver]
     if scope.policy.is_nested(scope.data) and scope.data.stream is None:
-        return [usual_solver(fit.spec, scope.data)]
+        return ["wiener" if usual_solver(fit.spec, scope.data) == "wiener" else "dense"]
     return scope.policy.solvers(fit.problem(scope.data), planner.budget_for(scope.request.tolerance))
 
 
@@ -145,5 +147,5 @@ def _through(fit: FittedGP, solver: str, scope: Scope) -> FittedGP:
         return fit
     data = representative(scope.data, int(size), np.random.default_rng(scope.request.seed))
     starts = [fit.best.vector, *(scan(fit.space, data, fit.best.vector) if _is_lone(fit) else [])]
-    further = learn(fit.space, data, starts, FURTHER_STEPS, solver)
-    return further if np.isfinite(further.log_posterior) else fit
+    further = learn(fit.space, data, starts, FURTHER_STEPS, solver, like=fit)
+    return further if further.is_learned else fit

@@ -19,7 +19,7 @@ from kernelfit.gp.learning import FittedGP
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
 from kernelfit.model.recipes import KnownRecipes
-from kernelfit.search import features, log_inputs, validation
+from kernelfit.search import features, large, log_inputs, validation
 from kernelfit.search import policy as policies
 from kernelfit.search.adaptive import adaptive_rivals, is_sharp
 from kernelfit.search.assembly import Assembly, with_direction
@@ -27,7 +27,7 @@ from kernelfit.search.backtest import backtest, is_in_time
 from kernelfit.search.blanks import with_certainty
 from kernelfit.search.hits import hits
 from kernelfit.search.leaderboard import Leaderboard, evidence_of
-from kernelfit.search.members import Member, members_of_large, members_of_small
+from kernelfit.search.members import Member, finalists_of, members_of_large, members_of_small
 from kernelfit.search.outliers import screen
 from kernelfit.search.request import Request, Scope
 from kernelfit.search.resolution import with_least_errors
@@ -139,7 +139,10 @@ def _fit(start: Scope, table: Dataset) -> Outcome:
         held = None if board is None else validation.by_relearning(members, scope, search.baselines[0])
     else:
         assert board is not None
-        members = members_of_large(search, board, adaptive, scope)
+        if large.takes(scope):
+            members = large.members_of_table(search.ranked(), finalists_of(search, board, (), scope), scope)
+        else:
+            members = members_of_large(search, board, adaptive, scope)
         held = validation.by_solving(members, scope)
         if adaptive and not all(kept := shares_structure([each.fit for each in members], held.evidence.tolist())):
             members, held = list(compress(members, kept)), held.keeping(kept)

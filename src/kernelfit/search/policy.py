@@ -55,13 +55,25 @@ class Policy:
     search_sites: int = 400
     # Up to here every site is learned from, and learning is repeated without each fold.
     nested_sites: int = 1200
+    halved_units: int = 700
     # Beyond, dense learning takes this share of the sites, up to a limit for one input and one for several.
     learning_share: float = 0.65
-    learning_sites: tuple[int, int] = (1000, 2000)
+    learning_sites: tuple[int, int] = (1000, 1000)
+    # Among several inputs, groups of neighbours are learned from. These many sites may be kept back, to be scored.
+    unlearned_sites: int = 2000
+    # A metric mixes the inputs if it has so many sites for each of its entries, and no more than so many inputs.
+    sites_per_mixing: int = 5
+    mixed_inputs: int = 40
+    # Rivals that are dear to solve are first compared on so many sites.
+    probe_sites: int = 1500
+    # Low rank gets this many operations for a pass, until it has shown that it beats neighbours.
+    rival_flops: float = 2e10
     # A solver that learns in linear time then gets the sites that so many operations pay for, if those are more.
     learning_flops: float = 6.5e9
     period_sites: int = 100_000
     scored_readings: int = 10_000
+    # Neighbours take a solve for each.
+    readings_scored_by_neighbours: int = 3000
     # Where holding rows out takes a solve of its own, folds are added until they hold this many units.
     scored_units: int = 100
     # The finalists for up to each number of sites. Small tables gain most from many, and each costs a solve.
@@ -71,7 +83,7 @@ class Policy:
     members: tuple[tuple[float, int], ...] = ((6000, 3), (math.inf, 2))
     adaptive_members: tuple[tuple[float, int], ...] = ((20_000, 4), (200_000, 2), (math.inf, 1))
     # An exact solver is quick within either of these: in all, or for each site. Otherwise approximations compete.
-    quick_flops: float = 3e11
+    quick_flops: float = 4.5e10
     quick_flops_per_site: float = 2e5
 
     def is_nested(self, data: Dataset) -> bool:
@@ -93,8 +105,15 @@ class Policy:
             return data.n_sites
         return min(int(self.learning_share * data.n_sites), self.learning_sites[len(data.columns) > 1])
 
+    def mixes(self, data: Dataset, n_inputs: int) -> bool:
+        return 1 < n_inputs <= self.mixed_inputs and data.n_sites >= self.sites_per_mixing * n_inputs**2
+
     def n_baseline_sites(self, data: Dataset) -> int:
         return data.n_sites if self.is_nested(data) else self.search_sites
+
+    def n_folds(self, data: Dataset) -> int:
+        """For learning again. Once half of the units pin the parameters down, more would only cost time."""
+        return 2 if data.n_units >= self.halved_units else 5
 
     def n_knots(self, data: Dataset) -> int:
         has_one_input = sum(column.span > 0 for column in data.columns) == 1

@@ -84,7 +84,7 @@ class Search:
             spaces = [space_for(version, self._data) for version in versions]
             steps = _HEAT_STEPS if round_.is_race else MOST_STEPS
             if len(spaces) == 1:
-                return learn(spaces[0], self._data, parent.starts_for(spaces[0]), steps)
+                return learn(spaces[0], self._data, parent.starts_for(spaces[0]), steps, like=parent)
             glances = (learn(space, self._data, parent.starts_for(space), steps=0) for space in spaces)
             return _best(glances).continued(self._data, steps)
 

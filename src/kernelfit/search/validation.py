@@ -10,7 +10,8 @@ import numpy as np
 from kernelfit import progress
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.gp.adaptation import AdaptedGP
-from kernelfit.gp.learning import FittedGP, TailoredGP, learn
+from kernelfit.gp.learning import FittedGP, TailoredGP, learn, space_for
+from kernelfit.kernels import Constant
 from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.search.leaderboard import evidence_of
 from kernelfit.search.members import Member
@@ -26,6 +27,8 @@ _FINALISTS_WEIGHT, _MEANS_WEIGHT = 2.0, 0.4
 _SMALL_FOLDS = 10
 # Steps without a fold: for a baseline from scratch, and for a finalist from there or from its own values.
 _BASELINE_STEPS, _FOLD_STEPS = 16, 9
+# In evidence, for each parameter. By chance it is about a half.
+_PLAIN_GAIN = 5.0
 
 
 class HeldOut(NamedTuple):
@@ -49,24 +52,25 @@ def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -
     """
     fits, generator = [member.fit for member in members], np.random.default_rng(scope.request.seed)
     data = fits[0].data
-    folds, everything = assign_folds(data, _FOLDS, generator), np.ones(data.n_readings, dtype=bool)
+    folds, everything = assign_folds(data, scope.policy.n_folds(data), generator), np.ones(data.n_readings, dtype=bool)
     scored = scored_readings(everything, everything, scope.misses, scope.policy.scored_readings, generator)
     fold_of = folds[data.site_of[scored.readings]]
+    # A table that was searched whole can settle on a pattern in its noise, which a fold would never leave.
+    starts_afresh = baseline.data is data and not _is_plain_to_see(baseline, scope)
 
     def without(fold: int) -> tuple[Array, list[Distribution]]:
         rest = data.keep_sites(folds != fold)
-        fresh = cache(partial(learn, baseline.space, rest, steps=_BASELINE_STEPS))
+        fresh = cache(partial(learn, baseline.space, rest, steps=_BASELINE_STEPS, like=baseline))
 
         def relearned(fit: FittedGP) -> FittedGP:
             if isinstance(fit, TailoredGP):
                 return fit.recipe(rest)
-            if baseline.data is not data:
+            if not starts_afresh:
                 return fit.continued(rest, _FOLD_STEPS)
-            # A table that was searched whole can settle on a pattern in its noise, so each fold starts afresh.
             return (
                 fresh()
                 if fit.space is baseline.space
-                else learn(fit.space, rest, fresh().starts_for(fit.space), _FOLD_STEPS)
+                else learn(fit.space, rest, fresh().starts_for(fit.space), _FOLD_STEPS, like=fit)
             )
 
         again = list(map(relearned, fits))
@@ -78,6 +82,15 @@ def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -
     evidence, by_fold = zip(*progress.track("validate", results, count), strict=True)
     distributions = [Distribution.joined(parts, fold_of) for parts in zip(*by_fold, strict=True)]
     return HeldOut(_gathered(fits, scope, scored, distributions), evidence_of(fits), fold_of, evidence)
+
+
+def _is_plain_to_see(baseline: FittedGP, scope: Scope) -> bool:
+    """Whether the rows are many, and the plainest model gains far more over their mean than its parameters could."""
+    data = baseline.data
+    if data.n_units < scope.policy.balance_sites:
+        return False
+    flat = learn(space_for(baseline.proposal.with_values(kernel=Constant(1.0)), data), data, steps=_FOLD_STEPS)
+    return baseline.evidence - flat.evidence > _PLAIN_GAIN * len(baseline.best.vector)
 
 
 def by_solving(members: Sequence[Member], scope: Scope) -> HeldOut:
@@ -95,7 +108,9 @@ def by_solving(members: Sequence[Member], scope: Scope) -> HeldOut:
     flatters = policy.learning_flatters(data, max((len(fit.best.vector) for fit in fixed), default=0))
     learned = [scope.learning or data, *(fit.data for fit in fixed)]
     fair = ~np.any([data.among(part) for part in learned], axis=0) if flatters else wanted
-    scored = scored_readings(wanted, fair, scope.misses, policy.scored_readings, generator)
+    by_neighbours = any(each.solver == "neighbours" for each in members)
+    most = min(policy.scored_readings, policy.readings_scored_by_neighbours if by_neighbours else data.n_readings)
+    scored = scored_readings(wanted, fair, scope.misses, most, generator)
     fold_of = folds[data.site_of[scored.readings]]
 
     def by_adapting(fit: AdaptedGP, fold: int) -> Distribution:

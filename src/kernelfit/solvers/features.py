@@ -1,6 +1,7 @@
 """What the Fourier, primal and low-rank solvers share: a kernel as k(x, x') = φ(x) · φ(x'), and sums over rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -11,10 +12,11 @@ from kernelfit.arrays import EPSILON, Array, Indices, blocks
 from kernelfit.errors import InputError
 from kernelfit.kernels import Kernel
 from kernelfit.solvers import lapack
-from kernelfit.solvers.interface import Declined, Diagnostics, LikelihoodTerms, Posterior, Problem
+from kernelfit.solvers.interface import Declined, Diagnostics, LikelihoodTerms, Posterior, Problem, Sensitivity
 from kernelfit.threads import single_threaded_blas, spread
 
 _BLOCK_ENTRIES = 4_000_000
+_STEP = 1e-7
 
 
 class Basis(ABC):
@@ -95,6 +97,44 @@ class Sums:
 
 def log_noise(problem: Problem) -> float:
     return float(np.log(problem.noise).mean()) * len(problem.inputs)
+
+
+def likelihood_terms(problem: Problem, basis_of: Callable[[Kernel], Basis]) -> LikelihoodTerms:
+    """Linear in the rows. The gradient for the features is exact, and differences of the features carry it on."""
+    basis, precisions = basis_of(problem.kernel), 1 / problem.noise[:, None]
+    features = basis(problem.inputs)
+    sums = Sums.of(features.copy(), problem)
+    if problem.batches is not None or not np.isfinite(sums.gram).all():
+        raise np.linalg.LinAlgError
+    factor = lapack.factorise(sums.gram + np.eye(basis.size))
+    weights = lapack.solve(factor, sums.projections)
+    coefficients = (problem.targets - features @ weights) * precisions
+
+    def gradient(mixing: Array) -> Sensitivity:
+        mixed, solved = coefficients @ mixing, lapack.solve(factor, features.T).T * precisions
+        by_features = mixed @ (weights @ mixing).T - solved
+        leverages = np.einsum("ij,ij->i", solved, features)
+        by_noise = (np.square(mixed).sum(axis=1) - (1 - leverages) * precisions[:, 0]) / 2
+        by_parameters, by_inputs = np.zeros(problem.kernel.n_all_values), np.empty(problem.inputs.shape)
+        for place in problem.kernel.free_places():
+            change = basis_of(problem.kernel.nudged(place, _STEP))(problem.inputs) - features
+            by_parameters[place] = np.vdot(by_features, change) / _STEP
+        low, high = problem.extent
+        for column, scale in enumerate(problem.kernel.finest_scales(np.where(high > low, high - low, 1.0))):
+            moved = problem.inputs.copy()
+            moved[:, column] += np.maximum(_STEP * scale, np.spacing(np.abs(moved[:, column])))
+            steps = moved[:, column] - problem.inputs[:, column]
+            by_inputs[:, column] = np.einsum("ij,ij->i", by_features, basis(moved) - features) / steps
+        return Sensitivity(by_parameters, by_inputs, by_noise, 0.0)
+
+    quadratic = coefficients.T @ (coefficients / precisions) + weights.T @ weights
+    return LikelihoodTerms(quadratic, sums.log_noise + lapack.log_determinant(factor), gradient)
+
+
+def learning_flops(problem: Problem, size: float, feature_flops: float) -> float | None:
+    """For each row, with so many features of that cost."""
+    n_differences = len(problem.kernel.free_places()) + problem.n_inputs
+    return 8 * size**2 + (1 + n_differences) * size * feature_flops if problem.batches is None else None
 
 
 @dataclass(frozen=True, eq=False)

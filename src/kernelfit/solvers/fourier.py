@@ -8,22 +8,24 @@ import numpy as np
 from scipy import fft
 
 from kernelfit.arrays import Array
-from kernelfit.solvers import nonuniform
+from kernelfit.solvers import features, nonuniform
 from kernelfit.solvers.conjugate import conjugate_gradients
 from kernelfit.solvers.features import FeaturePosterior
 from kernelfit.solvers.fourier_features import BLOCK_ROWS, FourierFeatures, Lattice, Moments, reach_and_band
-from kernelfit.solvers.interface import Budget, Cost, Declined, Posterior, Problem, Solver
+from kernelfit.solvers.interface import Budget, Cost, Declined, LikelihoodTerms, Objective, Posterior, Problem, Solver
 from kernelfit.solvers.iterative import IterativePosterior
 
 # Up to this many features are solved directly, which also makes the variance and the likelihood exact.
 _DIRECT = 10_000
 _MOST_FEATURES = 2_000_000
 _MOST_STEPS = 100_000
+# Learning holds every feature of every row, and a sine takes as long as this many operations.
+_MOST_LEARNED, _WAVE_FLOPS = 1000, 700
 
 
 class Fourier(Solver):
     name = "fourier"
-    by_sums = True
+    on_cluster = True
     takes_batches = True
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
@@ -64,6 +66,28 @@ class Fourier(Solver):
         )
         quadratic = moments.squares - projections.T @ found.vectors
         return IterativePosterior(problem, waves, found.vectors, quadratic, None, found.residual, len(found.steps))
+
+    def learning_flops(self, problem: Problem) -> float | None:
+        lattice = _learning_lattice(problem)
+        return None if lattice is None else features.learning_flops(problem, lattice.count, _WAVE_FLOPS)
+
+    def objective(self, template: Problem) -> Objective:
+        return _likelihood_terms
+
+
+def _learning_lattice(problem: Problem) -> Lattice | None:
+    if problem.n_inputs > 3 or (terms := problem.kernel.spectral_terms(problem.n_inputs)) is None:
+        return None
+    lattice = Lattice.around(problem.extent, *reach_and_band(terms, Budget(math.inf, 1e-4).kernel_tolerance(problem)))
+    return lattice if lattice.count <= _MOST_LEARNED else None
+
+
+def _likelihood_terms(problem: Problem) -> LikelihoodTerms:
+    if (lattice := _learning_lattice(problem)) is None:
+        raise np.linalg.LinAlgError
+    return features.likelihood_terms(
+        problem, lambda kernel: FourierFeatures.of(kernel.spectral_terms(problem.n_inputs) or [], lattice)
+    )
 
 
 def _toeplitz(waves: FourierFeatures, moments: Moments) -> Callable[[Array], Array]:

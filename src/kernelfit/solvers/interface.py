@@ -15,7 +15,7 @@ from kernelfit.kernels import Kernel
 from kernelfit.threads import spread
 from kernelfit.words import Remark
 
-TOLERANCE = 1e-6
+TOLERANCE, PASS_FLOPS = 1e-6, 7e11
 # The evaluations that learning is expected to take, for the choice of engine.
 EVALUATIONS = 100
 
@@ -79,6 +79,8 @@ class Budget:
 
     memory: float
     tolerance: float = TOLERANCE
+    # Of one pass over the rows, for an approximation that could go on improving. This is ten seconds on two cores.
+    pass_flops: float = PASS_FLOPS
 
     def kernel_tolerance(self, problem: Problem) -> float:
         """How closely a solver must match the kernel: errors in K add up over rows and are divided by the noise."""
@@ -211,8 +213,8 @@ class Posterior(ABC):
 
 class Solver(ABC):
     name: ClassVar[str]
-    # Whether it needs only sums over rows, which may then lie on other machines.
-    by_sums: ClassVar[bool] = False
+    # Whether the rows may lie on other machines, as they may if it needs only sums over them.
+    on_cluster: ClassVar[bool] = False
     # Whether its mean meets the tolerance. If not, it is used only by name.
     exact: ClassVar[bool] = True
     # Whether it can tie the rows of a batch together.

@@ -101,7 +101,7 @@ class IterativePosterior(Posterior):
 
     @cached_property
     def _estimates(self) -> list[Posterior]:
-        neighbours = NeighbourPosterior(self.problem) if _n_radial(self.problem) else None
+        neighbours = NeighbourPosterior.of(self.problem) if _n_radial(self.problem) else None
         return [each for each in (self.low_rank, neighbours) if each is not None]
 
     def mean(self, points: Array) -> Array:

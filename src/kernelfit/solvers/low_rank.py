@@ -1,4 +1,4 @@
-"""An approximate answer through centres (Nyström), whose number doubles until held-out error stops improving."""
+"""An approximate answer through centres (Nyström), whose number doubles until cross-validated error stops improving."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,11 +17,9 @@ from kernelfit.solvers.pivots import PivotedCholesky
 
 _FIRST_RANK, MOST_RANK = 256, 4096
 # The rows from which centres are drawn, and those on which each rank is fitted and judged.
-_CANDIDATES, _TRIAL_ROWS, _HELD_OUT = 8000, 40_000, 5000
+_CANDIDATES, _TRIAL_ROWS = 8000, 40_000
 # The fall in squared error, over the last quarter of the centres, that is worth doubling them for.
-_WORTHWHILE = 0.003
-# No pass takes much longer than ten seconds on two cores, unless the least rank needs it.
-_PASS_FLOPS = 7e11
+_WORTHWHILE, _ROUNDING = 0.003, 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +55,7 @@ class Centres(Basis):
 
 class LowRank(Solver):
     name = "low_rank"
-    by_sums = True
+    on_cluster = True
     takes_batches = True
     exact = False
 
@@ -67,14 +65,14 @@ class LowRank(Solver):
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
         order = np.random.default_rng(0).permutation(len(problem.inputs))
-        n_held = min(_HELD_OUT, len(order) // 10)
-        held, rest = problem.part(order[:n_held]), problem.part(order[n_held : n_held + _TRIAL_ROWS])
-        candidates = rest.inputs[:_CANDIDATES]
+        trial = problem if problem.is_local and len(order) <= _TRIAL_ROWS else problem.part(order[:_TRIAL_ROWS])
+        candidates = problem.inputs[order[:_CANDIDATES]]
         pivoted, most = (PivotedCholesky(problem.kernel, candidates), min(_most_rank(problem, budget), len(candidates)))
         rank = min(_FIRST_RANK, most)
         while pivoted.grow(rank) and rank < most:
-            if n_held >= 200 and not _still_improving(Centres.of(problem.kernel, candidates, pivoted), rest, held):
-                break
+            basis = Centres.of(problem.kernel, candidates, pivoted)
+            if not _still_improving(sums := _sums(trial, basis), trial.n_rows):
+                return FeaturePosterior.of(problem, basis, sums if trial is problem else _sums(problem, basis))
             rank = min(2 * rank, most)
         basis = Centres.of(problem.kernel, candidates, pivoted)
         return FeaturePosterior.of(problem, basis, _sums(problem, basis))
@@ -85,7 +83,7 @@ def _memory(rank: int) -> float:
 
 
 def _most_rank(problem: Problem, budget: Budget) -> int:
-    rank = min(MOST_RANK, problem.n_rows, max(int((_PASS_FLOPS / problem.n_rows) ** 0.5), 2 * _FIRST_RANK))
+    rank = min(MOST_RANK, problem.n_rows, max(int((budget.pass_flops / problem.n_rows) ** 0.5), 2 * _FIRST_RANK))
     while rank > _FIRST_RANK and _memory(rank) > budget.memory:
         rank //= 2
     return rank
@@ -114,11 +112,15 @@ def _sums(problem: Problem, basis: Centres) -> Sums:
     return Sums(gram, lapack.whiten(root, sums.projections.T).T, sums.squares, sums.log_noise)
 
 
-def _still_improving(basis: Centres, rest: Problem, held: Problem) -> bool:
-    """The features are nested, so the first three quarters of them are the model of that rank."""
-    sums, features = _sums(rest, basis), basis(held.inputs)
-    fewer, all_of_them = (
-        np.square(features[:, :size] @ sums.solve(size)[1][:, 0] - held.targets[:, 0]).mean()
-        for size in (3 * basis.size // 4, basis.size)
-    )
-    return bool(all_of_them < (1 - _WORTHWHILE) * fewer)
+def _still_improving(sums: Sums, n_rows: int) -> bool:
+    """By generalised cross-validation. The features are nested, so the first so many are the model of that rank."""
+
+    def error(size: int) -> float:
+        factor, columns = sums.solve(size)
+        weights = columns[:, 0]
+        squares = sums.squares[0, 0] - weights @ (sums.projections[:size, 0] + weights)
+        return float(squares / max(n_rows - size + lapack.inverse_diagonal(factor).sum(), 1.0) ** 2)
+
+    # A difference of sums has no digits for an error below this.
+    least = _ROUNDING * sums.squares[0, 0] / n_rows**2
+    return error(len(sums.gram)) < max((1 - _WORTHWHILE) * error(3 * len(sums.gram) // 4), least)

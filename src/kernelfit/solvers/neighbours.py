@@ -1,18 +1,16 @@
-"""An approximate answer for rough data, which low rank cannot follow: each cell of space uses the rows near it."""
+"""An approximate answer for rough data, which low rank cannot follow: each point is predicted from rows near it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from kernelfit import engines, progress
-from kernelfit.arrays import Array, Indices, members_of
+from kernelfit.arrays import Array, Indices, blocks
 from kernelfit.solvers import lapack, vecchia
 from kernelfit.solvers.dense import system
 from kernelfit.solvers.interface import (
-    EVALUATIONS,
     Budget,
     Cost,
     Declined,
@@ -24,55 +22,94 @@ from kernelfit.solvers.interface import (
     Solver,
     relative_residual,
 )
+from kernelfit.solvers.nearest import THINNING, Coordinates, Near, Tree, problem_of, shuffled
+from kernelfit.solvers.scattered import Scattered
 from kernelfit.threads import spread
 
-CELL_ROWS, NEIGHBOURS = 96, 640
-# Parameters show in a row's nearest neighbours, so learning needs fewer than prediction does.
-_LEARNING_NEIGHBOURS = 320
+# The numbers of nearest rows that are tried, and the fall in variance for which the next is worth its time.
+COUNTS, _WORTHWHILE, _TRIED_POINTS = (40, 80, 160), 0.025, 128
+# From each thinner tier of rows, so that a point in a gap hears from all its sides.
+_FAR_COUNT = 12
+# Up to here every row is a neighbour.
+WHOLE_ROWS = 256
+# The share of the neighbours that count in full. The others fade with distance, and the last to nothing.
+_UNFADED = 0.6
+# Against the kernel's variance, the noise of a row that has faded.
+_DROWNED = 1e12
+_SOLVED_PAIRS, _JOINT_ROWS, _REMEMBERED = 200_000, 2500, 4
 
 
 class Neighbours(Solver):
     name = "neighbours"
     exact = False
     takes_batches = True
+    on_cluster = True
 
     def assess(self, problem: Problem, budget: Budget) -> Cost | Declined:
-        if not any(leaf.is_radial for leaf in problem.kernel.leaves()):
+        leaves = list(problem.kernel.leaves())
+        if not any(leaf.is_radial for leaf in leaves) or any(leaf.diffusion is not None for leaf in leaves):
             return Declined("declined_neighbours")
-        return Cost(problem.n_rows / CELL_ROWS * NEIGHBOURS**3, 8 * problem.n_rows * (3 * problem.n_inputs + 20))
+        return Cost(1e4 * problem.n_rows, 8 * len(problem.inputs) * (3 * problem.n_inputs + 20))
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
-        return NeighbourPosterior(problem)
+        return NeighbourPosterior.of(problem)
 
     def learning_flops(self, problem: Problem) -> float | None:
-        return 3 * _LEARNING_NEIGHBOURS**3 / CELL_ROWS
+        return 10.0 * vecchia.GIVEN_ROWS**3
 
     def objective(self, template: Problem) -> Objective:
         """The template's length scales choose the neighbours once, or the objective would jump as they change."""
-        blocks = NeighbourPosterior(template).blocks(_LEARNING_NEIGHBOURS)
-        engine = engines.engine_for(template.kernel, EVALUATIONS * _LEARNING_NEIGHBOURS * template.n_rows)
-        return partial(vecchia.likelihood_terms, blocks=blocks, engine=engine, for_gradient=True)
+        return partial(vecchia.total_terms, batches=vecchia.ordered(template), for_gradient=True)
 
 
 @dataclass(frozen=True, eq=False)
 class NeighbourPosterior(Posterior):
-    """Cells are solved when a point in them is first asked about."""
+    """A point is given its `count` nearest rows, and a few more from each tier into which the `coarse` rows fall.
+
+    The farther rows of each kind count as noisier, and without limit as they are about to be replaced by others. So the
+    curve has no step where the set of neighbours changes.
+    """
 
     tag: ClassVar[str] = "neighbours"
+    _looked_up_entries: ClassVar[int] = 3_000_000
 
     problem: Problem = field(repr=False)
+    count: int
+    coarse: Indices = field(repr=False, default_factory=lambda: np.empty(0, dtype=np.int64))
+
+    @staticmethod
+    def of(problem: Problem) -> "NeighbourPosterior":
+        if problem.n_rows <= WHOLE_ROWS:
+            return NeighbourPosterior(problem, WHOLE_ROWS)
+        if isinstance(problem, Scattered):
+            coarse = np.arange(min(problem.n_rows // THINNING, len(problem.inputs)))
+            return ScatteredNeighbours(problem, COUNTS[-1], coarse)
+        order = shuffled(problem.n_rows)
+        most = NeighbourPosterior(problem, COUNTS[-1], order[: problem.n_rows // THINNING])
+        rows = order[-_TRIED_POINTS:]
+        spreads = (
+            most._predicted(problem.inputs[rows], rows, count)[:, 0] + problem.part(rows).noise for count in COUNTS
+        )
+        logs = [float(np.log(each).mean()) for each in spreads]
+        enough = replace(
+            most, count=next(count for count, own in zip(COUNTS, logs, strict=True) if own < min(logs) + _WORTHWHILE)
+        )
+        vars(enough).update(_coordinates=most._coordinates, _tiers=most._tiers, _fine=most._fine)
+        return enough
 
     def mean(self, points: Array) -> Array:
-        return self._by_cell(points, with_variance=False)[:, 1:]
+        return self._remembered(points)[:, 1:].copy()
 
     def variance(self, points: Array) -> Array:
-        return self._by_cell(points, with_variance=True)[:, 0]
+        return self._remembered(points)[:, 0].copy()
 
     def covariance(self, left: Array, right: Array) -> Array:
-        """From the rows nearest to all the points together, so that draws are smooth across cells."""
-        embedded, kernel = self._embed(np.vstack([left, right])), self.problem.kernel
-        count = min(max(4000 // len(embedded), 2), self.problem.n_rows)
-        part = self.problem.part(np.unique(self._rows_tree.query(embedded, count)[1]))
+        """From the rows nearest to all the points together, so that a draw is one smooth curve."""
+        points, kernel = np.vstack([left] if right is left else [left, right]), self.problem.kernel
+        count, placed = max(_JOINT_ROWS // len(points), 2), self._coordinates(points)
+        far = (Near.of(self.problem, *tier.nearest(placed, count // THINNING + 1)) for tier in self._tiers)
+        table = np.hstack([near.table for near in (self._nearest(placed, min(count, 4 * self.count)), *far)])
+        part = problem_of(np.unique(table.reshape(-1, table.shape[2]), axis=0), self.problem)
         factor = lapack.factorise(system(part))
         first, second = (lapack.whiten(factor, engines.block(kernel, each, part.inputs)) for each in (left, right))
         return np.asarray(engines.block(kernel, left, right) - first @ second.T)
@@ -80,110 +117,134 @@ class NeighbourPosterior(Posterior):
     def likelihood_terms(self) -> LikelihoodTerms:
         return self._terms
 
+    def row_coefficients(self, problem: Problem, rows: Indices) -> Array:
+        if problem.batches is not None and problem.n_rows == self.problem.n_rows:
+            return self.leave_one_out(problem, rows)[0]
+        return super().row_coefficients(problem, rows)
+
     def leave_one_out(self, problem: Problem, rows: Indices) -> tuple[Array, Array]:
-        """Within the neighbourhood of each row's own cell."""
-        coefficients, precisions = np.empty((len(rows), problem.targets.shape[1])), np.empty(len(rows))
-
-        def one(chosen: Indices) -> None:
-            cell = int(self._cell_of[rows[chosen[0]]])
-            near, factor = self._factor(self._neighbourhood(cell))
-            self._solved[cell] = near, lapack.solve(factor, problem.targets[near])
-            places = np.searchsorted(near, rows[chosen])
-            units = (places[:, None] == np.arange(len(near))).astype(np.float64)
-            coefficients[chosen] = self._solved[cell][1][places]
-            precisions[chosen] = np.square(lapack.whiten(factor, units)).sum(axis=1)
-
-        groups = members_of(self._cell_of[rows])
-        list(progress.track("validate", spread(one, groups, len(groups) > 1), len(groups)))
-        return coefficients, precisions
-
-    def blocks(self, neighbours: int) -> list[vecchia.Block]:
-        found = []
-        for cell, own in enumerate(self._cells):
-            near = self._neighbourhood(cell, neighbours)
-            found.append(vecchia.Block(np.concatenate([near[self._cell_of[near] < cell], own]), len(own)))
-        return found
+        part = problem.part(rows)
+        predicted = self._predicted(part.inputs, rows, self.count)
+        precisions = 1 / (predicted[:, 0] + part.noise)
+        return (part.targets - predicted[:, 1:]) * precisions[:, None], precisions
 
     def diagnostics(self) -> Diagnostics:
-        rows, factor = self._factor(self._neighbourhood(0))
-        part = self.problem.part(rows)
-        residual = relative_residual(part, lapack.solve(factor, part.targets), len(rows))
-        notes = (f"Each prediction uses the {len(rows)} rows around it; the residual is that of one such system.",)
+        table = self._neighbourhoods(self.problem.inputs[:1], None, self.count)[0, :-1]
+        part = problem_of(table, self.problem)
+        residual = relative_residual(part, lapack.solve(lapack.factorise(system(part)), part.targets), len(table))
+        notes = (f"Each prediction uses {len(table)} rows around it; the residual is that of one such system.",)
         return Diagnostics(self.tag, residual, 0.0, "estimate", "estimate", "estimate", notes=notes)
 
-    def _embed(self, points: Array) -> Array:
-        """Coordinates in which distance is in length scales. A cycle counts only if nothing else does."""
-        radial = [leaf for leaf in self.problem.kernel.leaves() if leaf.is_radial]
-        acyclic = [leaf for leaf in radial if not leaf.n_periods]
-        return np.hstack([leaf.coordinates(points, self.problem.inputs[0]) for leaf in acyclic or radial])
+    @cached_property
+    def _coordinates(self) -> Coordinates:
+        return Coordinates.of(self.problem.kernel, self.problem.inputs)
 
     @cached_property
-    def _engine(self) -> engines.Engine:
-        return engines.engine_for(self.problem.kernel, NEIGHBOURS * self.problem.n_rows)
+    def _fine(self) -> Tree:
+        rows = np.delete(np.arange(self.problem.n_rows), self.coarse)
+        return Tree(self._coordinates(self.problem.inputs[rows]), rows)
 
     @cached_property
-    def _rows_tree(self) -> Any:
-        from scipy.spatial import cKDTree
-
-        return cKDTree(self._embed(self.problem.inputs), leafsize=CELL_ROWS)
-
-    @cached_property
-    def _cells(self) -> list[Indices]:
-        def leaves(node: Any) -> Iterator[Indices]:
-            if node.lesser is None:
-                # Equal rows cannot be split, and may be many.
-                yield from np.array_split(node.indices, -(-node.children // CELL_ROWS))
-            else:
-                yield from (*leaves(node.lesser), *leaves(node.greater))
-
-        return list(leaves(self._rows_tree.tree))
+    def _tiers(self) -> list[Tree]:
+        tiers, rows = [], self.coarse
+        while len(rows):
+            thinner = len(rows) // THINNING if len(rows) > 2 * _FAR_COUNT else 0
+            tiers.append(Tree(self._coordinates(self.problem.inputs[rows[thinner:]]), rows[thinner:]))
+            rows = rows[:thinner]
+        return tiers
 
     @cached_property
-    def _cell_of(self) -> Indices:
-        cell_of = np.empty(self.problem.n_rows, dtype=np.int64)
-        cell_of[np.concatenate(self._cells)] = np.repeat(np.arange(len(self._cells)), list(map(len, self._cells)))
-        return cell_of
+    def _last(self) -> list[tuple[Array, Array]]:
+        return []
 
-    @cached_property
-    def _centres_tree(self) -> Any:
-        return type(self._rows_tree)([self._rows_tree.data[rows].mean(axis=0) for rows in self._cells])
+    def _remembered(self, points: Array) -> Array:
+        """Means and variances are asked for in turn, and one solve gives both."""
+        for known, predicted in self._last.copy():
+            if np.array_equal(known, points):
+                return predicted
+        predicted = self._predicted(points, None, self.count)
+        self._last[:] = [(points.copy(), predicted), *self._last[: _REMEMBERED - 1]]
+        return predicted
 
-    @cached_property
-    def _solved(self) -> dict[int, tuple[Indices, Array]]:
-        return {}
+    def _nearest(self, placed: Array, count: int) -> Near:
+        return Near.of(self.problem, *self._fine.nearest(placed, count))
 
-    def _neighbourhood(self, cell: int, count: int = NEIGHBOURS) -> Indices:
-        nearest = self._rows_tree.query(self._centres_tree.data[cell], min(count, self.problem.n_rows))[1]
-        return np.union1d(nearest, self._cells[cell])
+    def _neighbourhoods(self, points: Array, own: Indices | None, count: int) -> Array:
+        """For each point the rows that it is given, and last itself. Points that are rows have `own` numbers."""
+        placed, spare, scale, tables = self._coordinates(points), 1 if own is None else 2, self.problem.scale, []
+        far = [Near.of(self.problem, *tier.nearest(placed, _FAR_COUNT + spare)) for tier in self._tiers]
+        for near, wanted in [(self._nearest(placed, count + spare), count), *((each, _FAR_COUNT) for each in far)]:
+            if own is not None:
+                is_own = near.rows == own[:, None]
+                near.distances[is_own], near.noise[is_own] = np.inf, _DROWNED * scale
+                near = near.first(wanted + 1) if near.rows.shape[1] > wanted + 1 else near
+            if near.rows.shape[1] > wanted and np.isfinite(near.distances[:, : wanted + 1]).all():
+                near.noise[:, :wanted] = _faded(near.noise[:, :wanted], near.distances[:, : wanted + 1], scale)
+                near = Near(near.distances[:, :wanted], near.table[:, :wanted])
+            tables.append(near.table)
+        itself = np.zeros((len(points), 1, tables[0].shape[2]))
+        # A new point is in no batch. Its noise only keeps the system definite, and is taken off again.
+        itself[:, 0, 1] = -1 if own is None or self.problem.batches is None else self.problem.batches[own]
+        itself[:, 0, 2], itself[:, 0, -points.shape[1] :] = scale, points
+        return np.hstack([*tables, itself])
 
-    def _factor(self, rows: Indices) -> tuple[Indices, Array]:
-        part = self.problem.part(rows)
-        return rows, lapack.factorise(system(part, self._engine.gram(part.kernel, part.inputs)))
-
-    def _by_cell(self, points: Array, with_variance: bool) -> Array:
+    def _predicted(self, points: Array, own: Indices | None, count: int) -> Array:
         """The variance in the first column, and the means after it."""
-        problem, result = self.problem, np.zeros((len(points), 1 + self.problem.targets.shape[1]))
-        if not len(points):
-            return result
-        cell_of, solved = self._centres_tree.query(self._embed(points))[1], self._solved
+        problem, predicted = self.problem, np.empty((len(points), 1 + self.problem.targets.shape[1]))
+        shared = problem.batch_noise if own is None and problem.batches is not None else 0.0
 
-        def one(chosen: Indices) -> None:
-            cell = int(cell_of[chosen[0]])
-            if with_variance or cell not in solved:
-                rows, factor = self._factor(self._neighbourhood(cell))
-                solved[cell] = rows, lapack.solve(factor, problem.targets[rows])
-            rows, coefficients = solved[cell]
-            for some in np.array_split(chosen, len(chosen) // 4000 + 1):
-                across = engines.block(problem.kernel, points[some], problem.inputs[rows])
-                result[some, 1:] = across @ coefficients
-                if with_variance:
-                    explained = np.square(lapack.whiten(factor, across)).sum(axis=1)
-                    result[some, 0] = np.maximum(problem.kernel.diagonal(points[some]) - explained, 0.0)
+        def solve(tables: Array) -> Array:
+            groups = problem_of(tables.reshape(-1, tables.shape[2]), problem)
+            deviations, whitened, _ = vecchia.conditionals(groups, tables.shape[1], 1)
+            return np.hstack([np.maximum(deviations**2 - problem.scale - shared, 0.0), -whitened[:, 0] * deviations])
 
-        groups = members_of(cell_of)
-        list(progress.track("predict", spread(one, groups, len(groups) > 1), len(groups)))
-        return result
+        parts = list(blocks(len(points), self._looked_up_entries // (count * (problem.n_inputs + 5))))
+        for rows in progress.track("predict", parts, len(parts)) if len(parts) > 1 else parts:
+            tables = self._neighbourhoods(points[rows], None if own is None else own[rows], count)
+            some = [tables[each] for each in blocks(len(tables), 2 * _SOLVED_PAIRS // tables.shape[1] ** 2)]
+            predicted[rows] = np.vstack(list(spread(solve, some, len(some) > 1)))
+        return predicted
 
     @cached_property
     def _terms(self) -> LikelihoodTerms:
-        return vecchia.likelihood_terms(self.problem, self.blocks(NEIGHBOURS), self._engine, for_gradient=False)
+        """On a cluster, its sample stands for all the rows."""
+        local, share = self.problem.part(slice(None)), self.problem.n_rows / len(self.problem.inputs)
+        quadratic, log_determinant, _ = vecchia.total_terms(local, vecchia.ordered(local), for_gradient=False)
+        return LikelihoodTerms(share * quadratic, share * log_determinant)
+
+
+def _faded(noise: Array, distances: Array, scale: float) -> Array:
+    """The last distance is that of the first row which is left out.
+
+    How much noise silences a row depends on how well the others foretell it, which is somewhere between its own noise
+    and the kernel's variance. So the noise climbs through that range by equal factors.
+    """
+    inner, outer = distances[:, int(_UNFADED * noise.shape[1]), None], distances[:, -1:]
+    squares = np.square((distances[:, :-1] - inner).clip(0) / np.where(outer > inner, outer - inner, 1.0))
+    climbed = noise * (1 + scale / noise) ** squares / np.maximum(1 - squares, 1 / _DROWNED) ** 2
+    return np.asarray(np.minimum(climbed, np.maximum(noise, _DROWNED * scale)))
+
+
+class ScatteredNeighbours(NeighbourPosterior):
+    """The coarse rows are the first of the sample. Each worker finds the nearest of the others in its partitions."""
+
+    # Each look-up is a pass over the table.
+    _looked_up_entries = 12_000_000
+    problem: Scattered
+
+    def gathered(self) -> NeighbourPosterior:
+        """With all its rows here, as a model file needs them."""
+        return NeighbourPosterior(self.problem.gathered(len(self.coarse)), self.count, self.coarse)
+
+    def _nearest(self, placed: Array, count: int) -> Near:
+        work = partial(_nearest_in, self._coordinates, placed, count)
+        found: Near = self.problem.over_partitions(work, partial(_merged, count), len(self.coarse))
+        return found
+
+
+def _nearest_in(coordinates: Coordinates, placed: Array, count: int, part: Problem) -> Near:
+    return Near.of(part, *Tree(coordinates(part.inputs), np.arange(part.n_rows)).nearest(placed, count))
+
+
+def _merged(count: int, first: Near, second: Near) -> Near:
+    return first.beside(second).first(count)

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from functools import cache
 
 from kernelfit.arguments import one_of, shown
 from kernelfit.errors import InputError
@@ -9,7 +10,17 @@ from kernelfit.kernels import Kernel
 from kernelfit.memory import ALWAYS_FREE, free_memory
 from kernelfit.solvers.dense import Dense
 from kernelfit.solvers.fourier import Fourier
-from kernelfit.solvers.interface import TOLERANCE, Budget, Cost, Declined, Posterior, Problem, Solver
+from kernelfit.solvers.interface import (
+    PASS_FLOPS,
+    TOLERANCE,
+    Budget,
+    Cost,
+    Declined,
+    Objective,
+    Posterior,
+    Problem,
+    Solver,
+)
 from kernelfit.solvers.iterative import Iterative
 from kernelfit.solvers.low_rank import LowRank
 from kernelfit.solvers.neighbours import Neighbours
@@ -27,6 +38,12 @@ APPROXIMATE = tuple(name for name, solver in SOLVERS.items() if not solver.exact
 
 # Up to here the dense solver is quicker than loading any other, and gives every row's leave-one-out error.
 _ALWAYS_DENSE = 1000
+QUICKEST = "quickest"
+# Below this many rows no other solver learns enough faster to be worth loading. With less noise than this share of
+# k(x, x), their likelihoods lose digits.
+_DENSE_LEARNING, _LEAST_NOISE = 256, 1e-8
+# What a pair of rows costs the dense solver in kernel and gradient, and what a call costs any other.
+_PAIR_FLOPS, _CALL_FLOPS = 400, 3e7
 # About a day on two cores.
 _MOST_FLOPS = 5e15
 
@@ -37,13 +54,13 @@ def check_request(name: object, tolerance: object) -> None:
         raise InputError("bad_tolerance", value=shown(tolerance))
 
 
-def budget_for(tolerance: float = TOLERANCE) -> Budget:
-    return Budget(0.9 * free_memory(), tolerance)
+def budget_for(tolerance: float = TOLERANCE, pass_flops: float = PASS_FLOPS) -> Budget:
+    return Budget(0.9 * free_memory(), tolerance, pass_flops)
 
 
 def assess(name: str, problem: Problem, budget: Budget) -> Cost | Declined:
     solver = SOLVERS[name]
-    if not (problem.is_local or solver.by_sums):
+    if not (problem.is_local or solver.on_cluster):
         return Declined("declined_cluster")
     if problem.batches is not None and not solver.takes_batches:
         return Declined("declined_batches")
@@ -63,17 +80,40 @@ def exact_plans(problem: Problem, budget: Budget) -> dict[str, Cost]:
 
 
 def usual(kernel: Kernel) -> str:
-    """The solver for a small table. An adaptive kernel's matrix spans too many orders of magnitude to factorise."""
-    return "dense" if kernel.core.diffusion is None else "wiener"
+    """The solver for learning. An adaptive kernel's matrix spans too many orders of magnitude to factorise."""
+    return QUICKEST if kernel.core.diffusion is None else "wiener"
 
 
-def condition(problem: Problem, name: str = "auto", tolerance: float = TOLERANCE) -> Posterior:
+def quickest(problem: Problem) -> str:
+    """Of the exact solvers that can learn. It may change with the parameters, and the likelihood stays the same."""
+    is_plain = problem.is_local and problem.batches is None
+    if problem.n_rows < _DENSE_LEARNING or not is_plain or problem.noise.min() < _LEAST_NOISE * problem.scale:
+        return "dense"
+    costs = {name: solver.learning_flops(problem) for name, solver in SOLVERS.items() if solver.exact}
+    flops = {name: problem.n_rows * each + _CALL_FLOPS for name, each in costs.items() if each is not None}
+    flops["dense"] = problem.n_rows**3 + _PAIR_FLOPS * problem.n_rows**2
+    return min(flops, key=flops.__getitem__)
+
+
+def objective(name: str, template: Problem) -> Objective:
+    if name != QUICKEST:
+        return SOLVERS[name].objective(template)
+    of_solver = cache(lambda name: SOLVERS[name].objective(template))
+    return lambda problem: of_solver(quickest(problem))(problem)
+
+
+def condition(
+    problem: Problem, name: str = "auto", tolerance: float = TOLERANCE, pass_flops: float = PASS_FLOPS
+) -> Posterior:
     """An approximate solver is used only by name."""
+    if name == QUICKEST:
+        name = quickest(problem)
+        name = name if name == "dense" or isinstance(assess(name, problem, Budget(math.inf)), Cost) else "dense"
     if name in ("auto", "wiener") and isinstance(assess("wiener", problem, Budget(math.inf)), Cost):
         return SOLVERS["wiener"].condition(problem, Budget(math.inf))
     if name in ("auto", "dense") and problem.is_local and problem.n_rows <= _ALWAYS_DENSE:
         return Dense().condition(problem, Budget(ALWAYS_FREE))
-    budget = budget_for(tolerance)
+    budget = budget_for(tolerance, pass_flops)
     if name == "auto":
         name = next(iter(exact_plans(problem, budget)), name)
     if name == "auto":

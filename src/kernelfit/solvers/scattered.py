@@ -9,7 +9,9 @@ import numpy as np
 
 from kernelfit.arrays import Array
 from kernelfit.data.stream import Stream
+from kernelfit.memory import require_memory
 from kernelfit.solvers.interface import Problem, Total
+from kernelfit.words import Remark
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,10 +40,25 @@ class Scattered(Problem):
         return moved.min(axis=0), moved.max(axis=0)
 
     def total(self, work: Callable[[Problem], Total], block_rows: int) -> Total:
+        found: Total = self.over_partitions(lambda part: part.total(work, block_rows), operator.add)
+        return found
+
+    def over_partitions(
+        self, work: Callable[[Problem], Total], combine: Callable[[Total, Total], Total], skipped: int = 0
+    ) -> Total:
+        """Without the first so many rows of the sample."""
         make = self.make
         # An empty partition contributes an empty list.
-        found: list[Total] = self.stream.blocks.total(
-            lambda block: [make(*block).total(work, block_rows)] if len(block[1]) else [],
-            lambda first, second: [reduce(operator.add, first + second)] if first or second else [],
+        found: list[Total] = self.stream.after(skipped).blocks.total(
+            lambda block: [work(make(*block))] if len(block[1]) else [],
+            lambda first, second: [reduce(combine, first + second)] if first or second else [],
         )
         return found[0]
+
+    def gathered(self, leading: int) -> Problem:
+        """All the rows, with the first so many of the sample in front."""
+        require_memory(24 * self.n_rows * (self.n_inputs + 3), Remark("work_gathering", rows=self.n_rows))
+        parts = [self.part(slice(leading)), *self.over_partitions(lambda part: [part], operator.add, leading)]
+        noise = np.concatenate([part.noise + np.zeros(part.n_rows) for part in parts])
+        inputs, targets = np.vstack([part.inputs for part in parts]), np.vstack([part.targets for part in parts])
+        return Problem(self.kernel, inputs, targets, noise)

@@ -52,8 +52,9 @@ class StateSpace(Solver):
         return StateSpacePosterior(in_order(problem), budget.kernel_tolerance(problem))
 
     def learning_flops(self, problem: Problem) -> float | None:
-        modes = problem.kernel.modes(_LEARNING_TOLERANCE)
-        return None if modes is None else _flops_per_row(sum(map(n_states, modes)))
+        modes = problem.kernel.modes(_LEARNING_TOLERANCE) if problem.n_inputs == 1 else None
+        size = sum(map(n_states, modes or []))
+        return _flops_per_row(size) if 0 < size <= _MOST_STATES else None
 
     def objective(self, template: Problem) -> Objective:
         return _likelihood_terms

@@ -32,13 +32,14 @@ from kernelfit.model.hits import Hit
 from kernelfit.model.monotone import Direction
 from kernelfit.model.recipes import KnownRecipes
 from kernelfit.model.validation import Scores, Validation
+from kernelfit.solvers.cells import CellPosterior
 from kernelfit.solvers.dense import DensePosterior
 from kernelfit.solvers.features import Basis, FeaturePosterior
 from kernelfit.solvers.fourier_features import FourierFeatures, Lattice
 from kernelfit.solvers.interface import Posterior, Problem
 from kernelfit.solvers.iterative import IterativePosterior
 from kernelfit.solvers.low_rank import Centres
-from kernelfit.solvers.neighbours import NeighbourPosterior
+from kernelfit.solvers.neighbours import NeighbourPosterior, ScatteredNeighbours
 from kernelfit.solvers.primal import Monomials
 from kernelfit.solvers.state_space import StateSpacePosterior
 from kernelfit.solvers.wiener import WienerPosterior
@@ -85,7 +86,8 @@ RECORDS: dict[type, dict[str, str]] = {
     DensePosterior: _keys("problem coefficients log_determinant rank"),
     FeaturePosterior: _keys("kernel basis weights factor quadratic log_determinant residual kernel_error"),
     IterativePosterior: _keys("problem basis weights quadratic log_determinant residual iterations low_rank"),
-    NeighbourPosterior: _keys("problem"),
+    NeighbourPosterior: _keys("problem coarse count"),
+    CellPosterior: _keys("problem coarse count"),
     StateSpacePosterior: _keys("problem kernel_tolerance"),
     WienerPosterior: _keys("problem"),
     Centres: _keys("kernel centres root"),
@@ -99,6 +101,7 @@ _KINDS: dict[str, type] = {
     "features": FeaturePosterior,
     "iterative": IterativePosterior,
     "neighbours": NeighbourPosterior,
+    "cells": CellPosterior,
     "state_space": StateSpacePosterior,
     "wiener": WienerPosterior,
     "low_rank": Centres,
@@ -120,6 +123,7 @@ def writer(store: Callable[[Any], str]) -> cattrs.Converter:
         return make_dict_unstructure_fn(kind, converter, **_overrides(kind))
 
     def with_kind(value: Any) -> dict[str, Any]:
+        value = value.gathered() if isinstance(value, ScatteredNeighbours) else value
         name = value.name if isinstance(value, Likelihood) else kinds[type(value)]
         return {"kind": name, **record(type(value))(value)}
 

@@ -16,6 +16,8 @@ from kernelfit.solvers.interface import Posterior
 Keys = dict[str, Any]
 Fetch = Callable[[str], Array]
 
+_CELL_NEIGHBOURS = 640
+
 
 def upgraded(model: Keys, fetch: Fetch) -> Keys:
     """One model's keys as version 2 has them."""
@@ -70,7 +72,15 @@ def _member(member: Keys, model: Keys, fetch: Fetch) -> Keys:
             "are_categories": [model["inputs"][each["column"]]["kind"] == "category" for each in profiles],
             "logs": [value for each in profiles for value in fetch(each["logs"]).tolist()],
         }
-    return member | {"kernel": kernel, "likelihood": likelihood, "remainder": {"n_readings": model["n_rows"]}}
+    posterior = member["posterior"]
+    if posterior["kind"] == "neighbours":
+        posterior = posterior | {"kind": "cells", "count": _CELL_NEIGHBOURS}
+    return member | {
+        "posterior": posterior,
+        "kernel": kernel,
+        "likelihood": likelihood,
+        "remainder": {"n_readings": model["n_rows"]},
+    }
 
 
 def _candidate(line: Keys) -> Keys:

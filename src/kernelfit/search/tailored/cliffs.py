@@ -40,7 +40,7 @@ def _placed(scope: Scope, most: int, steps: int, rows: Dataset) -> TailoredGP:
     """Each must pay for the choice of its place, though the two sides of a corner may only do so together."""
     plain = scope.baseline.proposal.with_values(kernel=scope.kit.joint(Matern(nu=2.5)).freed())
     space, price = space_for(plain, rows), math.log(rows.sites.size)
-    fit = learn(space, rows, scope.baseline.starts_for(space), steps // 3)
+    fit = learn(space, rows, scope.baseline.starts_for(space), steps // 3, like=scope.baseline)
     best, n_paid = TailoredGP.of(fit, partial(_placed, scope, 0, _FOLD_STEPS)), 0
     places: list[Place] = []
     while len(places) < min(most, n_paid + 2) and (place := _likeliest(fit, scope)).gain > _PROMISING * price:
@@ -50,7 +50,7 @@ def _placed(scope: Scope, most: int, steps: int, rows: Dataset) -> TailoredGP:
         space = space_for(
             plain.with_values(kernel=cliffs.with_values(gap=tuple(rows.columns[j].span for j in columns))), rows
         )
-        fit = learn(space, rows, [space.centre, *fit.starts_for(space)], steps)
+        fit = learn(space, rows, [space.centre, *fit.starts_for(space)], steps, like=fit)
         # A fold finds its own places, but need not look for more than all the rows showed.
         priced = TailoredGP.of(fit, partial(_placed, scope, len(places), _FOLD_STEPS), len(places) * price)
         if priced.log_posterior > best.log_posterior:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import product
 
+import numpy as np
+
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FittedGP, TailoredGP, learn, space_for
 from kernelfit.gp.spec import ModelSpec
@@ -11,6 +13,7 @@ from kernelfit.kernels import Gaussian, Kernel, Linear, Matern
 from kernelfit.kernels.components import View
 from kernelfit.search.kit import projection
 from kernelfit.search.request import Scope
+from kernelfit.search.subsets import representative
 
 # Three numbers hardly change when a fifth of the rows are left out, and past the last number of sites not at all.
 _STEPS, _FOLD_STEPS, _SETTLED_SITES = 25, 3, 40
@@ -40,9 +43,15 @@ def _fitted(spec: ModelSpec, inner: Kernel, view: View, scope: Scope) -> Tailore
     def on(rows: Dataset, known: FittedGP | None = None) -> FittedGP:
         space = space_for(spec.with_values(kernel=projection(inner, rows, view)), rows)
         if known is not None:
-            return learn(space, rows, [known.best.vector], _FOLD_STEPS if rows.n_sites < _SETTLED_SITES else 0)
+            return learn(
+                space, rows, [known.best.vector], _FOLD_STEPS if rows.n_sites < _SETTLED_SITES else 0, like=known
+            )
         knees = (space.with_value("knee", knee, space.centre) for knee in _KNEES if scope.has_many_inputs)
         return learn(space, rows, [space.centre, *knees], _STEPS)
 
-    fit = on(scope.tailored_rows)
+    rows, most = scope.tailored_rows, scope.policy.search_sites
+    if scope.has_many_inputs or rows.n_sites <= 1.25 * most:
+        fit = on(rows)
+    else:
+        fit = on(rows, on(representative(rows, most, np.random.default_rng(scope.request.seed))))
     return TailoredGP.of(fit, partial(on, known=fit))

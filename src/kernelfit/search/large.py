@@ -1,0 +1,180 @@
+"""Members for a large table of several inputs, learned on all its rows: a local model, and rivals for smooth data."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import mul
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kernelfit.arrays import Array, Indices
+from kernelfit.data.dataset import Dataset
+from kernelfit.gp import stochastic
+from kernelfit.gp.learning import FittedGP, space_for
+from kernelfit.kernels import Exponential, Kernel, Matern, Metric
+from kernelfit.kernels.parameters import Role, one_or_each
+from kernelfit.search.members import Member, solvers_for
+from kernelfit.search.request import Scope
+from kernelfit.search.subsets import representative
+from kernelfit.solvers.interface import PASS_FLOPS
+
+# Where learning starts: the length scales in standard deviations times √inputs, and the rough term's share.
+_FIRST_SCALE, _ROUGH_SHARE = 1.4, 0.1
+# As multiples of the neighbours' error. A rival that errs the first as much on a sample of the rows will not catch up
+# on all. On all of them, it adds nothing from the second, and is worth more centres below the third.
+_HOPELESS, _BEHIND, _AHEAD = 1.5, 1.1, 0.9
+_PROBED_READINGS = 500
+
+
+class _Probe(NamedTuple):
+    """A few readings, by which members are compared before the dear work is done."""
+
+    data: Dataset
+    readings: Indices
+    sample: Dataset  # Of the other rows.
+
+    @classmethod
+    def of(cls, scope: Scope, learned: Dataset, generator: np.random.Generator) -> "_Probe":
+        data = scope.data
+        sample = representative(learned, min(scope.policy.probe_sites, learned.n_sites // 2), generator)
+        unseen = np.flatnonzero(~data.among(sample if learned is data else learned))
+        return cls(data, np.sort(generator.permutation(unseen)[:_PROBED_READINGS]), sample)
+
+    def on_sample(self, fit: FittedGP) -> float:
+        return self._error(fit.solve(self.sample, "dense").process.median(self.data.points(self.readings)))
+
+    def on_all(self, member: Member) -> float:
+        if self.data.stream is None and self.data.batches is None:
+            expected = member.solution.held_out(self.readings)
+            return self._error(expected.transform.backward(expected.mean))
+        rest = self.data.without_sites(np.isin(np.arange(self.data.n_sites), self.data.site_of[self.readings]))
+        return self._error(member.solve(rest).process.median(self.data.points(self.readings)))
+
+    def _error(self, predicted: Array) -> float:
+        return float(np.abs(predicted - self.data.measured[self.readings]).mean())
+
+
+def takes(scope: Scope) -> bool:
+    return scope.is_table and bool(scope.kit.numeric) and not scope.is_wide and scope.request.likelihood.is_conjugate
+
+
+def members_of_table(ranked: Sequence[FittedGP], finalists: Sequence[FittedGP], scope: Scope) -> list[Member]:
+    generator = np.random.default_rng(scope.request.seed)
+    if scope.request.kernel is not None or scope.request.along:
+        chosen = finalists[: scope.policy.n_members(scope.data)]
+        rows = _learned_rows(scope, max(len(fit.best.vector) for fit in chosen), generator)
+        fits = [_on_all_rows(fit, rows, scope) for fit in chosen]
+        return _promising(_members(fits, scope), _Probe.of(scope, rows, generator))
+    space = space_for(replace(scope.baseline.proposal, kernel=_local_kernel(scope)), scope.data)
+    rows = _learned_rows(scope, len(space.centre), generator)
+    local = stochastic.learn_from_groups(space, rows, space.centre, stochastic.LOCAL, scope.request.seed)
+    plain = next(fit for fit in [*ranked, scope.baseline] if _is_plain(fit))
+    others = [_with_scales_of(local, plain), *(fit for fit in finalists[:1] if not _is_plain(fit))]
+    rivals = [_members([_on_all_rows(fit, rows, scope)], scope)[0] for fit in others]
+    probe = _Probe.of(scope, rows, generator)
+    members = _promising([*_members([local] if local.is_learned else [], scope), *rivals], probe)
+    return [each for own in members for each in (_variations(own, ranked[0], probe) if own.fit is local else [own])]
+
+
+def _members(fits: Sequence[FittedGP], scope: Scope) -> list[Member]:
+    flops = scope.policy.rival_flops if scope.request.solver == "auto" else PASS_FLOPS
+    return [Member(fit, solver, scope, flops) for fit in fits for solver in solvers_for(fit, scope)]
+
+
+def _variations(local: Member, leader: FittedGP, probe: _Probe) -> list[Member]:
+    """With the leader's varying noise. And on the target's own scale too, where likelihood and error often disagree."""
+    fit, scope = local.fit, local.scope
+
+    def continued(**noise: Any) -> Member:
+        space = space_for(fit.proposal.with_likelihood(**noise), scope.data)
+        start, seed = fit.starts_for(space)[0], scope.request.seed
+        further = stochastic.learn_from_groups(space, fit.data, start, stochastic.FURTHER, seed)
+        return replace(local, fit=further) if further.is_learned else local
+
+    profile, own_scale = leader.proposal.likelihood.profile, scope.plain_spec.likelihood.transform
+    found = [local if profile is None else continued(profile=profile)]
+    if own_scale != fit.proposal.likelihood.transform:
+        plain = continued(transform=own_scale, profile=profile)
+        found += [plain] if probe.on_all(plain) < _BEHIND * probe.on_all(found[0]) else []
+    return found
+
+
+def _local_kernel(scope: Scope) -> Kernel:
+    """A smooth term and a rough one, in one learned metric."""
+    kit, data = scope.kit, scope.data
+    count, terms = (
+        len(kit.numeric),
+        [kit.over(each).with_values(length_scale=1.0) for each in (Matern(nu=2.5), Exponential())],
+    )
+    inner = reduce(mul, map(kit.category, kit.categorical), terms[0] + _ROUGH_SHARE * terms[1])
+    sample = scope.baseline.data
+    warp = kit.warp(inner, sample)
+    evened = (sample.sites if warp is None else warp.transform_all(sample.sites))[:, kit.numeric]
+    # An input that is nearly always the same has next to no deviation.
+    deviations = np.maximum(evened.std(axis=0), [data.columns[j].span / 100 for j in kit.numeric])
+    metric = Metric(
+        inner,
+        inputs=terms[0].inputs,
+        length_scale=one_or_each(_FIRST_SCALE * np.sqrt(count) * deviations),
+        centre=one_or_each(evened.mean(axis=0)),
+        mixing=(0.0,) * count**2 if scope.policy.mixes(data, count) else None,
+    )
+    return (metric if warp is None else warp.with_values(inner=metric)).freed()
+
+
+def _learned_rows(scope: Scope, n_parameters: int, generator: np.random.Generator) -> Dataset:
+    """All, unless so many parameters would flatter the scores. Then some that nothing has seen are kept for those."""
+    data = scope.data
+    if not scope.policy.learning_flatters(data, n_parameters):
+        return data
+    unseen = np.unique(data.site_of[~data.among(scope.learning or data)])
+    kept = generator.permutation(unseen)[: scope.policy.unlearned_sites]
+    return data.keep_sites(~np.isin(np.arange(data.n_sites), kept))
+
+
+def _is_plain(fit: FittedGP) -> bool:
+    """One radial family with a length scale for each input, whatever the categories."""
+    kernel = fit.spec.kernel
+    first, *others = kernel.core.leaves()
+    is_alone = all(leaf.reads == "categories" for leaf in others) and not kernel.is_on_components
+    return first.is_radial and first.reads == "numbers" and is_alone and not kernel.n_periods
+
+
+def _with_scales_of(local: FittedGP, plain: FittedGP) -> FittedGP:
+    """The search's few rows may not have shown which inputs matter."""
+    metric = next(leaf for leaf in local.spec.kernel.leaves() if isinstance(leaf, Metric))
+    smooth, vector = next(metric.core.leaves()), plain.best.vector.copy()
+    unlimited = np.full(len(local.data.columns), np.inf)
+    scales = metric.with_values(inner=smooth).finest_scales(unlimited)[metric.columns(len(unlimited))]
+    if len(places := plain.space.places(Role.DISTANCE)) == len(scales):
+        vector[places] = np.log(scales)
+    return replace(plain, best=plain.best._replace(vector=vector))
+
+
+def _on_all_rows(fit: FittedGP, rows: Dataset, scope: Scope) -> FittedGP:
+    """A formula has no neighbours, and few parameters. A period needs small steps."""
+    kernel = fit.spec.kernel
+    if kernel.n_periods or not any(leaf.is_radial and leaf.reads == "numbers" for leaf in kernel.leaves()):
+        return fit.relearned_on(scope.learning or rows)
+    further = stochastic.learn_from_groups(fit.space, rows, fit.best.vector, stochastic.BROAD, scope.request.seed)
+    return further if further.is_learned else fit
+
+
+def _promising(members: list[Member], probe: _Probe) -> list[Member]:
+    """Of those that are dear to solve, only the best on a sample. It and the neighbours' must each add to the other."""
+    dear = [each for each in members if each.solver in ("dense", "cg", "low_rank")]
+    near = next((each for each in members if each.solver == "neighbours"), None)
+    if not dear or (near is None and len(dear) == 1):
+        return members
+    errors = {each: probe.on_sample(each.fit) for each in dear}
+    best, others = min(dear, key=errors.__getitem__), [each for each in members if each not in dear]
+    if near is None:
+        return [*others, *(each for each in dear if errors[each] <= _BEHIND * errors[best])]
+    bar = probe.on_all(near)
+    if errors[best] > _HOPELESS * bar or (error := probe.on_all(best)) > _BEHIND * bar:
+        return others
+    if error > bar:
+        return [*others, best]
+    best = replace(best, pass_flops=PASS_FLOPS) if error < _AHEAD * bar else best
+    return [*(each for each in others if each is not near), best]
