@@ -13,7 +13,7 @@ from kernelfit.gp.spec import ModelSpec
 from kernelfit.likelihoods import GaussianNoise
 from kernelfit.likelihoods.profile import NoiseProfile
 from kernelfit.likelihoods.transform import TargetTransform
-from kernelfit.solvers import filtering, neighbours
+from kernelfit.solvers import filtering, vecchia
 
 CASES = {
     "plain": {},
@@ -47,12 +47,12 @@ def prepare(rng, n_inputs, text="matern(nu=2.5)", errors=False, batches=False, v
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(filtering, "STRETCH", 11)
-    monkeypatch.setattr(neighbours, "CELL_ROWS", 6)
 
 
 @pytest.mark.parametrize(("solver", "case"), PAIRS)
 def test_the_gradient_matches_finite_differences(rng, monkeypatch, small_blocks, solver, case):
-    monkeypatch.setattr(neighbours, "_LEARNING_NEIGHBOURS", 12)
+    monkeypatch.setattr(vecchia, "FIRST_ROWS", 12)
+    monkeypatch.setattr(vecchia, "GIVEN_ROWS", 9)
     space, data, vector = prepare(rng, 1 if solver == "state_space" else 2, **CASES[case])
     objective = Objective(space, data, solver)
     found = objective(vector).gradient
@@ -70,8 +70,7 @@ def test_the_objective_is_the_dense_one(rng, small_blocks, solver, case):
 
 
 @pytest.mark.parametrize("solver", ["state_space", "neighbours"])
-def test_learning_ends_where_dense_learning_does(rng, monkeypatch, solver):
-    monkeypatch.setattr(neighbours, "_LEARNING_NEIGHBOURS", 150)
+def test_learning_ends_where_dense_learning_does(rng, solver):
     x = rng.random(600)
     data = dataset(x, np.sin(20 * x) + rng.normal(0, 0.2, 600))
     space = space_for(ModelSpec(kernelfit.kernel("matern(nu=1.5)").suited_to(data.columns), GaussianNoise()), data)

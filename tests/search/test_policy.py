@@ -9,7 +9,7 @@ from support import rmse
 
 import kernelfit
 from kernelfit.search import policy
-from kernelfit.solvers import neighbours, planner
+from kernelfit.solvers import planner
 
 ROWS, NOISE = 240, 0.1
 LARGE = {"nested_sites": 50, "search_sites": 80, "learning_sites": (120, 120)}
@@ -56,7 +56,6 @@ def fitted(feature, setting):
         y[17] *= 10
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(policy, "POLICY", replace(policy.POLICY, **SETTINGS.get(setting, {})))
-        patch.setattr(neighbours, "CELL_ROWS", 40)
         return kernelfit.fit(X, y, "matern(nu=2.5)" if feature == "heavy tails" else "auto", **options), X
 
 

@@ -11,7 +11,7 @@ from support import assert_close, rmse, textbook
 
 import kernelfit
 from kernelfit import InputError
-from kernelfit.solvers import filtering, neighbours, planner
+from kernelfit.solvers import filtering, planner
 from kernelfit.solvers.interface import Budget, Problem
 
 EXACT = [
@@ -100,8 +100,7 @@ def test_iterative_solvers_give_the_exact_mean_and_say_what_is_estimated(rng, so
 @pytest.mark.parametrize(
     ("solver", "text"), [("low_rank", "gaussian(length_scale=0.3)"), ("neighbours", "exponential(length_scale=0.05)")]
 )
-def test_approximations_are_close_where_they_suit(rng, monkeypatch, solver, text):
-    monkeypatch.setattr(neighbours, "NEIGHBOURS", 300)
+def test_approximations_are_close_where_they_suit(rng, solver, text):
     problem, new, (mean, covariance, _) = make(rng, text, 2, 1500)
     posterior = planner.condition(problem, solver)
     assert rmse(posterior.mean(new)[30:, 0], mean[30:]) < 10

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kernelfit import progress
 from kernelfit.arrays import ALL, Array, blocks
@@ -18,6 +19,8 @@ from kernelfit.threads import single_threaded_blas, spread
 _THREADED_PAIRS = 400_000
 # Up to this many pairs times families, the forward pass is kept for the gradient.
 _KEPT_PAIRS = 4_000_000
+# Of a tile that is used again at once.
+_CACHED_COLUMNS = 1024
 # The step of a central difference, for a parameter whose derivative no formula gives.
 _STEP = 1e-5
 
@@ -111,6 +114,34 @@ class Gram:
             self._engine.fill(self._node, matrix, lower=True)
         return matrix
 
+    def single_precision(self, factor: float, lift: float) -> NDArray[np.float32]:
+        """The lower triangle of factor · K + lift."""
+        matrix = np.zeros((len(self._inputs),) * 2, dtype=np.float32)
+
+        def band(rows: slice) -> None:
+            for columns in blocks(rows.stop, _CACHED_COLUMNS):
+                matrix[rows, columns] = factor * self._node.values(rows, columns) + lift
+
+        list(spread(band, reversed(list(self._bands()))))
+        return matrix
+
+    def product(self, vectors: Array) -> Array:
+        """K times column vectors, with each pair evaluated once."""
+
+        def band(rows: slice) -> Array:
+            result = np.zeros((rows.stop, vectors.shape[1]))
+            result[rows] = self._node.product(rows, rows, vectors)
+            for columns in blocks(rows.start, _CACHED_COLUMNS):
+                tile = np.broadcast_to(self._node.values(rows, columns), (len(vectors[rows]), len(vectors[columns])))
+                result[rows] += tile @ vectors[columns]
+                result[columns] += tile.T @ vectors[rows]
+            return result
+
+        total = np.zeros(vectors.shape)
+        for part in spread(band, reversed(list(self._bands())), len(vectors) ** 2 > _THREADED_PAIRS):
+            total[: len(part)] += part
+        return total
+
     def contract(self, weights: Array) -> Gradient:
         """The gradient of Σᵢⱼ Wᵢⱼ Kᵢⱼ / 2 for a symmetric W, of which only the lower triangle is read."""
 
@@ -121,8 +152,10 @@ class Gram:
                 pulled.append((rows, columns, pull(_lower_part(weights, rows, columns))))
             return pulled
 
+        # With the forward pass kept, what is left is mostly Python.
+        is_worth_threads = weights.size > _THREADED_PAIRS and not self._traces
         with single_threaded_blas():
-            tiles = (tile for tiles in spread(band, self._bands(), weights.size > _THREADED_PAIRS) for tile in tiles)
+            tiles = (tile for tiles in spread(band, self._bands(), is_worth_threads) for tile in tiles)
             return _gradient(self._node, self._kernel, self._inputs, tiles, partial(self._numerically, weights=weights))
 
     def _bands(self) -> Iterator[slice]:

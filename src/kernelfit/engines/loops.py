@@ -6,39 +6,38 @@ Features that are coded are a category's: the code, and what a row adds to r2 wh
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from kernelfit.arrays import Array
 from kernelfit.engines.bits import bits_of, float_from_bits
 from kernelfit.engines.jit import compiled, inlined, summing
 from kernelfit.engines.table import BITS, SMALLEST_EXPONENT
 
-_RUN = 512
+_RUN = 256
 _SHIFT = 52 - BITS
 _FIRST_PIECE = ((1023 + SMALLEST_EXPONENT) << BITS) - 2
-# ln 2 in two parts, the first short enough that its multiples are exact.
-_LN2_HIGH = 0.693147180369123816490
-_LN2_LOW = 1.90821492927058770002e-10
+_LOG2_E = 1 / math.log(2)
 # Adding this rounds to a whole number, and leaves that number, with the exponent's bias, in the low bits.
 _ROUNDER = 1.5 * 2.0**52 + 1023
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
+# Of (2ᵗ - 1) / t for |t| ≤ 1/2, to the last bit or two.
+_POWERS: tuple[Any, ...] = tuple(
+    Chebyshev.interpolate(lambda t: np.expm1(t / _LOG2_E) / t, 9, (-0.5, 0.5)).convert(kind=Polynomial).coef
+)
 
 
 @inlined
-def _exp_minus(z: float) -> float:
-    """exp(-z) for z ≥ 0 in operations that vectorise, which math.exp does not. Zero where it would underflow."""
-    rounded = _ROUNDER - z * 1.4426950408889634
-    halvings = _ROUNDER - rounded
-    t = (halvings * _LN2_HIGH - z) + halvings * _LN2_LOW
-    c, t2 = _TAYLOR, t * t
-    t4 = t2 * t2
-    # Estrin's grouping shortens the chain of dependent operations.
-    low = (c[0] + c[1] * t) + t2 * (c[2] + c[3] * t)
-    middle = (c[4] + c[5] * t) + t2 * (c[6] + c[7] * t)
-    high = (c[8] + c[9] * t) + t2 * (c[10] + c[11] * t) + t4 * c[12]
-    scale = float_from_bits(bits_of(rounded) << 52)
-    return (low + t4 * (middle + t4 * high)) * scale if z < 708.0 else 0.0
+def _halved(times: float) -> float:
+    """2 to the minus `times` ≥ 0, in operations that vectorise, which math.exp does not. Zero for an underflow."""
+    rounded = _ROUNDER - times
+    t, c = (_ROUNDER - rounded) - times, _POWERS
+    # Two chains of operations, which the processor runs side by side.
+    t2 = t * t
+    even = 1.0 + t2 * (c[1] + t2 * (c[3] + t2 * (c[5] + t2 * (c[7] + t2 * c[9]))))
+    odd = c[0] + t2 * (c[2] + t2 * (c[4] + t2 * (c[6] + t2 * c[8])))
+    return (even + t * odd) * float_from_bits(bits_of(rounded) << 52) if times < 1021.0 else 0.0
 
 
 @compiled
@@ -50,14 +49,18 @@ def _distances(point: Array, right: Array, start: int, is_coded: bool, r2: Array
             r2[j] = (square + squares[j]) * (codes[j] != code)
         return
     paired = len(point) - len(point) % 4
-    for j in range(count):
-        r2[j] = 0.0
+    if not paired:
+        r2[:] = 0.0
     # Four features at a time, to load and store the running sum less often.
     for f in range(0, paired, 4):
         pa, pb, pc, pd = point[f], point[f + 1], point[f + 2], point[f + 3]
         a, b, c, d = right[f, start:], right[f + 1, start:], right[f + 2, start:], right[f + 3, start:]
-        for j in range(count):
-            r2[j] += ((a[j] - pa) ** 2 + (b[j] - pb) ** 2) + ((c[j] - pc) ** 2 + (d[j] - pd) ** 2)
+        if f:
+            for j in range(count):
+                r2[j] = r2[j] + (a[j] - pa) ** 2 + (b[j] - pb) ** 2 + (c[j] - pc) ** 2 + (d[j] - pd) ** 2
+        else:
+            for j in range(count):
+                r2[j] = (a[j] - pa) ** 2 + (b[j] - pb) ** 2 + (c[j] - pc) ** 2 + (d[j] - pd) ** 2
     for f in range(paired, len(point)):
         pa, a = point[f], right[f, start:]
         for j in range(count):
@@ -70,12 +73,12 @@ def apply(r2: Array, form: Array, table: Array, scale: float, out: Array) -> boo
     kind, rate, a, b, c = form[0], form[1], scale * form[2], scale * form[3], scale * form[4]
     if kind == 1:
         for j in range(len(r2)):
-            out[j] = a * _exp_minus(rate * r2[j])
+            out[j] = a * _halved((rate * _LOG2_E) * r2[j])
         return True
     if kind == 2:
         for j in range(len(r2)):
             z = min(rate * math.sqrt(r2[j]), 1000.0)
-            out[j] = (a + z * (b + z * c)) * _exp_minus(z)
+            out[j] = (a + z * (b + z * c)) * _halved(z * _LOG2_E)
         return True
     bits, last, total = r2.view(np.int64), len(table) - 1, 0.0
     for j in range(len(r2)):
@@ -96,12 +99,12 @@ def apply_with_slope(r2: Array, form: Array, slope_form: Array, values: Array, s
     rate, a, b, c, d, e = form[1], form[2], form[3], form[4], slope_form[2], slope_form[3]
     if form[0] == 1:
         for j in range(len(r2)):
-            decay = _exp_minus(rate * r2[j])
+            decay = _halved((rate * _LOG2_E) * r2[j])
             values[j], slopes[j] = a * decay, d * decay
         return
     for j in range(len(r2)):
         z = min(rate * math.sqrt(r2[j]), 1000.0)
-        decay = _exp_minus(z)
+        decay = _halved(z * _LOG2_E)
         values[j], slopes[j] = (a + z * (b + z * c)) * decay, (d + z * e) * decay
 
 
@@ -186,11 +189,15 @@ def multiply(
     left: Array, right: Array, is_coded: bool, start: int, form: Array, table: Array, vectors: Array, out: Array
 ) -> bool:
     """Add the kernel's columns from `start` on, times `vectors` (one in each row), to `out`."""
-    r2, values, covered = np.empty(_RUN), np.empty(_RUN), True
+    # Far apart in memory, the features' rows would push one another out of the first cache.
+    r2, values, near, covered = np.empty(_RUN), np.empty(_RUN), np.empty((len(right), _RUN + 8)), True
     for begin in range(0, vectors.shape[1], _RUN):
         count = min(_RUN, vectors.shape[1] - begin)
+        for f in range(len(right)):
+            for j in range(count):
+                near[f, j] = right[f, start + begin + j]
         for i in range(len(left)):
-            _distances(left[i], right, start + begin, is_coded, r2[:count])
+            _distances(left[i], near, 0, is_coded, r2[:count])
             covered &= apply(r2[:count], form, table, 1.0, values)
             for column in range(len(vectors)):
                 out[i, column] += _dot(values[:count], vectors[column, begin:])

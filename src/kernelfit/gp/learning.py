@@ -87,7 +87,7 @@ class FittedGP:
         if solver in planner.APPROXIMATE or not rescale:
             spec = spec.with_values(amplitude=self.best.amplitude)
         system = Inference(data, solver, tolerance).system(spec)
-        return Solution(system, planner.condition(system.problem, solver, tolerance, pass_flops))
+        return Solution(system, planner.condition(system.problem, solver, tolerance, pass_flops=pass_flops))
 
     def continued(self, data: Dataset, steps: int = MOST_STEPS) -> "FittedGP":
         return learn(self.space, data, [self.best.vector], steps, like=self)

@@ -32,7 +32,7 @@ def solve(
     kernel: Kernel, ridge: float, rows: tuple[Array, Array] | Stream, solver: str, tolerance: float
 ) -> GaussianProcess:
     problem = _problem(kernel, ridge, rows)
-    posterior = planner.condition(problem, solver, tolerance)
+    posterior = planner.condition(problem, solver, tolerance, needs_factor=False)
     return GaussianProcess(kernel, GaussianNoise(reading=ridge), posterior, Remainder(problem.n_rows))
 
 

@@ -12,15 +12,20 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from kernelfit import engines
-from kernelfit.arrays import Array, blocks, number_rows
+from kernelfit.arrays import Array, Mask, blocks, number_rows
 from kernelfit.errors import InputError
-from kernelfit.kernels import Gaussian, Kernel
-from kernelfit.memory import require_memory
+from kernelfit.kernels import Exponential, Gaussian, Kernel, Linear, Polynomial, Product
+from kernelfit.memory import ALWAYS_FREE, free_memory, require_memory
+from kernelfit.solvers import planner
+from kernelfit.solvers.interface import Posterior, Problem
+from kernelfit.solvers.refinement import refined
 from kernelfit.solvers.ridge_path import leave_one_out_errors, solve_ridge
 from kernelfit.threads import spread
 from kernelfit.words import Remark
 
 _CHUNK_ENTRIES = 4_000_000
+# The relative residual without a matrix.
+_TOLERANCE = 1e-8
 
 
 class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -31,6 +36,8 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
     coef0: float
     kernel_params: dict[str, Any] | None
     dual_coef_: Any
+    # Where there was no room for a matrix: the targets of each alpha, and what predicts them.
+    _posteriors: list[tuple[Mask, Posterior]]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -41,6 +48,15 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse=("csr", "csc"), reset=False)
+        if self._posteriors:
+            means = np.empty((X.shape[0], self.dual_coef_.size // len(self.X_fit_)))
+            for chosen, posterior in self._posteriors:
+                means[:, chosen] = posterior.mean(
+                    np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
+                )
+            return means.reshape(-1, *self.dual_coef_.shape[1:]).astype(
+                np.result_type(X.dtype, self.dual_coef_), copy=False
+            )
         if (kernel := self._own_kernel(self._gamma, X, self.X_fit_)) is None:
             chunks = blocks(X.shape[0], _CHUNK_ENTRIES // self.X_fit_.shape[0])
             return np.concatenate(
@@ -53,7 +69,6 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
     def _validated(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Array, Array | None]:
         self._validate_params()
         X, y = validate_data(self, X, y, accept_sparse=("csr", "csc"), multi_output=True, y_numeric=True)
-        require_memory(8 * X.shape[0] ** 2, Remark("work_estimator", rows=X.shape[0]))
         return X, y, None if sample_weight is None else _check_sample_weight(sample_weight, X)
 
     def _own_kernel(self, gamma: float | None, X: Any, Z: Any) -> Kernel | None:
@@ -65,6 +80,17 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
         if self.kernel == "rbf" and gamma != 0:
             return Gaussian(length_scale=(2 * (gamma or 1 / X.shape[1])) ** -0.5)
         return None
+
+    def _any_own_kernel(self, gamma: float | None, X: Any) -> Kernel | None:
+        """Also where scikit-learn fills a matrix as fast, since only ours can do without one."""
+        if (kernel := self._own_kernel(gamma, X, X)) is not None or sparse.issparse(X) or gamma == 0:
+            return kernel
+        scale = 1 / (gamma or 1 / X.shape[1])
+        if self.kernel in ("poly", "polynomial") and self.degree >= 1 and self.degree % 1 == 0 and self.coef0 >= 0:
+            return Polynomial(degree=int(self.degree), offset=self.coef0, length_scale=scale**0.5)
+        if self.kernel == "laplacian":
+            return Product.of([Exponential(length_scale=scale, inputs=(j + 1,)) for j in range(X.shape[1])])
+        return Linear() if self.kernel == "linear" else None
 
     def _matrix(self, gamma: float | None, X: Any, Z: Any = None) -> Array:
         if isinstance(self.kernel, Kernel):
@@ -90,28 +116,43 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
         return matrix
 
     def _fit_at(self, X: Any, y: Array, weights: Array | None, alpha: Any, gamma: float | None) -> Self:
-        roots = None if weights is None else np.sqrt(weights)
-        targets = y.reshape(len(y), -1) * (1.0 if roots is None else roots[:, None])
-        alphas = np.ravel(alpha).astype(np.float64)
+        targets, alphas = y.reshape(len(y), -1).astype(np.float64), np.ravel(alpha).astype(np.float64)
         if len(alphas) not in (1, targets.shape[1]):
             raise InputError("alphas_count", count=len(alphas), targets=targets.shape[1])
-        coefficients = np.empty(targets.shape)
+        coefficients, self._posteriors = np.zeros(targets.shape), []
+        kernel, shares = self._any_own_kernel(gamma, X), np.ones(len(y)) if weights is None else weights
+        # A weight of zero is infinite noise.
+        counted, has_room = np.flatnonzero(shares > 0), 8 * len(y) ** 2 < ALWAYS_FREE or 9 * len(y) ** 2 < free_memory()
         for value in np.unique(alphas):
             chosen = np.broadcast_to(alphas == value, targets.shape[1])
-            try:
-                coefficients[:, chosen] = solve_ridge(self._weighted_matrix(gamma, X, roots), targets[:, chosen], value)
-            except np.linalg.LinAlgError:
-                warnings.warn(
-                    "Singular matrix in solving dual problem. Using least-squares solution instead.", stacklevel=3
-                )
-                matrix = self._weighted_matrix(gamma, X, roots, whole=True)
-                matrix.ravel()[:: len(matrix) + 1] += value
-                coefficients[:, chosen] = linalg.lstsq(matrix, targets[:, chosen], overwrite_a=True)[0]
-        coefficients *= 1.0 if roots is None else roots[:, None]
+            places, problem = np.ix_(counted, chosen), None
+            if kernel is not None and alphas.min() > 0 and shares.min() >= 0:
+                problem = Problem(kernel, X[counted].astype(np.float64), targets[places], value / shares[counted])
+            if problem is not None and not has_room:
+                self._posteriors.append((chosen, posterior := planner.condition(problem, "auto", _TOLERANCE)))
+                coefficients[places] = posterior.row_coefficients(problem, np.arange(len(counted)))
+            elif problem is not None and (found := refined(problem)) is not None:
+                coefficients[places] = found.coefficients
+            else:
+                coefficients[:, chosen] = self._by_matrix(X, targets[:, chosen], weights, value, gamma)
         single = X.dtype == np.float32 and y.dtype == np.float32
         self.dual_coef_ = coefficients.reshape(y.shape).astype(np.float32 if single else np.float64, copy=False)
         self.X_fit_, self._gamma = X, gamma
         return self
+
+    def _by_matrix(self, X: Any, targets: Array, weights: Array | None, alpha: float, gamma: float | None) -> Array:
+        require_memory(8 * len(targets) ** 2, Remark("work_estimator", rows=len(targets)))
+        roots = None if weights is None else np.sqrt(weights)
+        column = 1.0 if roots is None else roots[:, None]
+        try:
+            return solve_ridge(self._weighted_matrix(gamma, X, roots), targets * column, alpha) * column
+        except np.linalg.LinAlgError:
+            warnings.warn(
+                "Singular matrix in solving dual problem. Using least-squares solution instead.", stacklevel=4
+            )
+            matrix = self._weighted_matrix(gamma, X, roots, whole=True)
+            matrix.ravel()[:: len(matrix) + 1] += alpha
+            return np.asarray(linalg.lstsq(matrix, targets * column, overwrite_a=True)[0] * column)
 
 
 class KernelRidge(_KernelModel):

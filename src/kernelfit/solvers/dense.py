@@ -12,6 +12,7 @@ from kernelfit import engines, progress
 from kernelfit.arrays import EPSILON, Array, Indices, blocks, members_of
 from kernelfit.engines import Engine, Gram
 from kernelfit.errors import InputError
+from kernelfit.kernels import Kernel
 from kernelfit.memory import require_memory
 from kernelfit.solvers import lapack
 from kernelfit.solvers.interface import (
@@ -29,10 +30,11 @@ from kernelfit.solvers.interface import (
     Solver,
     relative_residual,
 )
-from kernelfit.threads import single_threaded_blas
+from kernelfit.solvers.refinement import refined
+from kernelfit.threads import single_threaded_blas, spread
 from kernelfit.words import Remark
 
-_CHUNK_ENTRIES = 4_000_000
+_CHUNK_ENTRIES, _LEAST_CHUNK = 500_000, 384
 
 
 class Dense(Solver):
@@ -43,6 +45,8 @@ class Dense(Solver):
         return Cost(flops=problem.n_rows**3 / 3 + 100 * problem.n_rows**2, memory=8 * problem.n_rows**2)
 
     def condition(self, problem: Problem, budget: Budget) -> "DensePosterior":
+        if not budget.needs_factor and (found := refined(problem)) is not None:
+            return DensePosterior(problem, found.coefficients, None, problem.n_rows, found.note)
         root = square_root(problem)
         coefficients = root.solve(problem.targets)
         posterior = DensePosterior(problem, coefficients, root.log_determinant, root.rank)
@@ -87,10 +91,9 @@ def system(problem: Problem, gram: Gram | None = None, for_gradient: bool = Fals
 class Cholesky:
     """A = L Lᵀ."""
 
-    def __init__(self, matrix: Array) -> None:
-        self.factor = lapack.factorise(matrix)
-        self.log_determinant: float | None = lapack.log_determinant(self.factor)
-        self.rank = len(matrix)
+    def __init__(self, factor: Array) -> None:
+        self.factor, self.rank = factor, len(factor)
+        self.log_determinant: float | None = lapack.log_determinant(factor)
 
     def solve(self, vectors: Array) -> Array:
         return lapack.solve(self.factor, vectors)
@@ -143,7 +146,7 @@ def square_root(problem: Problem) -> Cholesky | Spectral:
         raise InputError("kernel_overflows", kernel=str(problem.kernel))
     with single_threaded_blas(problem.n_rows < lapack.THREADED_ROWS):
         try:
-            root = Cholesky(system(problem))
+            root = Cholesky(lapack.factorise(system(problem)))
             # Without a ridge the factorisation can succeed on rounding errors alone.
             if problem.noise.min() > EPSILON * trace / problem.n_rows or (
                 lapack.reciprocal_condition(root.factor, trace) > EPSILON
@@ -155,9 +158,24 @@ def square_root(problem: Problem) -> Cholesky | Spectral:
         return Spectral(system(problem))
 
 
+def explained_variance(kernel: Kernel, inputs: Array, root: Cholesky | Spectral, points: Array) -> Array:
+    """kᵀA⁻¹k at each point, in chunks that the cores share."""
+    engine = engines.engine_for(kernel, len(points) * len(inputs))
+
+    def explained(chunk: slice) -> Array:
+        whitened = root.whiten(engine.block(kernel, points[chunk], inputs))
+        return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
+
+    chunks = list(blocks(len(points), max(_CHUNK_ENTRIES // len(inputs), _LEAST_CHUNK)))
+    if len(chunks) > 1:
+        return np.concatenate(list(progress.track("predict", spread(explained, chunks), len(chunks))))
+    with single_threaded_blas(len(points) * len(inputs) ** 2 < lapack.THREADED_ROWS**3):
+        return explained(slice(None))
+
+
 @dataclass(frozen=True, eq=False)
 class DensePosterior(Posterior):
-    """f(x) = Σ cᵢ k(x, xᵢ). After loading, the factor is made again when a variance is first asked for."""
+    """f(x) = Σ cᵢ k(x, xᵢ). If it is not at hand, the factor is made when a variance or the likelihood is asked for."""
 
     tag: ClassVar[str] = "dense"
     leaves_out_groups: ClassVar[bool] = True
@@ -166,6 +184,7 @@ class DensePosterior(Posterior):
     coefficients: Array = field(repr=False)
     log_determinant: float | None
     rank: int
+    refinement: str = ""  # How the coefficients were found, if without the factor. The determinant then waits for that.
 
     @cached_property
     def _root(self) -> Cholesky | Spectral:
@@ -176,28 +195,28 @@ class DensePosterior(Posterior):
         return engines.product(self.problem.kernel, points, self.problem.inputs, self.coefficients)
 
     def variance(self, points: Array) -> Array:
-        prior = self.problem.kernel.diagonal(points)
-        explained = np.empty(len(points))
-        chunks = list(blocks(len(points), max(_CHUNK_ENTRIES // self.problem.n_rows, 256)))
-        for chunk in progress.track("predict", chunks, len(chunks)) if len(chunks) > 1 else chunks:
-            whitened = self._whitened(points[chunk], len(points))
-            explained[chunk] = np.einsum("ij,ij->i", whitened, whitened)
-        return np.maximum(prior - explained, 0.0)
+        kernel = self.problem.kernel
+        return np.maximum(
+            kernel.diagonal(points) - explained_variance(kernel, self.problem.inputs, self._root, points), 0.0
+        )
 
     def covariance(self, left: Array, right: Array) -> Array:
-        first = self._whitened(left, len(left))
-        second = first if right is left else self._whitened(right, len(right))
+        first = self._whitened(left)
+        second = first if right is left else self._whitened(right)
         return np.asarray(engines.block(self.problem.kernel, left, right) - first @ second.T)
 
-    def _whitened(self, points: Array, n_points: int) -> Array:
+    def _whitened(self, points: Array) -> Array:
         kernel, n_rows = self.problem.kernel, self.problem.n_rows
-        across = engines.engine_for(kernel, n_points * n_rows).block(kernel, points, self.problem.inputs)
+        across = engines.block(kernel, points, self.problem.inputs)
         with single_threaded_blas(across.size * n_rows < lapack.THREADED_ROWS**3):
             return self._root.whiten(across)
 
     def likelihood_terms(self) -> LikelihoodTerms:
-        log_determinant = math.nan if self.log_determinant is None else self.log_determinant
-        return LikelihoodTerms(self.problem.targets.T @ self.coefficients, log_determinant)
+        log_determinant = self._root.log_determinant if self.refinement else self.log_determinant
+        return LikelihoodTerms(self.quadratic_form(), math.nan if log_determinant is None else log_determinant)
+
+    def quadratic_form(self) -> Array:
+        return np.asarray(self.problem.targets.T @ self.coefficients)
 
     def row_coefficients(self, problem: Problem, rows: Indices) -> Array:
         return self.coefficients[rows]
@@ -209,8 +228,8 @@ class DensePosterior(Posterior):
     def diagnostics(self) -> Diagnostics:
         problem = self.problem
         residual = relative_residual(problem, self.coefficients, problem.n_rows)
-        if self.log_determinant is not None:
-            return Diagnostics(self.tag, residual)
+        if self.refinement or self.log_determinant is not None:
+            return Diagnostics(self.tag, residual, notes=(self.refinement,) if self.refinement else ())
         note = (
             f"The system is singular (numerical rank {self.rank} of {problem.n_rows}), so this is the "
             "minimum-norm answer. A larger ridge gives a steadier curve."

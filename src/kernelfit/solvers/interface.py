@@ -81,6 +81,8 @@ class Budget:
     tolerance: float = TOLERANCE
     # Of one pass over the rows, for an approximation that could go on improving. This is ten seconds on two cores.
     pass_flops: float = PASS_FLOPS
+    # Whether variances or the likelihood are sure to be asked for.
+    needs_factor: bool = True
 
     def kernel_tolerance(self, problem: Problem) -> float:
         """How closely a solver must match the kernel: errors in K add up over rows and are divided by the noise."""

@@ -9,7 +9,6 @@ import numpy as np
 
 from kernelfit import engines
 from kernelfit.arrays import Array, Indices, blocks
-from kernelfit.solvers import lapack
 from kernelfit.solvers.conjugate import conjugate_gradients
 from kernelfit.solvers.features import Basis, FeaturePosterior, Sums
 from kernelfit.solvers.interface import Budget, Cost, Declined, Diagnostics, LikelihoodTerms, Posterior, Problem, Solver
@@ -17,7 +16,6 @@ from kernelfit.solvers.low_rank import MOST_RANK, Centres
 from kernelfit.solvers.neighbours import NeighbourPosterior
 from kernelfit.solvers.pivots import PivotedCholesky
 
-# With the target, three probes still fit the fused product, so they cost little.
 _PROBES = 3
 _MOST_STEPS, _TYPICAL_STEPS = 3000, 60
 _PRECONDITIONER_BYTES = 1.0e9
@@ -39,25 +37,16 @@ class Iterative(Solver):
         pivoted.grow(_rank(problem, budget), enough=10 * float(noise.min()))
         sums = reduce(add, (Sums.of(pivoted.rows(rows), problem.part(rows)) for rows in blocks(problem.n_rows, 3000)))
         rough = FeaturePosterior.of(problem, Centres.of(problem.kernel, problem.inputs, pivoted), sums)
-        ends = np.cumsum([panel.shape[1] for panel in pivoted.panels])[:-1]
-
-        def expand(weights: Array) -> Array:
-            return np.asarray(
-                sum(panel @ each for panel, each in zip(pivoted.panels, np.split(weights, ends), strict=True))
-            )
-
-        def precondition(vectors: Array) -> Array:
-            """(F Fᵀ + noise)⁻¹ by Woodbury's identity."""
-            projected = np.vstack([panel.T @ (vectors / noise) for panel in pivoted.panels])
-            return np.asarray((vectors - expand(lapack.solve(rough.factor, projected))) / noise)
+        precondition = pivoted.inverse_with(noise, rough.factor)
+        gram = engines.engine_for(problem.kernel, _TYPICAL_STEPS * problem.n_rows**2).gram(
+            problem.kernel, problem.inputs
+        )
 
         def apply(vectors: Array) -> Array:
-            return np.asarray(
-                engines.product(problem.kernel, problem.inputs, problem.inputs, vectors) + noise * vectors
-            )
+            return gram.product(vectors) + noise * vectors
 
         generator = np.random.default_rng(0)
-        probes = expand(generator.standard_normal((pivoted.rank, _PROBES)))
+        probes = pivoted.times(generator.standard_normal((pivoted.rank, _PROBES)))
         probes += np.sqrt(noise) * generator.standard_normal(probes.shape)
         watched = problem.targets.shape[1]
         found = conjugate_gradients(

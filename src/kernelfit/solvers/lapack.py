@@ -5,9 +5,11 @@ so the costly routines are called through SciPy's table of C entry points.
 """
 
 import ctypes
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import blas, cython_blas, cython_lapack, lapack
 
 from kernelfit.arrays import Array, blocks
@@ -77,6 +79,19 @@ def _invert_triangle(corner: int, size: int, stride: int) -> None:
 def solve(factor: Array, vectors: Array) -> Array:
     """A⁻¹ vectors."""
     return np.asarray(lapack.dpotrs(factor.T, vectors, lower=0)[0])
+
+
+def single_precision_solver(matrix: NDArray[np.float32]) -> Callable[[Array], Array]:
+    """Overwrites A with its factor, and gives what multiplies by about A⁻¹."""
+    factor, status = lapack.spotrf(matrix.T, lower=0, clean=0, overwrite_a=1)
+    if status:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+
+    def solved(vector: Array) -> Array:
+        # For one vector this is several times as fast as LAPACK's routine, which is made for many.
+        return np.asarray(blas.strsv(factor, blas.strsv(factor, vector, trans=1)), dtype=np.float64)
+
+    return lambda vectors: np.column_stack(list(map(solved, vectors.T)))
 
 
 def whiten(factor: Array, rows: Array) -> Array:

@@ -3,6 +3,7 @@
 import math
 import numbers
 from functools import cache
+from typing import Any
 
 from kernelfit.arguments import one_of, shown
 from kernelfit.errors import InputError
@@ -11,7 +12,6 @@ from kernelfit.memory import ALWAYS_FREE, free_memory
 from kernelfit.solvers.dense import Dense
 from kernelfit.solvers.fourier import Fourier
 from kernelfit.solvers.interface import (
-    PASS_FLOPS,
     TOLERANCE,
     Budget,
     Cost,
@@ -54,8 +54,8 @@ def check_request(name: object, tolerance: object) -> None:
         raise InputError("bad_tolerance", value=shown(tolerance))
 
 
-def budget_for(tolerance: float = TOLERANCE, pass_flops: float = PASS_FLOPS) -> Budget:
-    return Budget(0.9 * free_memory(), tolerance, pass_flops)
+def budget_for(tolerance: float = TOLERANCE, **effort: Any) -> Budget:
+    return Budget(0.9 * free_memory(), tolerance, **effort)
 
 
 def assess(name: str, problem: Problem, budget: Budget) -> Cost | Declined:
@@ -102,10 +102,8 @@ def objective(name: str, template: Problem) -> Objective:
     return lambda problem: of_solver(quickest(problem))(problem)
 
 
-def condition(
-    problem: Problem, name: str = "auto", tolerance: float = TOLERANCE, pass_flops: float = PASS_FLOPS
-) -> Posterior:
-    """An approximate solver is used only by name."""
+def condition(problem: Problem, name: str = "auto", tolerance: float = TOLERANCE, **effort: Any) -> Posterior:
+    """An approximate solver is used only by name. The keywords are the budget's."""
     if name == QUICKEST:
         name = quickest(problem)
         name = name if name == "dense" or isinstance(assess(name, problem, Budget(math.inf)), Cost) else "dense"
@@ -113,7 +111,7 @@ def condition(
         return SOLVERS["wiener"].condition(problem, Budget(math.inf))
     if name in ("auto", "dense") and problem.is_local and problem.n_rows <= _ALWAYS_DENSE:
         return Dense().condition(problem, Budget(ALWAYS_FREE))
-    budget = budget_for(tolerance, pass_flops)
+    budget = budget_for(tolerance, **effort)
     if name == "auto":
         name = next(iter(exact_plans(problem, budget)), name)
     if name == "auto":

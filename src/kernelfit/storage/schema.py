@@ -83,7 +83,7 @@ RECORDS: dict[type, dict[str, str]] = {
     NoiseProfile: _keys("columns knots are_categories logs source logarithmic"),
     TargetTransform: _keys("kind origin unit knee lower upper reach"),
     Problem: _keys("kernel inputs targets noise batches batch_noise"),
-    DensePosterior: _keys("problem coefficients log_determinant rank"),
+    DensePosterior: _keys("problem coefficients log_determinant rank refinement"),
     FeaturePosterior: _keys("kernel basis weights factor quadratic log_determinant residual kernel_error"),
     IterativePosterior: _keys("problem basis weights quadratic log_determinant residual iterations low_rank"),
     NeighbourPosterior: _keys("problem coarse count"),
