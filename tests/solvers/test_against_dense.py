@@ -129,7 +129,8 @@ def test_spectra_are_the_transforms_of_profiles(text):
     [("fourier", "gaussian"), ("primal", "polynomial"), ("low_rank", "rbf"), ("neighbours", "matern")],
 )
 def test_batches_share_an_error(rng, solver, text):
-    problem, new, _ = make(rng, text, 1)
+    # So few rows that all are neighbours.
+    problem, new, _ = make(rng, text, 1, 250)
     problem = replace(problem, batches=rng.integers(0, 12, problem.n_rows), batch_noise=0.2)
     system = (
         problem.kernel(problem.inputs) + np.diag(problem.noise) + 0.2 * (problem.batches[:, None] == problem.batches)

@@ -22,6 +22,7 @@ _PERIOD_UNIT = 0.01
 _FIRST_REACH, _MOST_REACH, _LEAST_REACH = 1.5, 3.0, 1e-5
 # Steps that gain nothing, and so do not count.
 _SPARE_STEPS, _MEMORY = 6, 20
+_LEAST_TRUST = 0.3
 
 
 def descend(
@@ -33,8 +34,8 @@ def descend(
         return first
     units, is_free = np.ones(size), np.ones(size, dtype=bool)
     units[space.places(Role.PERIOD)], is_free[list(held)] = _PERIOD_UNIT, False
-    known = space.precision if guess is None else space.precision + guess
-    unknown = np.diag((1.0 if guess is None else guess.diagonal() == 0) / units**2)
+    known, trust = np.zeros((size, size)) if guess is None else guess, 1.0
+    unknown = np.diag((known.diagonal() == 0) / units**2)
     # What stands for the unknown curvature. It starts so that the first step has a length of 1.
     typical, flat = (
         max(float(np.linalg.norm(first.gradient * units)), 1.0),
@@ -43,7 +44,8 @@ def descend(
     pairs: list[tuple[Array, Array]] = []
     reach, gain, n_gains, met_singular = _FIRST_REACH, math.inf, 0, False
     for _ in range(most_steps + _SPARE_STEPS):
-        vector, gradient, hessian = best.vector, best.gradient, _updated(known + typical * unknown, pairs[-_MEMORY:])
+        vector, gradient = best.vector, best.gradient
+        hessian = _updated(space.precision + trust * known + typical * unknown, pairs[-_MEMORY:])
         is_stopped = np.where(gradient > 0, vector <= space.lower, vector >= space.upper)
         moving, step = np.flatnonzero(is_free & ~is_stopped), np.zeros(size)
         step[moving] = -np.linalg.solve(hessian[moving][:, moving], gradient[moving])
@@ -64,6 +66,8 @@ def descend(
             typical = (
                 float(np.linalg.norm(own) / np.linalg.norm(step / units)) if own @ (step / units) > 0 else typical / 3
             )
+            # The guess was made elsewhere, and one that is too steep would keep the steps short.
+            trust = float(np.clip(own @ (step / units) / (step @ known @ step + 1e-300), _LEAST_TRUST * trust, 1.0))
         if trial.value < best.value:
             gain, best, n_gains = best.value - trial.value, trial, n_gains + 1
             reach = min(max(reach, 2 * np.abs(step / units).max()), _MOST_REACH)

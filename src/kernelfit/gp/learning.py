@@ -175,4 +175,7 @@ def scan(space: ParameterSpace, data: Dataset, others: Array) -> list[Array]:
             start[scales] = space.centre[scales] + shift
             start[noises] = space.centre[noises] + math.log(noise / priors.TYPICAL_NOISE)
             starts.append(start)
+        if len(noises) > 1:
+            # Replicates that agree closely would otherwise make every start a curve through each specimen.
+            starts.append(space.with_value("specimen", _SCANNED_NOISE[-1] / 3, starts[-len(levels)]))
     return starts

@@ -18,6 +18,8 @@ from kernelfit.words import Remark
 
 # A member's weight goes as this power of the growth of its variance, inverted.
 _CAUTION, _TINY = 2.0, 1e-300
+# From this share of an input's range outside the box, all beyond so many times the usual variance counts as growth.
+_WAY_OUT, _WILD = 0.05, 25.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class Ensemble:
     # The lowest and highest values of several inputs. Outside them, members lose weight as their variance grows.
     box: Array | None = None
     hits: tuple[Hit, ...] = ()
+    usual_variances: Array | None = None  # Of each member, for a new reading within the data.
 
     def mean(self, points: Array) -> Array:
         if self.direction is None:
@@ -112,7 +115,13 @@ class Ensemble:
         edges = points[is_outside].clip(*self.box)
         there = np.array([part.at(is_outside).moments(noise=True)[1] for part in parts])
         at_edges = np.array([member.predictive(edges).moments(noise=True)[1] for member in self.members])
-        growth = np.maximum(np.log(there + _TINY) - np.log(at_edges + _TINY), 0.0)
+        logs = np.log(at_edges + _TINY)
+        if self.usual_variances is not None:
+            # In a corner of the box that holds no rows, a member may have run wild already.
+            way_out = (np.abs(points[is_outside] - edges) / np.ptp(self.box, axis=0)).max(axis=1)
+            wildness = (logs - np.log(_WILD * self.usual_variances[:, None] + _TINY)).clip(0)
+            logs -= np.minimum(way_out / _WAY_OUT, 1.0) * wildness
+        growth = np.maximum(np.log(there + _TINY) - logs, 0.0)
         weights = np.outer(self.weights, np.ones(len(points)))
         weights[:, is_outside] *= np.exp(-_CAUTION * (growth - growth.min(axis=0)))
         return np.asarray(weights / weights.sum(axis=0))

@@ -143,10 +143,10 @@ def _is_plain(fit: FittedGP) -> bool:
 
 def _with_scales_of(local: FittedGP, plain: FittedGP) -> FittedGP:
     """The search's few rows may not have shown which inputs matter."""
-    metric = next(leaf for leaf in local.spec.kernel.leaves() if isinstance(leaf, Metric))
-    smooth, vector = next(metric.core.leaves()), plain.best.vector.copy()
-    unlimited = np.full(len(local.data.columns), np.inf)
-    scales = metric.with_values(inner=smooth).finest_scales(unlimited)[metric.columns(len(unlimited))]
+    smooth, *others = local.spec.kernel.leaves()
+    metric, vector = next(leaf for leaf in others if leaf.core is not leaf), plain.best.vector.copy()
+    scales = metric.with_core(smooth).finest_scales(np.full(len(local.data.columns), np.inf))
+    scales = scales[np.isfinite(scales)]
     if len(places := plain.space.places(Role.DISTANCE)) == len(scales):
         vector[places] = np.log(scales)
     return replace(plain, best=plain.best._replace(vector=vector))

@@ -146,6 +146,10 @@ def _through(fit: FittedGP, solver: str, scope: Scope) -> FittedGP:
     if size <= fit.data.n_sites or scope.data.stream is not None:
         return fit
     data = representative(scope.data, int(size), np.random.default_rng(scope.request.seed))
-    starts = [fit.best.vector, *(scan(fit.space, data, fit.best.vector) if _is_lone(fit) else [])]
+    # Shorter scales would each need more Fourier features. The filter is there to find those.
+    starts = [
+        fit.best.vector,
+        *(scan(fit.space, data, fit.best.vector) if _is_lone(fit) and solver != "fourier" else []),
+    ]
     further = learn(fit.space, data, starts, FURTHER_STEPS, solver, like=fit)
     return further if further.is_learned else fit

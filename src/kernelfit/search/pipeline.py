@@ -106,7 +106,7 @@ def _for_new_recipes(
     if found.may_fit_by_luck:
         blind, by_chance = general(_passing_over(rows, found.recipe))
         members, weights = ensemble.members + blind.members, np.append(ensemble.weights, blind.weights) / 2
-        ensemble = replace(ensemble, members=members, weights=weights)
+        ensemble = replace(ensemble, members=members, weights=weights, usual_variances=None)
         held = max(held, by_chance.validation or held, key=lambda each: each.scores.rmse)
     if held.scores.rmse < FLATTERS * own.validation.scores.rmse:
         return answer
@@ -181,6 +181,9 @@ def _stack(
     if is_in_time(scope, chosen) and (tested := backtest(chosen, scope, assemble)):
         ensemble, findings = replace(ensemble, forecast=tested[1]), replace(findings, backtest=tested[0])
     predictions = held.predictions
+    if ensemble.box is not None:
+        usual = [np.median(predictions.members[place].moments(noise=True)[1]) for place in order]
+        ensemble = replace(ensemble, usual_variances=calibration[order] * usual)
     stacked = Stacked(data, predictions.scored, predictions.stacked(held.folds, held.evidence_without, scales))
     lone = features.lone_rows(ensemble, stacked) if scope.may_adapt else findings.lone
     return ensemble, replace(findings, ranking=board.ranking(fits, weights, predictions), lone=lone), stacked

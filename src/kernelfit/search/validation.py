@@ -9,8 +9,10 @@ import numpy as np
 
 from kernelfit import progress
 from kernelfit.arrays import Array, Indices, Mask
+from kernelfit.errors import InputError
 from kernelfit.gp.adaptation import AdaptedGP
 from kernelfit.gp.learning import FittedGP, TailoredGP, learn, space_for
+from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Constant
 from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.search.leaderboard import evidence_of
@@ -60,7 +62,7 @@ def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -
 
     def without(fold: int) -> tuple[Array, list[Distribution]]:
         rest = data.keep_sites(folds != fold)
-        fresh = cache(partial(learn, baseline.space, rest, steps=_BASELINE_STEPS, like=baseline))
+        fresh = cache(partial(learn, baseline.space, rest, steps=_BASELINE_STEPS))
 
         def relearned(fit: FittedGP) -> FittedGP:
             if isinstance(fit, TailoredGP):
@@ -75,13 +77,23 @@ def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -
 
         again = list(map(relearned, fits))
         readings = scored.readings[fold_of == fold]
-        return evidence_of(again), [fit.solve(data, rescale=False).held_out(readings) for fit in again]
+        return evidence_of(again), [_solved(*pair).held_out(readings) for pair in zip(again, fits, strict=True)]
 
     count = int(folds.max()) + 1
     results = spread(without, range(count), scope.policy.is_threaded(data))
     evidence, by_fold = zip(*progress.track("validate", results, count), strict=True)
     distributions = [Distribution.joined(parts, fold_of) for parts in zip(*by_fold, strict=True)]
     return HeldOut(_gathered(fits, scope, scored, distributions), evidence_of(fits), fold_of, evidence)
+
+
+def _solved(again: FittedGP, fit: FittedGP) -> Solution:
+    """On all the rows. A user's own shape may end just past its valid range, which a fold need not show."""
+    try:
+        return again.solve(fit.data, rescale=False)
+    except InputError as error:
+        if error.remark.key != "kernel_indefinite":
+            raise
+        return fit.solve(fit.data, rescale=False)
 
 
 def _is_plain_to_see(baseline: FittedGP, scope: Scope) -> bool:

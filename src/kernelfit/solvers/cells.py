@@ -1,4 +1,8 @@
-"""The neighbours' answer in a model file of version 1, whose scores and calibration hold for this rule alone."""
+"""Neighbours by cells of space. A cell's points share one solve, and so can afford many more rows.
+
+The mean would step between cells, so this serves for variances beside an exact mean. It is also the rule of a model
+file of version 1, whose scores and calibration hold for no other.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +15,7 @@ from kernelfit import engines
 from kernelfit.arrays import Array, Indices, blocks, members_of
 from kernelfit.solvers import lapack
 from kernelfit.solvers.dense import system
-from kernelfit.solvers.neighbours import NeighbourPosterior
+from kernelfit.solvers.neighbours import COUNTS, NeighbourPosterior
 from kernelfit.threads import spread
 
 _CELL_ROWS, _SOLVED_POINTS = 96, 4000
@@ -20,6 +24,8 @@ _CELL_ROWS, _SOLVED_POINTS = 96, 4000
 @dataclass(frozen=True, eq=False)
 class CellPosterior(NeighbourPosterior):
     """Space is cut into cells. All points of a cell are given its rows, and the `count` nearest to its centre."""
+
+    count: int = 640
 
     def _placed(self, points: Array) -> Array:
         return np.hstack([leaf.coordinates(points, self.problem.inputs[0]) for leaf in self._coordinates.leaves])
@@ -42,7 +48,7 @@ class CellPosterior(NeighbourPosterior):
 
     def _predicted(self, points: Array, own: Indices | None, count: int) -> Array:
         if own is not None or not len(points):
-            return super()._predicted(points, own, count)
+            return super()._predicted(points, own, COUNTS[-1])
         (tree, cells, centres), kernel = self._cells, self.problem.kernel
         cell_of, predicted = (
             centres.query(self._placed(points))[1],

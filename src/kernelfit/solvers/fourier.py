@@ -19,8 +19,8 @@ from kernelfit.solvers.iterative import IterativePosterior
 _DIRECT = 10_000
 _MOST_FEATURES = 2_000_000
 _MOST_STEPS = 100_000
-# Learning holds every feature of every row, and a sine takes as long as this many operations.
-_MOST_LEARNED, _WAVE_FLOPS = 1000, 700
+# Learning stays within so many rows times features squared. A feature takes as long as the second number of operations.
+_MOST_LEARNED, _WAVE_FLOPS = 2e9, 400
 
 
 class Fourier(Solver):
@@ -79,7 +79,7 @@ def _learning_lattice(problem: Problem) -> Lattice | None:
     if problem.n_inputs > 3 or (terms := problem.kernel.spectral_terms(problem.n_inputs)) is None:
         return None
     lattice = Lattice.around(problem.extent, *reach_and_band(terms, Budget(math.inf, 1e-4).kernel_tolerance(problem)))
-    return lattice if lattice.count <= _MOST_LEARNED else None
+    return lattice if lattice.count**2 * len(problem.inputs) <= _MOST_LEARNED else None
 
 
 def _likelihood_terms(problem: Problem) -> LikelihoodTerms:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from kernelfit.arrays import Array, Indices, blocks
+from kernelfit.arrays import Array, Indices, Mask, blocks
 from kernelfit.kernels.base import SpectralTerm
 from kernelfit.solvers import nonuniform
 from kernelfit.solvers.features import Basis, Sums, log_noise
@@ -127,8 +127,17 @@ class FourierFeatures(Basis):
         return np.concatenate([self.heights, self.heights[1:]])
 
     def __call__(self, points: Array) -> Array:
-        phases = self.lattice.angles(points) @ self.frequencies.T
-        return np.asarray(np.hstack([np.cos(phases), np.sin(phases[:, 1:])]) * self.scaling * self._reached(points))
+        angles, count = self.lattice.angles(points), len(self.heights)
+        if angles.shape[1] == 1:
+            # The frequencies are 0, 1, 2 and so on, and a product costs a tenth of a sine.
+            waves = np.empty((len(points), count), dtype=np.complex128)
+            waves[:, :1], waves[:, 1:] = 1.0, np.exp(1j * angles)
+            np.cumprod(waves, axis=1, out=waves)
+        else:
+            waves = np.exp(1j * (angles @ self.frequencies.T))
+        features = np.hstack([waves.real, waves.imag[:, 1:]]) * self.scaling
+        features[~self._reached(points).ravel()] = 0.0
+        return np.asarray(features)
 
     def combine(self, points: Array, weights: Array) -> Array:
         grid, modes = self.to_grid(weights), 2 * self.lattice.half + 1
@@ -172,5 +181,5 @@ class FourierFeatures(Basis):
     def _ends(self) -> tuple[Array, Array]:
         return self.lattice.centre - self.lattice.period / 2, self.lattice.centre + self.lattice.period / 2
 
-    def _reached(self, points: Array) -> Array:
+    def _reached(self, points: Array) -> Mask:
         return np.asarray(((points >= self._ends[0]) & (points <= self._ends[1])).all(axis=1, keepdims=True))

@@ -9,11 +9,11 @@ import numpy as np
 
 from kernelfit import engines
 from kernelfit.arrays import Array, Indices, blocks
+from kernelfit.solvers.cells import CellPosterior
 from kernelfit.solvers.conjugate import conjugate_gradients
 from kernelfit.solvers.features import Basis, FeaturePosterior, Sums
 from kernelfit.solvers.interface import Budget, Cost, Declined, Diagnostics, LikelihoodTerms, Posterior, Problem, Solver
 from kernelfit.solvers.low_rank import MOST_RANK, Centres
-from kernelfit.solvers.neighbours import NeighbourPosterior
 from kernelfit.solvers.pivots import PivotedCholesky
 
 _PROBES = 3
@@ -90,7 +90,7 @@ class IterativePosterior(Posterior):
 
     @cached_property
     def _estimates(self) -> list[Posterior]:
-        neighbours = NeighbourPosterior.of(self.problem) if _n_radial(self.problem) else None
+        neighbours = CellPosterior(self.problem) if _n_radial(self.problem) else None
         return [each for each in (self.low_rank, neighbours) if each is not None]
 
     def mean(self, points: Array) -> Array:

@@ -12,9 +12,9 @@ from kernelfit.solvers.interface import LikelihoodTerms, Problem, Sensitivity
 from kernelfit.solvers.nearest import Coordinates, Tree, shuffled
 from kernelfit.threads import spread
 
-FIRST_ROWS, GIVEN_ROWS = 256, 47
-# The rows that share one tree of earlier rows grow by this factor. At most so many stand for them.
-_GROWTH, _SAMPLED_ROWS = 1.2, 1500
+FIRST_ROWS, GIVEN_ROWS = 640, 47
+# The rows grow by this factor from one tree to the next. At most so many stand for those that are new.
+_GROWTH, _SAMPLED_ROWS = 1.25, 2000
 _BATCH_GROUPS = 128
 
 
@@ -78,14 +78,17 @@ class Batch(NamedTuple):
 
 def ordered(problem: Problem) -> list[Batch]:
     """The first rows of an even shuffle together, and then each row given the nearest of those before it."""
-    order, placed = shuffled(problem.n_rows), Coordinates.of(problem.kernel, problem.inputs)(problem.inputs)
+    order = shuffled(problem.n_rows)
+    placed = Coordinates.of(problem.kernel, problem.inputs)(problem.inputs[order])
     start = min(FIRST_ROWS, problem.n_rows)
     batches = [Batch(order[None, :start], start, 1.0)]
     while start < problem.n_rows:
         stop = min(int(_GROWTH * start) + 1, problem.n_rows)
-        own = order[start : min(stop, start + _SAMPLED_ROWS)]
-        given = Tree(placed[order[:start]], order[:start]).nearest(placed[own], GIVEN_ROWS)[1]
-        groups = np.column_stack([given, own])
+        own = np.arange(start, stop, (stop - start) // _SAMPLED_ROWS + 1)[:, None]
+        near = Tree(placed[:stop], np.arange(stop)).nearest(placed[own[:, 0]], 2 * GIVEN_ROWS)[1]
+        # Earlier rows first, and among them the nearest.
+        ranks = np.argsort((near >= own) * 1 + (near == own), axis=1, kind="stable")[:, :GIVEN_ROWS]
+        groups = order[np.hstack([np.take_along_axis(near, ranks, axis=1), own])]
         batches += [Batch(groups[some], 1, (stop - start) / len(own)) for some in blocks(len(own), _BATCH_GROUPS)]
         start = stop
     return batches

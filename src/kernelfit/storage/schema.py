@@ -65,7 +65,7 @@ RECORDS: dict[type, dict[str, str]] = {
     Validation: _keys("scores mean lower upper scores_all"),
     Scores: _keys("rmse r2 coverage rmse_error r2_error log_loss accuracy"),
     Candidate: _keys("kernel traits rmse rmse_error log_density log_density_error weight"),
-    Ensemble: _keys("members weights freedom tails forecast direction box hits"),
+    Ensemble: _keys("members weights freedom tails forecast direction box hits usual_variances"),
     Hit: _keys("point widths value noise_variance"),
     KnownRecipes: _keys("along inputs recipes ensemble scores n_general_rows are_too_few"),
     Components: _keys("view features centre directions sizes"),

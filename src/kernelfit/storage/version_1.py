@@ -16,8 +16,6 @@ from kernelfit.solvers.interface import Posterior
 Keys = dict[str, Any]
 Fetch = Callable[[str], Array]
 
-_CELL_NEIGHBOURS = 640
-
 
 def upgraded(model: Keys, fetch: Fetch) -> Keys:
     """One model's keys as version 2 has them."""
@@ -74,7 +72,7 @@ def _member(member: Keys, model: Keys, fetch: Fetch) -> Keys:
         }
     posterior = member["posterior"]
     if posterior["kind"] == "neighbours":
-        posterior = posterior | {"kind": "cells", "count": _CELL_NEIGHBOURS}
+        posterior = posterior | {"kind": "cells"}
     return member | {
         "posterior": posterior,
         "kernel": kernel,
