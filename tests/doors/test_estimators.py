@@ -11,12 +11,15 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import assert_close, rounding
 
 from kernelfit.kernels import Matern
-from kernelfit.sklearn import KernelRegressor, KernelRidge, KernelRidgeCV
+from kernelfit.sklearn import GaussianProcessRegressor, KernelRegressor, KernelRidge, KernelRidgeCV, ridge
+from kernelfit.solvers import refinement
 
 pytestmark = pytest.mark.filterwarnings("ignore:Singular matrix")
 
 
-@parametrize_with_checks([KernelRidge(), KernelRidge(kernel="rbf"), KernelRidgeCV(), KernelRegressor()])
+@parametrize_with_checks(
+    [KernelRidge(), KernelRidge(kernel="rbf"), KernelRidgeCV(), KernelRegressor(), GaussianProcessRegressor()]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -71,3 +74,17 @@ def test_the_regressor_gives_error_bars_in_a_pipeline(rng):
     pipeline = make_pipeline(StandardScaler(), KernelRegressor()).fit(X, X[:, 0] + rng.normal(0, 0.02, 40))
     mean, sd = pipeline.predict([[0.5, 0.5]], return_std=True)
     assert abs(mean - 0.5) < 3 * sd < 0.05
+
+
+@pytest.mark.parametrize("way", ["refined", "no matrix"])
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly", "linear"])
+def test_a_large_kernel_ridge_needs_no_full_factor(rng, monkeypatch, kernel, way):
+    X, y, new, weights = rng.random((1100, 2)), rng.random((1100, 2)), rng.random((5, 2)), rng.random(1100)
+    weights[::50] = 0.0
+    theirs = Original([0.1, 2.0], kernel=kernel, gamma=3).fit(X, y, weights)
+    monkeypatch.setattr(refinement, "_PAYING", 1)
+    monkeypatch.setattr(ridge, "solve_ridge", None)
+    monkeypatch.setattr(ridge, "_has_room", lambda n_rows: way == "refined")
+    ours = KernelRidge([0.1, 2.0], kernel=kernel, gamma=3).fit(X, y, weights)
+    assert_close(ours.dual_coef_, theirs.dual_coef_, 1e-7)
+    assert_close(ours.predict(new), theirs.predict(new), 1e-7)

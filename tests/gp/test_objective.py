@@ -3,17 +3,19 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 from support import dataset
 
 import kernelfit
-from kernelfit.gp.learning import learn, space_for
+from kernelfit.gp.learning import learn, scan, space_for
 from kernelfit.gp.objective import Objective
 from kernelfit.gp.spec import ModelSpec
+from kernelfit.gp.stochastic import LOCAL, learn_from_groups
 from kernelfit.likelihoods import GaussianNoise
 from kernelfit.likelihoods.profile import NoiseProfile
 from kernelfit.likelihoods.transform import TargetTransform
-from kernelfit.solvers import filtering, vecchia
+from kernelfit.solvers import dense, filtering, vecchia
 
 CASES = {
     "plain": {},
@@ -116,3 +118,52 @@ def test_gathered_replicates_give_the_likelihood_and_held_out_values_of_all_the_
         assert held_out.mean[row] == pytest.approx(level + weights @ (data.measured[rest] - level), abs=1e-3)
         variance = covariance[row, row] - weights @ covariance[rest, row]
         assert held_out.curve_variance[row] + held_out.noise_variance[row] == pytest.approx(variance, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("solver", "text", "n_inputs"),
+    [
+        ("fourier", "warp(gaussian + 0.3 * gaussian)", 1),
+        ("fourier", "gaussian", 2),
+        ("primal", "warp(polynomial + 1)", 3),
+    ],
+)
+def test_learning_through_features_is_dense_learning(rng, solver, text, n_inputs):
+    space, data, vector = prepare(rng, n_inputs, text, varying=True)
+    found, expected = (Objective(space, data, name)(vector) for name in (solver, "dense"))
+    assert found.value == pytest.approx(expected.value, abs=1e-5)
+    assert_allclose(found.gradient, expected.gradient, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("text", ["matern(nu=1.5)", "gaussian", "polynomial(degree=3)"])
+def test_one_input_is_learned_with_no_square_matrix(rng, monkeypatch, text):
+    x = rng.random(900)
+    data = dataset(x, np.sin(5 * x) + rng.normal(0, 0.2, 900))
+    space = space_for(ModelSpec(kernelfit.kernel(text).suited_to(data.columns), GaussianNoise()), data)
+    expected = learn(space, data, [space.centre], solver="dense").log_posterior
+    monkeypatch.setattr(dense, "system", None)
+    assert learn(space, data, [space.centre]).log_posterior == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_optimiser_ends_where_scipys_does_and_sooner_from_a_related_model(rng, monkeypatch):
+    X = rng.random((80, 4))
+    data = dataset(X, np.sin(5 * X[:, 0]) + X[:, 1] + rng.normal(0, 0.1, 80))
+    space = space_for(ModelSpec(kernelfit.kernel("matern").suited_to(data.columns), GaussianNoise()), data)
+    objective, fit = Objective(space, data), learn(space, data, [space.centre])
+    expected = minimize(lambda vector: objective(vector)[1:3], space.centre, jac=True, method="L-BFGS-B")
+    assert fit.best.value == pytest.approx(expected.fun, abs=0.1)
+    calls, evaluate, rest = [], Objective.__call__, data.keep_sites(np.arange(80) % 5 > 0)
+    monkeypatch.setattr(Objective, "__call__", lambda *given: calls.append(1) or evaluate(*given))
+    guided, n_guided = fit.continued(rest), len(calls)
+    assert guided.best.value < learn(space, rest, [fit.best.vector]).best.value + 0.1
+    assert n_guided < len(calls) - n_guided
+
+
+def test_groups_of_neighbours_find_the_parameters_of_the_process(rng):
+    X, kernel = rng.random((1500, 2)), kernelfit.kernel("matern(nu=1.5, length_scale=[0.05, 0.3])")
+    y = 3 * np.linalg.cholesky(kernel(X) + 0.01 * np.eye(1500)) @ rng.normal(size=1500)
+    data = dataset(X, y)
+    space = space_for(ModelSpec(kernelfit.kernel("matern(nu=1.5)").suited_to(data.columns), GaussianNoise()), data)
+    fit = learn_from_groups(space, data, scan(space, data, space.centre), LOCAL, seed=0)
+    assert fit.spec.kernel.length_scale == pytest.approx((0.05, 0.3), rel=0.25)
+    assert fit.best.amplitude * fit.spec.likelihood.ridge == pytest.approx(0.09, rel=0.2)

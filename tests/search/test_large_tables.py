@@ -99,3 +99,28 @@ def test_many_readings_at_few_sites_take_little_memory(rng):
         tracemalloc.stop()
     assert peak < 25 * y.nbytes
     assert model.cv.rmse == pytest.approx(0.1, rel=0.03) and rmse(model.predict(x[::999]), np.sin(6 * x[::999])) < 0.002
+
+
+def test_a_surface_that_varies_along_combinations_of_the_inputs(rng, tmp_path):
+    def truth(X):
+        return np.sin(8 * (X["a"] + X["b"] - X["c"])) * np.cos(7 * (X["c"] - X["d"] + X["e"])) + (X["lot"] == "B")
+
+    X, new = (
+        {name: rng.random(rows) for name in "abcde"} | {"lot": rng.choice(["A", "B"], rows)} for rows in (7000, 1500)
+    )
+    noise, new_noise = (0.01 + 0.1 * each["a"] ** 2 for each in (X, new))
+    model = kernelfit.fit(X, truth(X) + rng.normal(0, noise))
+    readings = truth(new) + rng.normal(0, new_noise)
+    assert "metric" in model.leader.kernel.traits() and rmse(model.predict(new), truth(new)) < 0.03
+    assert model.cv.rmse == pytest.approx(rmse(model.predict(new), readings), rel=0.15)
+    assert 0.92 < coverage(model, new, readings) < 0.98
+    deviations = model.predict(new, return_std=True, noise=True)[1]
+    assert deviations[new["a"] > 0.8].mean() > 2 * deviations[new["a"] < 0.2].mean()
+    model.save(tmp_path / "a.kfit")
+    assert kernelfit.load(tmp_path / "a.kfit").predict(new) == pytest.approx(model.predict(new), abs=1e-9)
+
+
+def test_a_learned_metric_finds_nothing_in_noise(rng):
+    X, y = rng.random((2600, 12)), rng.normal(size=2600)
+    model = kernelfit.fit(X[:1600], y[:1600])
+    assert model.cv.r2 < 0.01 and rmse(model.predict(X[1600:]), 0 * y[1600:]) < 0.15

@@ -114,3 +114,18 @@ def test_a_folder_with_blank_categories(run, folder):
         32,
         ["x", "c", "lot"],
     ) and "28 with a missing" in outcome.err
+
+
+def test_rough_data_is_predicted_from_the_partitions(client, rng, tmp_path):
+    X, new = rng.random((45_000, 4)), rng.random((200, 4))
+    X = X[np.argsort(X[:, 0])]
+
+    def truth(X):
+        return np.sin(35 * X @ [1, 0.6, 0, 0]) * np.cos(30 * X @ [0, 0, 1, -0.5])
+
+    y = truth(X) + rng.normal(0, 0.02, len(X))
+    model = kernelfit.fit(da.from_array(X, (15_000, 4)), da.from_array(y, 15_000))
+    assert model.diagnostics.solver == "neighbours" and len(model.points) < 45_000
+    assert rmse(model.predict(new), truth(new)) < 0.04 and 0.92 < model.cv.coverage < 0.98
+    model.save(tmp_path / "a.kfit")
+    assert_allclose(kernelfit.load(tmp_path / "a.kfit").predict(new, True), model.predict(new, True), atol=1e-7)

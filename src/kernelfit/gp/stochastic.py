@@ -3,6 +3,7 @@
 A step costs the same however many rows there are, and sees them at their real spacing.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from kernelfit.gp.spec import ModelSpec, ParameterSpace
 from kernelfit.kernels.parameters import Role
 from kernelfit.likelihoods.sites import summarise
 from kernelfit.solvers import vecchia
-from kernelfit.solvers.nearest import THINNING, Coordinates, Tree
+from kernelfit.solvers.nearest import Coordinates, Tree
 from kernelfit.threads import single_threaded_blas, spread
 
 
@@ -32,24 +33,26 @@ class Schedule(NamedTuple):
 
 
 # For a model that predicts from neighbours, and to add to one. And for one that uses all rows, and so sees farther.
-LOCAL, FURTHER, BROAD = Schedule(64, 16, 24, 7), Schedule(64, 16, 24, 3, 0.6), Schedule(256, 128, 2, 3)
+LOCAL, FURTHER, BROAD = Schedule(64, 16, 24, 7), Schedule(64, 16, 24, 3, 0.6), Schedule(384, 256, 1, 3)
 # The steps of a round, and the parts of a step, which the cores share.
 _STEPS, _PARTS = 20, 2
 # The share of the groups that are drawn from thinner tiers of the rows, and so show what happens over longer distances.
-_FAR_SHARE = 0.125
+_FAR_SHARE, _THINNING = 0.125, 16
 _SLACK = 1.0
-# Of a parameter whose prior has a standard deviation of 1 or more. It falls to the last share of that.
-_RATE, _LAST_SHARE = 0.15, 0.1
+# Of a parameter whose prior is 1 wide or more. After the second share of the steps, it falls to the third of that.
+_RATE, _STEADY, _LAST_SHARE = 0.15, 0.55, 0.03
 _MOMENTUM, _MEMORY = 0.8, 0.98
 # Early rounds only need the direction, so each has this many times fewer rows than the next, down to the second number.
 _FEWER, _LEAST_SITES = 3, 50_000
 _MOST_REPLICATES = 16
 
 
-def learn_from_groups(space: ParameterSpace, data: Dataset, start: Array, schedule: Schedule, seed: int) -> FittedGP:
-    """The likelihood must be conjugate. The value that it ends with is that of its last groups, for all the rows."""
+def learn_from_groups(
+    space: ParameterSpace, data: Dataset, starts: Sequence[Array], schedule: Schedule, seed: int
+) -> FittedGP:
+    """From the best of the starts, for a conjugate likelihood. Its value at the end is that of the last groups."""
     rounds, n_groups = schedule.n_rounds, schedule.n_groups
-    generator, vector = np.random.default_rng(seed), start.clip(space.lower, space.upper)
+    generator, starts = np.random.default_rng(seed), [start.clip(space.lower, space.upper) for start in starts]
     place = np.arange(data.n_readings) - (np.cumsum(data.counts) - data.counts)[data.site_of]
     # Readings are in order of size, so every so-manyth of them stands for the rest.
     thinned = data.keep_readings((place + 1) % -(-data.counts[data.site_of] // _MOST_REPLICATES) == 0)
@@ -57,16 +60,19 @@ def learn_from_groups(space: ParameterSpace, data: Dataset, start: Array, schedu
     n_own = max(size * schedule.n_own // schedule.size, 1)
     terms = partial(vecchia.likelihood_terms, size=size, n_own=n_own, weight=size / n_own, for_gradient=True)
 
-    def evaluate(at: Array, groups: Indices) -> Point:
+    def evaluate(at: Array, groups: Indices, with_gradient: bool = True) -> Point:
         batch = thinned.take_sites(groups.ravel())
-        return Objective(space, batch, terms, weight=data.n_sites / batch.n_sites)(at)
+        return Objective(space, batch, terms, weight=data.n_sites / batch.n_sites)(at, with_gradient)
 
-    adam = _Adam(space, schedule.pace)
+    adam, vector = _Adam(space, schedule.pace), starts[0]
     points: list[Point] = []
     with single_threaded_blas():
         for round_ in progress.track("learn", range(rounds), rounds):
             rows = order[: max(data.n_sites // _FEWER ** (rounds - 1 - round_), _LEAST_SITES)]
             groups = _groups(space.spec_at(vector), data.sites, rows, (_STEPS * _PARTS * n_groups, size), generator)
+            if not round_ and len(starts) > 1:
+                glance = partial(evaluate, groups=groups[: _PARTS * n_groups], with_gradient=False)
+                vector = min(spread(glance, starts), key=lambda point: point.value).vector
             points = []
             for step, parts in enumerate(groups.reshape(_STEPS, _PARTS, n_groups, size)):
                 found = [point for point in spread(partial(evaluate, vector), parts) if np.isfinite(point.value)]
@@ -78,6 +84,8 @@ def learn_from_groups(space: ParameterSpace, data: Dataset, start: Array, schedu
                     vector[space.places(Role.NOISE)] += 1.0
     if not points:
         return FittedGP(space, data, Point(vector, np.inf, 0 * vector))
+    # The steps scatter about the best values, and their mean lies closer.
+    vector = np.mean([point.vector for point in points], axis=0)
     value, amplitude = np.mean([(point.value, point.amplitude) for point in points], axis=0).tolist()
     level = float(summarise(data, space.start.likelihood.transform).means.mean())
     return FittedGP(
@@ -94,8 +102,8 @@ def _groups(
     embedded, (count, size) = spec.kernel.embed(sites[rows]), shape
     placed = Coordinates.of(spec.kernel.core, embedded)(embedded)
     tiers = [len(rows)]
-    while tiers[-1] >= 2 * THINNING * size:
-        tiers.append(tiers[-1] // THINNING)
+    while tiers[-1] >= 2 * _THINNING * size:
+        tiers.append(tiers[-1] // _THINNING)
     each = int(_FAR_SHARE * count) // max(len(tiers) - 1, 1)
     found = []
     for n_rows, n_groups in zip(tiers, [count - each * (len(tiers) - 1), *[each] * (len(tiers) - 1)], strict=True):
@@ -118,6 +126,6 @@ class _Adam:
         self._mean += (1 - _MOMENTUM) * (gradient - self._mean)
         self._square += (1 - _MEMORY) * (gradient**2 - self._square)
         mean, square = self._mean / (1 - _MOMENTUM**self._count), self._square / (1 - _MEMORY**self._count)
-        share = np.interp(done, (0.4, 1.0), (1.0, _LAST_SHARE))
+        share = np.interp(done, (_STEADY, 1.0), (1.0, _LAST_SHARE))
         moved: Array = vector - share * self._rates * mean / (np.sqrt(square) + 1e-300)
         return moved.clip(self._space.lower, self._space.upper)

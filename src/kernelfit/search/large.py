@@ -9,26 +9,34 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kernelfit.arrays import Array, Indices
+from kernelfit.data.columns import spans_of
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp import stochastic
-from kernelfit.gp.learning import FittedGP, space_for
+from kernelfit.gp.learning import FittedGP, scan, space_for
+from kernelfit.gp.spec import ParameterSpace
 from kernelfit.kernels import Exponential, Kernel, Matern, Metric
 from kernelfit.kernels.parameters import Role, one_or_each
 from kernelfit.search.members import Member, solvers_for
 from kernelfit.search.request import Scope
 from kernelfit.search.subsets import representative
+from kernelfit.search.tailored import projections
 from kernelfit.solvers.interface import PASS_FLOPS
 
 # Where learning starts: the length scales in standard deviations times √inputs, and the rough term's share.
 _FIRST_SCALE, _ROUGH_SHARE = 1.4, 0.1
+_SCAN_STEP, _SCANNED_NOISE = 0.7, (0.02, 0.3)
 # As multiples of the neighbours' error. A rival that errs the first as much on a sample of the rows will not catch up
 # on all. On all of them, it adds nothing from the second, and is worth more centres below the third.
 _HOPELESS, _BEHIND, _AHEAD = 1.5, 1.1, 0.9
-_PROBED_READINGS = 500
+# For a sample they are cheap, and rivals may be close. On all rows only the first so many are predicted.
+_PROBED_READINGS, _DEAR_READINGS = 2000, 500
+_WARPED = 0.3
+# In evidence.
+_MARGIN = 10.0
 
 
 class _Probe(NamedTuple):
-    """A few readings, by which members are compared before the dear work is done."""
+    """A few readings, by whose mean absolute error members are compared before the dear work is done."""
 
     data: Dataset
     readings: Indices
@@ -39,20 +47,21 @@ class _Probe(NamedTuple):
         data = scope.data
         sample = representative(learned, min(scope.policy.probe_sites, learned.n_sites // 2), generator)
         unseen = np.flatnonzero(~data.among(sample if learned is data else learned))
-        return cls(data, np.sort(generator.permutation(unseen)[:_PROBED_READINGS]), sample)
+        return cls(data, generator.permutation(unseen)[:_PROBED_READINGS], sample)
 
     def on_sample(self, fit: FittedGP) -> float:
-        return self._error(fit.solve(self.sample, "dense").process.median(self.data.points(self.readings)))
+        predicted = fit.solve(self.sample, "dense").process.median(self.data.points(self.readings))
+        return float(np.abs(predicted - self.data.measured[self.readings]).mean())
 
     def on_all(self, member: Member) -> float:
-        if self.data.stream is None and self.data.batches is None:
-            expected = member.solution.held_out(self.readings)
-            return self._error(expected.transform.backward(expected.mean))
-        rest = self.data.without_sites(np.isin(np.arange(self.data.n_sites), self.data.site_of[self.readings]))
-        return self._error(member.solve(rest).process.median(self.data.points(self.readings)))
-
-    def _error(self, predicted: Array) -> float:
-        return float(np.abs(predicted - self.data.measured[self.readings]).mean())
+        data, readings = self.data, np.sort(self.readings[:_DEAR_READINGS])
+        if data.stream is None and data.batches is None:
+            expected = member.solution.held_out(readings)
+            predicted = expected.transform.backward(expected.mean)
+        else:
+            rest = data.without_sites(np.isin(np.arange(data.n_sites), data.site_of[readings]))
+            predicted = member.solve(rest).process.median(data.points(readings))
+        return float(np.abs(predicted - data.measured[readings]).mean())
 
 
 def takes(scope: Scope) -> bool:
@@ -68,13 +77,28 @@ def members_of_table(ranked: Sequence[FittedGP], finalists: Sequence[FittedGP], 
         return _promising(_members(fits, scope), _Probe.of(scope, rows, generator))
     space = space_for(replace(scope.baseline.proposal, kernel=_local_kernel(scope)), scope.data)
     rows = _learned_rows(scope, len(space.centre), generator)
-    local = stochastic.learn_from_groups(space, rows, space.centre, stochastic.LOCAL, scope.request.seed)
+    local = stochastic.learn_from_groups(space, rows, _starts(space, rows), stochastic.LOCAL, scope.request.seed)
     plain = next(fit for fit in [*ranked, scope.baseline] if _is_plain(fit))
-    others = [_with_scales_of(local, plain), *(fit for fit in finalists[:1] if not _is_plain(fit))]
+    others = [_with_scales_of(local, plain), *_structured(ranked, finalists[0], scope)]
     rivals = [_members([_on_all_rows(fit, rows, scope)], scope)[0] for fit in others]
     probe = _Probe.of(scope, rows, generator)
     members = _promising([*_members([local] if local.is_learned else [], scope), *rivals], probe)
-    return [each for own in members for each in (_variations(own, ranked[0], probe) if own.fit is local else [own])]
+    own = [each for each in members if each.fit is local]
+    fits = _variations(own[-1], ranked[0], probe) if own else []
+    return [
+        *(replace(each, fit=fit) if fit is not local else each for each in own for fit in fits),
+        *(each for each in members if each not in own),
+    ]
+
+
+def _structured(ranked: Sequence[FittedGP], finalist: FittedGP, scope: Scope) -> list[FittedGP]:
+    """The first finalist. And if they are near the lead, the best formula and the best on principal components."""
+    leader, kinds = ranked[0], [[fit for fit in ranked if fit.spec.kernel.core.n_monomials(len(scope.data.columns))]]
+    if scope.has_many_inputs and scope.may_tailor:
+        kinds.append(list(projections.steady(leader, replace(scope, learning=leader.data))))
+    best = (max(fits, key=lambda fit: fit.evidence) for fits in kinds if fits)
+    near = (fit for fit in best if fit.evidence > leader.evidence - _MARGIN)
+    return [fit for fit in dict.fromkeys([finalist, *near]) if not _is_plain(fit)]
 
 
 def _members(fits: Sequence[FittedGP], scope: Scope) -> list[Member]:
@@ -82,14 +106,14 @@ def _members(fits: Sequence[FittedGP], scope: Scope) -> list[Member]:
     return [Member(fit, solver, scope, flops) for fit in fits for solver in solvers_for(fit, scope)]
 
 
-def _variations(local: Member, leader: FittedGP, probe: _Probe) -> list[Member]:
+def _variations(local: Member, leader: FittedGP, probe: _Probe) -> list[FittedGP]:
     """With the leader's varying noise. And on the target's own scale too, where likelihood and error often disagree."""
     fit, scope = local.fit, local.scope
 
     def continued(**noise: Any) -> Member:
         space = space_for(fit.proposal.with_likelihood(**noise), scope.data)
         start, seed = fit.starts_for(space)[0], scope.request.seed
-        further = stochastic.learn_from_groups(space, fit.data, start, stochastic.FURTHER, seed)
+        further = stochastic.learn_from_groups(space, fit.data, [start], stochastic.FURTHER, seed)
         return replace(local, fit=further) if further.is_learned else local
 
     profile, own_scale = leader.proposal.likelihood.profile, scope.plain_spec.likelihood.transform
@@ -97,7 +121,7 @@ def _variations(local: Member, leader: FittedGP, probe: _Probe) -> list[Member]:
     if own_scale != fit.proposal.likelihood.transform:
         plain = continued(transform=own_scale, profile=profile)
         found += [plain] if probe.on_all(plain) < _BEHIND * probe.on_all(found[0]) else []
-    return found
+    return [each.fit for each in found]
 
 
 def _local_kernel(scope: Scope) -> Kernel:
@@ -123,6 +147,17 @@ def _local_kernel(scope: Scope) -> Kernel:
     return (metric if warp is None else warp.with_values(inner=metric)).freed()
 
 
+def _starts(space: ParameterSpace, rows: Dataset) -> list[Array]:
+    """Down to the rows' spacing. From long length scales alone, fine structure would pass for noise."""
+    places = next(slot.place for slot in reversed(space.slots) if slot.parameter.role is Role.DISTANCE)
+    count, starts = places.stop - places.start, []
+    for shift in np.arange(0.0, -np.log(rows.n_sites * count ** (count / 2)) / count - 1, -_SCAN_STEP):
+        for noise in _SCANNED_NOISE:
+            starts.append(space.with_value("reading", noise, space.centre))
+            starts[-1][places] += shift
+    return starts
+
+
 def _learned_rows(scope: Scope, n_parameters: int, generator: np.random.Generator) -> Dataset:
     """All, unless so many parameters would flatter the scores. Then some that nothing has seen are kept for those."""
     data = scope.data
@@ -142,14 +177,24 @@ def _is_plain(fit: FittedGP) -> bool:
 
 
 def _with_scales_of(local: FittedGP, plain: FittedGP) -> FittedGP:
-    """The search's few rows may not have shown which inputs matter."""
-    smooth, *others = local.spec.kernel.leaves()
-    metric, vector = next(leaf for leaf in others if leaf.core is not leaf), plain.best.vector.copy()
-    scales = metric.with_core(smooth).finest_scales(np.full(len(local.data.columns), np.inf))
-    scales = scales[np.isfinite(scales)]
-    if len(places := plain.space.places(Role.DISTANCE)) == len(scales):
-        vector[places] = np.log(scales)
-    return replace(plain, best=plain.best._replace(vector=vector))
+    """The search's few rows may not have shown which inputs matter, and may have asked for a warp by chance."""
+    data, kernel = local.data, local.spec.kernel
+    smooth, *others = kernel.leaves()
+    metric, unlimited = next(leaf for leaf in others if leaf.core is not leaf), np.full(len(data.columns), np.inf)
+    scales, warped = (
+        metric.with_core(smooth).finest_scales(unlimited),
+        kernel.with_core(smooth).finest_scales(unlimited),
+    )
+    is_numeric, spans = np.isfinite(scales), spans_of(data.columns)
+    # How many more length scales the warp fits into each input's range, at its quick end.
+    is_warped = (spans / warped - spans / scales).max() > _WARPED * (spans / scales).max()
+    space = (
+        plain.space if is_warped else space_for(replace(plain.proposal, kernel=plain.proposal.kernel.core), plain.data)
+    )
+    vector = plain.starts_for(space)[0]
+    if len(places := space.places(Role.DISTANCE)) == is_numeric.sum():
+        vector[places] = np.log(scales[is_numeric])
+    return FittedGP(space, plain.data, plain.best._replace(vector=vector, curvature=None))
 
 
 def _on_all_rows(fit: FittedGP, rows: Dataset, scope: Scope) -> FittedGP:
@@ -157,7 +202,9 @@ def _on_all_rows(fit: FittedGP, rows: Dataset, scope: Scope) -> FittedGP:
     kernel = fit.spec.kernel
     if kernel.n_periods or not any(leaf.is_radial and leaf.reads == "numbers" for leaf in kernel.leaves()):
         return fit.relearned_on(scope.learning or rows)
-    further = stochastic.learn_from_groups(fit.space, rows, fit.best.vector, stochastic.BROAD, scope.request.seed)
+    # No local model looks for fine structure on behalf of a kernel that the user named.
+    starts = [fit.best.vector, *(scan(fit.space, rows, fit.best.vector) if scope.request.kernel is not None else ())]
+    further = stochastic.learn_from_groups(fit.space, rows, starts, stochastic.BROAD, scope.request.seed)
     return further if further.is_learned else fit
 
 

@@ -18,6 +18,8 @@ from kernelfit.solvers.interface import EVALUATIONS, Problem
 from kernelfit.threads import single_threaded_blas
 
 _CHUNK_ENTRIES = 2_000_000
+# With less to do, scikit-learn's own code is done before a kernel has been translated.
+_LEAST_ROWS, _LEAST_PAIRS = 64, 100_000
 
 
 class GaussianProcessRegressor(gaussian_process.GaussianProcessRegressor):  # type: ignore[misc]
@@ -38,7 +40,7 @@ class GaussianProcessRegressor(gaussian_process.GaussianProcessRegressor):  # ty
     """
 
     def log_marginal_likelihood(self, theta: Any = None, eval_gradient: bool = False, clone_kernel: bool = True) -> Any:
-        if theta is None:
+        if theta is None or len(self.X_train_) < _LEAST_ROWS:
             return super().log_marginal_likelihood(theta, eval_gradient, clone_kernel)
         kernel = copy.deepcopy(self.kernel_) if clone_kernel else self.kernel_
         kernel.theta = theta
@@ -64,6 +66,8 @@ class GaussianProcessRegressor(gaussian_process.GaussianProcessRegressor):  # ty
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
         if return_cov or not hasattr(self, "X_train_") or not self.kernel_.requires_vector_input:
             return super().predict(X, return_std, return_cov)
+        if hasattr(X, "shape") and X.shape and X.shape[0] * len(self.X_train_) < _LEAST_PAIRS:
+            return super().predict(X, return_std)
         points = validate_data(self, X, reset=False)
         if (ours := self._translated(self.kernel_)) is None:
             own, chunks = super().predict, blocks(len(points), _CHUNK_ENTRIES // len(self.X_train_))

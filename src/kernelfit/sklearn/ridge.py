@@ -28,6 +28,10 @@ _CHUNK_ENTRIES = 4_000_000
 _TOLERANCE = 1e-8
 
 
+def _has_room(n_rows: int) -> bool:
+    return 8 * n_rows**2 < ALWAYS_FREE or 9 * n_rows**2 < free_memory()
+
+
 class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """What the two estimators share: scikit-learn's kernel arguments, fitting at given values, and prediction."""
 
@@ -122,7 +126,7 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
         coefficients, self._posteriors = np.zeros(targets.shape), []
         kernel, shares = self._any_own_kernel(gamma, X), np.ones(len(y)) if weights is None else weights
         # A weight of zero is infinite noise.
-        counted, has_room = np.flatnonzero(shares > 0), 8 * len(y) ** 2 < ALWAYS_FREE or 9 * len(y) ** 2 < free_memory()
+        counted, has_room = np.flatnonzero(shares > 0), _has_room(len(y))
         for value in np.unique(alphas):
             chosen = np.broadcast_to(alphas == value, targets.shape[1])
             places, problem = np.ix_(counted, chosen), None

@@ -17,8 +17,6 @@ _SAMPLED_ROWS, _BLOCK_ENTRIES = 1000, 2_000_000
 # A direction with less than this share of the greatest variance is one that two terms of the kernel have in common.
 _NO_VARIANCE = 1e-13
 _LEAF_ROWS = 32
-# Each tier holds one in so many of the rows of the tier before it.
-THINNING = 16
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,18 +22,17 @@ from kernelfit.solvers.interface import (
     Solver,
     relative_residual,
 )
-from kernelfit.solvers.nearest import THINNING, Coordinates, Near, Tree, problem_of, shuffled
+from kernelfit.solvers.nearest import Coordinates, Near, Tree, problem_of, shuffled
 from kernelfit.solvers.scattered import Scattered
 from kernelfit.threads import spread
 
 # The numbers of nearest rows that are tried, and the fall in variance for which the next is worth its time.
-COUNTS, _WORTHWHILE, _TRIED_POINTS = (40, 80, 160), 0.025, 128
+COUNTS, _WORTHWHILE, _TRIED_POINTS = (40, 70, 110, 160), 0.015, 128
 # From each thinner tier of rows, so that a point in a gap hears from all its sides.
-_FAR_COUNT = 12
+_FAR_COUNT, _MOST_HALVINGS = 20, 8
 # Up to here every row is a neighbour.
 WHOLE_ROWS = 256
-# The share of the neighbours that count in full. The others fade with distance, and the last to nothing.
-_UNFADED = 0.6
+_MEASURED_ROWS, _UNFADED = 20_000, 0.25
 # Against the kernel's variance, the noise of a row that has faded.
 _DROWNED = 1e12
 _SOLVED_PAIRS, _JOINT_ROWS, _REMEMBERED = 200_000, 2500, 4
@@ -76,16 +75,18 @@ class NeighbourPosterior(Posterior):
     problem: Problem = field(repr=False)
     count: int
     coarse: Indices = field(repr=False, default_factory=lambda: np.empty(0, dtype=np.int64))
+    dimension: float = 2.0
 
     @staticmethod
     def of(problem: Problem) -> "NeighbourPosterior":
         if problem.n_rows <= WHOLE_ROWS:
             return NeighbourPosterior(problem, WHOLE_ROWS)
+        dimension = _dimension(problem)
+        n_coarse = min(problem.n_rows // _thinning(dimension), len(problem.inputs))
         if isinstance(problem, Scattered):
-            coarse = np.arange(min(problem.n_rows // THINNING, len(problem.inputs)))
-            return ScatteredNeighbours(problem, COUNTS[-1], coarse)
+            return ScatteredNeighbours(problem, COUNTS[-1], np.arange(n_coarse), dimension)
         order = shuffled(problem.n_rows)
-        most = NeighbourPosterior(problem, COUNTS[-1], order[: problem.n_rows // THINNING])
+        most = NeighbourPosterior(problem, COUNTS[-1], order[:n_coarse], dimension)
         rows = order[-_TRIED_POINTS:]
         spreads = (
             most._predicted(problem.inputs[rows], rows, count)[:, 0] + problem.part(rows).noise for count in COUNTS
@@ -107,7 +108,7 @@ class NeighbourPosterior(Posterior):
         """From the rows nearest to all the points together, so that a draw is one smooth curve."""
         points, kernel = np.vstack([left] if right is left else [left, right]), self.problem.kernel
         count, placed = max(_JOINT_ROWS // len(points), 2), self._coordinates(points)
-        far = (Near.of(self.problem, *tier.nearest(placed, count // THINNING + 1)) for tier in self._tiers)
+        far = (Near.of(self.problem, *tier.nearest(placed, count // 4 + 1)) for tier in self._tiers)
         table = np.hstack([near.table for near in (self._nearest(placed, min(count, 4 * self.count)), *far)])
         part = problem_of(np.unique(table.reshape(-1, table.shape[2]), axis=0), self.problem)
         factor = lapack.factorise(system(part))
@@ -148,7 +149,7 @@ class NeighbourPosterior(Posterior):
     def _tiers(self) -> list[Tree]:
         tiers, rows = [], self.coarse
         while len(rows):
-            thinner = len(rows) // THINNING if len(rows) > 2 * _FAR_COUNT else 0
+            thinner = len(rows) // _thinning(self.dimension) if len(rows) > _FAR_COUNT else 0
             tiers.append(Tree(self._coordinates(self.problem.inputs[rows[thinner:]]), rows[thinner:]))
             rows = rows[:thinner]
         return tiers
@@ -179,7 +180,9 @@ class NeighbourPosterior(Posterior):
                 near.distances[is_own], near.noise[is_own] = np.inf, _DROWNED * scale
                 near = near.first(wanted + 1) if near.rows.shape[1] > wanted + 1 else near
             if near.rows.shape[1] > wanted and np.isfinite(near.distances[:, : wanted + 1]).all():
-                near.noise[:, :wanted] = _faded(near.noise[:, :wanted], near.distances[:, : wanted + 1], scale)
+                near.noise[:, :wanted] = _faded(
+                    near.noise[:, :wanted], near.distances[:, : wanted + 1], scale, self.dimension
+                )
                 near = Near(near.distances[:, :wanted], near.table[:, :wanted])
             tables.append(near.table)
         itself = np.zeros((len(points), 1, tables[0].shape[2]))
@@ -213,16 +216,33 @@ class NeighbourPosterior(Posterior):
         return LikelihoodTerms(share * quadratic, share * log_determinant)
 
 
-def _faded(noise: Array, distances: Array, scale: float) -> Array:
+def _faded(noise: Array, distances: Array, scale: float, dimension: float) -> Array:
     """The last distance is that of the first row which is left out.
 
-    How much noise silences a row depends on how well the others foretell it, which is somewhere between its own noise
-    and the kernel's variance. So the noise climbs through that range by equal factors.
+    Rows fade from the radius that would hold a quarter of them. In a gap all are about as far, and so fade together,
+    and thinner tiers take over. How much noise silences a row depends on how well the others foretell it, which is
+    between its own noise and the kernel's variance. So the noise climbs through that range by equal factors.
     """
-    inner, outer = distances[:, int(_UNFADED * noise.shape[1]), None], distances[:, -1:]
-    squares = np.square((distances[:, :-1] - inner).clip(0) / np.where(outer > inner, outer - inner, 1.0))
-    climbed = noise * (1 + scale / noise) ** squares / np.maximum(1 - squares, 1 / _DROWNED) ** 2
+    # The last distance alone would jerk each time that another row became the last.
+    outer = distances[:, -max(noise.shape[1] // 5, 1) :].mean(axis=1, keepdims=True)
+    inner = outer * _UNFADED ** (1 / dimension)
+    squares = np.square(((distances[:, :-1] - inner) / (outer - inner + 1e-300)).clip(0, 1))
+    climbed = noise * (1 + scale / noise) ** (squares**2) / np.maximum(1 - squares, 1 / _DROWNED) ** 2
     return np.asarray(np.minimum(climbed, np.maximum(noise, _DROWNED * scale)))
+
+
+def _thinning(dimension: float) -> int:
+    """From one tier to the next, the rows are twice as far apart."""
+    return round(2 ** min(dimension, _MOST_HALVINGS))
+
+
+def _dimension(problem: Problem) -> float:
+    """That in which the rows lie, by how fast the distance to them grows with their number. At least 2."""
+    inputs = problem.inputs[:: len(problem.inputs) // _MEASURED_ROWS + 1]
+    placed = Coordinates.of(problem.kernel, inputs)(inputs)
+    distances = Tree(placed, np.arange(len(placed))).nearest(placed[:: len(placed) // _TRIED_POINTS + 1], 81)[0]
+    growth = np.median(np.log((distances[:, 80] + 1e-300) / (distances[:, 20] + 1e-300)))
+    return float(np.clip(np.log(4) / (growth or np.inf), 2, max(placed.shape[1], 2)))
 
 
 class ScatteredNeighbours(NeighbourPosterior):
@@ -234,7 +254,7 @@ class ScatteredNeighbours(NeighbourPosterior):
 
     def gathered(self) -> NeighbourPosterior:
         """With all its rows here, as a model file needs them."""
-        return NeighbourPosterior(self.problem.gathered(len(self.coarse)), self.count, self.coarse)
+        return NeighbourPosterior(self.problem.gathered(len(self.coarse)), self.count, self.coarse, self.dimension)
 
     def _nearest(self, placed: Array, count: int) -> Near:
         work = partial(_nearest_in, self._coordinates, placed, count)
