@@ -26,6 +26,8 @@ _DAMPING = 0.7
 _MOST_SWEEPS = 60
 # Sweeps stop when no cavity's mean would move by more than this many of its standard deviations.
 _SETTLED = 0.01
+# Among many readings a few are always slow, and each matters less. The bar rises with them, by up to the second number.
+_MANY_READINGS, _MOST_LEEWAY = 500, 10
 # If they end with one still moving by this many, the marginal likelihood means nothing, and may be far too high.
 _ADRIFT = 1.0
 # A reading far out in a heavy tail asks for a negative precision, which no solver takes. It gets this share of the
@@ -71,13 +73,14 @@ class Inference:
             # Under normal noise an exact reading is its own pseudo-reading, which need not be crept up on.
             is_exact, pairs = self._data.is_exact, zip(self._matched(spec), self._pseudo, strict=True)
             self._pseudo = Natural(*(np.where(is_exact, new, old) for new, old in pairs))
+        settled = _SETTLED * float(np.clip(self._data.n_readings / _MANY_READINGS, 1, _MOST_LEEWAY))
         for _ in range(sweeps):
             checkpoint()
             self._cavity = self._cavities(self._system(spec, self._pseudo), self._pseudo)
             (mean, variance), old, new = self._cavity, self._pseudo, self._matched(spec)
             pull = (new.shifts - old.shifts) - mean * (new.precisions - old.precisions)
             pull /= np.sqrt(1 / variance + new.precisions)
-            if (unsettled := float(np.abs(pull).max())) < _SETTLED:
+            if (unsettled := float(np.abs(pull).max())) < settled:
                 break
             damping[(pull * last < 0) & (np.abs(pull) > np.abs(last) / 2)] *= _DAMPING
             self._pseudo = Natural(*(a + _DAMPING * damping * (b - a) for a, b in zip(old, new, strict=True)))
@@ -145,7 +148,7 @@ class Inference:
 
     def _cavities(self, system: LinearSystem, pseudo: Natural) -> tuple[Array, Array]:
         spec, totals, site_of = system.spec, self._totals(pseudo), self._data.site_of
-        posterior = planner.condition(system.problem, self._solver, self._tolerance)
+        posterior = planner.condition(system.problem, self._solver, self._tolerance, is_sweep=True)
         mean, variance = system.held_out(posterior, np.arange(self._data.n_sites), groups=None)
         # The specimen's error belongs to the cavity, and so does what the site's other readings say.
         variance = (spec.amplitude or 1.0) * (variance + system.sites.variation * spec.likelihood.specimen)

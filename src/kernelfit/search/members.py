@@ -91,9 +91,10 @@ def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[Adap
         if solvers.setdefault(plain, solvers_for(plain, scope)) == ["state_space"]:
             chosen.append(plain)
     members = [Member(fit, "wiener", scope) for fit in adaptive]
+    pass_flops = PASS_FLOPS if scope.request.likelihood.is_conjugate else scope.policy.rival_flops
     for fit in chosen:
         for solver in solvers[fit]:
-            members.append(Member(_through(fit, solver, scope), solver, scope))
+            members.append(Member(_through(fit, solver, scope), solver, scope, pass_flops))
             if solver == "low_rank" and members[-1].solution.posterior.diagnostics().kernel_error < _FAITHFUL:
                 break
     return members

@@ -113,7 +113,7 @@ def _solved(fit: FittedGP, scope: Scope) -> Solution:
     solver = request.solver
     if solver == "auto" and not scope.policy.is_nested(data):
         solver = scope.policy.solvers(fit.problem(data), planner.budget_for(request.tolerance), repeats=20)[0]
-    return fit.solve(data, None if solver == "auto" else solver, request.tolerance)
+    return fit.solve(data, None if solver == "auto" else solver, request.tolerance, pass_flops=scope.policy.rival_flops)
 
 
 def _held_out(fits: list[FittedGP], solutions: list[Solution], folds: Indices, scope: Scope) -> list[Distribution]:

@@ -83,6 +83,8 @@ class Budget:
     pass_flops: float = PASS_FLOPS
     # Whether variances or the likelihood are sure to be asked for.
     needs_factor: bool = True
+    # Whether it is one of many passes, each of which asks only for every row's prediction from the others.
+    is_sweep: bool = False
 
     def kernel_tolerance(self, problem: Problem) -> float:
         """How closely a solver must match the kernel: errors in K add up over rows and are divided by the noise."""

@@ -68,7 +68,7 @@ class LowRank(Solver):
         trial = problem if problem.is_local and len(order) <= _TRIAL_ROWS else problem.part(order[:_TRIAL_ROWS])
         candidates = problem.inputs[order[:_CANDIDATES]]
         pivoted, most = (PivotedCholesky(problem.kernel, candidates), min(_most_rank(problem, budget), len(candidates)))
-        rank = min(_FIRST_RANK, most)
+        rank = most if budget.is_sweep else min(_FIRST_RANK, most)
         while pivoted.grow(rank) and rank < most:
             basis = Centres.of(problem.kernel, candidates, pivoted)
             if not _still_improving(sums := _sums(trial, basis), trial.n_rows):
@@ -83,7 +83,8 @@ def _memory(rank: int) -> float:
 
 
 def _most_rank(problem: Problem, budget: Budget) -> int:
-    rank = min(MOST_RANK, problem.n_rows, max(int((budget.pass_flops / problem.n_rows) ** 0.5), 2 * _FIRST_RANK))
+    affordable = 0 if budget.is_sweep else int((budget.pass_flops / problem.n_rows) ** 0.5)
+    rank = min(MOST_RANK, problem.n_rows, max(affordable, 2 * _FIRST_RANK))
     while rank > _FIRST_RANK and _memory(rank) > budget.memory:
         rank //= 2
     return rank

@@ -51,10 +51,12 @@ class Neighbours(Solver):
         return Cost(1e4 * problem.n_rows, 8 * len(problem.inputs) * (3 * problem.n_inputs + 20))
 
     def condition(self, problem: Problem, budget: Budget) -> Posterior:
-        return NeighbourPosterior.of(problem)
-
-    def learning_flops(self, problem: Problem) -> float | None:
-        return 10.0 * vecchia.GIVEN_ROWS**3
+        is_rough = budget.is_sweep and problem.n_rows > WHOLE_ROWS
+        return (
+            NeighbourPosterior(problem, COUNTS[0], dimension=_dimension(problem))
+            if is_rough
+            else NeighbourPosterior.of(problem)
+        )
 
     def objective(self, template: Problem) -> Objective:
         """The template's length scales choose the neighbours once, or the objective would jump as they change."""
