@@ -28,6 +28,8 @@ _SCAN_STEP, _SCANNED_NOISE = 0.7, (0.02, 0.3)
 # As multiples of the neighbours' error. A rival that errs the first as much on a sample of the rows will not catch up
 # on all. On all of them, it adds nothing from the second, and is worth more centres below the third.
 _HOPELESS, _BEHIND, _AHEAD = 1.5, 1.1, 0.9
+# Each dense member costs every prediction as much again, so a second must err no more than this times the best's.
+_LEVEL = 1.02
 # For a sample they are cheap, and rivals may be close. On all rows only the first so many are predicted.
 _PROBED_READINGS, _DEAR_READINGS = 2000, 500
 _WARPED = 0.3
@@ -217,7 +219,7 @@ def _promising(members: list[Member], probe: _Probe) -> list[Member]:
     errors = {each: probe.on_sample(each.fit) for each in dear}
     best, others = min(dear, key=errors.__getitem__), [each for each in members if each not in dear]
     if near is None:
-        return [*others, *(each for each in dear if errors[each] <= _BEHIND * errors[best])]
+        return [*others, *(each for each in dear if errors[each] <= _LEVEL * errors[best])]
     bar = probe.on_all(near)
     if errors[best] > _HOPELESS * bar or (error := probe.on_all(best)) > _BEHIND * bar:
         return others
