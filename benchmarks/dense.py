@@ -11,13 +11,13 @@ import numpy as np
 import peers
 import xlsxwriter
 from harness import agree, extra_memory, fastest, in_fresh_process, main, row, speed_row, timed
-from scipy.linalg import lapack
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 
 import kernelfit
+import kernelfit.sklearn
 from kernelfit import engines
 from kernelfit.kernels import Gaussian, Matern
 from kernelfit.sklearn import KernelRidgeCV
@@ -74,7 +74,7 @@ def matrices():
         speed_row(f"{name} matrix, 8,000²", peer, wanted, ours, theirs)
 
 
-def fit_and_predict(n_rows=8000, n_inputs=8, targets=(1.8, 6), remark="", repeats=3):
+def fit_and_predict(n_rows, n_inputs, remark="", repeats=3):
     from himalaya import kernel_ridge
 
     (X, y), (new, _) = data(n_rows, n_inputs), data(5 * n_rows, n_inputs, seed=1)
@@ -88,20 +88,37 @@ def fit_and_predict(n_rows=8000, n_inputs=8, targets=(1.8, 6), remark="", repeat
     ours, model = timed(lambda: kernelfit.solve(X, y, f"gaussian(gamma={gamma})", RIDGE, solver="dense"), repeats, 15)
     fits = {name: partial(each.fit, X, y) for name, each in rivals.items()}
     peer, theirs = fastest(fits, lambda found: agree(model.coefficients, found.dual_coef_, 1e-4), repeats, 15)
-    speed_row(f"Fit, {size}", peer, targets[0], ours, theirs)
+    speed_row(f"Fit, {size}", peer, 1, ours, theirs)
     predicting, mean = timed(lambda: model.predict(new), repeats)
     predictions = {name: partial(each.predict, new) for name, each in rivals.items()}
     peer, theirs = fastest(predictions, partial(agree, mean, tolerance=1e-6), repeats)
-    speed_row(f"Predict {len(new):,} from {size}", peer, targets[1], predicting, theirs)
-    return ours
+    speed_row(f"Predict {len(new):,} from {size}", peer, 1, predicting, theirs)
 
 
 def fitting():
-    ours = fit_and_predict()
-    matrix = Gaussian()(data(8000)[0]) + RIDGE * np.eye(8000)
-    copies = [matrix.copy(order="F") for _ in range(4)]
-    bare, _ = timed(lambda: lapack.dpotrf(copies.pop(), lower=1, clean=0, overwrite_a=1), 3, 15)
-    row("Fit, 8,000 rows, over a bare `dpotrf`", "1.15 or less", f"{ours / bare:.2f}", ours / bare <= 1.15)
+    (X, y), (new, _) = data(8000), data(40_000, seed=1)
+    for gamma, wanted in ((0.5, 4), (4, 3)):
+        ours, model = timed(partial(kernelfit.solve, X, y, f"gaussian(gamma={gamma})", RIDGE), 3)
+        theirs, peer = timed(partial(KernelRidge(RIDGE, kernel="rbf", gamma=gamma).fit, X, y), 2, 12)
+        remark = f"; coefficients within {agree(model.coefficients, peer.dual_coef_, 1e-7):.0e}"
+        speed_row(f"`solve`, 8,000 rows × 8, γ = {gamma}", "`KernelRidge`", wanted, ours, theirs, remark)
+    (ours, mean), (theirs, expected) = timed(partial(model.predict, new), 5), timed(partial(peer.predict, new), 2)
+    agree(mean, expected, 1e-6)
+    speed_row("Predict 40,000 from 8,000 rows × 8", "`KernelRidge`", 10, ours, theirs)
+
+
+def drop_in():
+    (X, y), (new, _) = data(1000, 5), data(20_000, 5, seed=1)
+    kernel = kernels.ConstantKernel() * kernels.RBF(np.ones(5)) + kernels.WhiteKernel(0.1)
+    kinds = kernelfit.sklearn.GaussianProcessRegressor, GaussianProcessRegressor
+    (ours, model), (theirs, peer) = (timed(partial(kind(kernel).fit, X, y), 2, 10) for kind in kinds)
+    speed_row("`GaussianProcessRegressor`, 1,000 × 5, a scale for each input", "scikit-learn", 5, ours, theirs)
+    (ours, found), (theirs, expected) = (timed(partial(each.predict, new, return_std=True)) for each in (model, peer))
+    agree(found, np.array(expected), 1e-5)
+    speed_row("Its prediction of 20,000, with error bars", "scikit-learn", 1, ours, theirs)
+    many = data(10**6, 5, seed=2)[0]
+    memory, _ = extra_memory(lambda: model.predict(many, return_std=True))
+    row("Extra memory for a million", "bounded", f"{memory / 1e6:.0f} MB", memory < 2e8)
 
 
 def _memory():
@@ -185,15 +202,15 @@ def whole_process():
 
 
 def other_shapes():
-    fit_and_predict(4000, 1, (1, 1))
-    fit_and_predict(4000, 200, (1, 1))
-    fit_and_predict(100, 8, (1, 1), repeats=200)
+    fit_and_predict(4000, 1)
+    fit_and_predict(4000, 200)
+    fit_and_predict(100, 8, repeats=200)
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
-            fit_and_predict(4000, 8, (1, 1), ", one core busy")
+            fit_and_predict(4000, 8, ", one core busy")
         finally:
             busy.kill()
 
 
 if __name__ == "__main__":
-    main(__doc__, matrices, fitting, memory, likelihood, tuning, whole_process, other_shapes)
+    main(__doc__, matrices, fitting, drop_in, memory, likelihood, tuning, whole_process, other_shapes)

@@ -27,7 +27,7 @@ def table(n_rows, n_levels=4, seed=0):
 
 
 def seconds(work):
-    return timed(work, 1, 1.5)[0]
+    return timed(work, 1, 1.0)[0]
 
 
 def both(work, prepared):
@@ -41,7 +41,6 @@ def python():
     def fit(n_rows, inputs=INPUTS, **options):
         return partial(kernelfit.fit, tables[n_rows][inputs], tables[n_rows]["y"], **options)
 
-    fit(LARGE)()
     models = {n_rows: fit(n_rows)() for n_rows in tables}
     both("`fit`, five inputs", fit)
     both("`fit`, one input", partial(fit, inputs=["a"]))

@@ -66,6 +66,16 @@ def test_likelihoods_gradients_and_predictions_are_scikit_learns(rng, monkeypatc
     assert_allclose(ours.kernel_.theta, kernel.theta)
 
 
+def test_the_gradient_keeps_its_digits_across_a_wide_gap(rng):
+    X, y = (rng.random(100) + 1e7 * (np.arange(100) % 2))[:, None], rng.normal(size=100)
+    kernel = 1.0 * RBF(0.1) + WhiteKernel(0.1)
+    found, expected = (
+        kind(kernel, optimizer=None).fit(X, y).log_marginal_likelihood(kernel.theta, eval_gradient=True)[1]
+        for kind in (GaussianProcessRegressor, Original)
+    )
+    assert_allclose(found, expected, rtol=1e-5)
+
+
 def test_learning_ends_where_scikit_learns_does(rng):
     X = pd.DataFrame(rng.random((150, 3)), columns=list("abc"))
     y, kernel = np.sin(5 * X["a"]) + X["b"] + rng.normal(0, 0.1, 150), 1.0 * Matern([1, 1, 1], nu=2.5) + WhiteKernel()

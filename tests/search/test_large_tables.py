@@ -124,3 +124,10 @@ def test_a_learned_metric_finds_nothing_in_noise(rng):
     X, y = rng.random((2600, 12)), rng.normal(size=2600)
     model = kernelfit.fit(X[:1600], y[:1600])
     assert model.cv.r2 < 0.01 and rmse(model.predict(X[1600:]), 0 * y[1600:]) < 0.15
+
+
+def test_slips_that_lie_side_by_side_by_chance_do_not_back_each_other(rng):
+    X = rng.random((1500, 2))
+    X[1] = X[0] + 1e-3
+    y = np.sin(6 * X[:, 0]) * X[:, 1] + rng.normal(0, 0.1, 1500) + 50 * (np.arange(1500) < 20)
+    assert kernelfit.fit(X, y, "matern(nu=2.5)").suspects == list(range(20))

@@ -87,3 +87,13 @@ def test_suggestions_take_the_same_way(monkeypatch):
     for changes in ({}, *SETTINGS.values()):
         monkeypatch.setattr(policy, "POLICY", replace(policy.Policy(), **changes))
         assert truth(kernelfit.suggest(X, y, candidates).inputs)[0] > truth(candidates).max() - NOISE
+
+
+@pytest.mark.parametrize("options", [{"solver": "primal"}, {"solver": "neighbours"}, {"ridge": 0.01}], ids=str)
+def test_a_large_table_keeps_what_was_stated(monkeypatch, options):
+    X, y, _ = table("inputs", 0)
+    monkeypatch.setattr(policy, "POLICY", replace(policy.POLICY, **LARGE))
+    model = kernelfit.fit(X, y, **options)
+    assert rmse(model.predict(X), truth(X)) < 1.5 * NOISE
+    assert model.diagnostics.solver == options.get("solver", "dense")
+    assert model.ridge == options.get("ridge", model.ridge)

@@ -173,7 +173,7 @@ def pull_back_groups(groups: Array, is_coded: bool, weights: Array, out: Array) 
             for i in range(size):
                 out[group, i, 0], out[group, i, 1] = 0.0, laplacian[i, i] / 2
         else:
-            np.dot(laplacian, features, out[group])
+            np.dot(laplacian, features - features[0], out[group])
 
 
 @summing

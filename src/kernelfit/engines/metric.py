@@ -9,6 +9,8 @@ from kernelfit.kernels import Family
 WIDE = 24
 # With more close pairs than this, as among neighbours, redoing whole rows is quicker than gathering the pairs.
 _PAIRS_PER_ROW = 8
+# A gradient by matrix products loses digits as the square of the features. From here it takes differences.
+_FAR = 1e3
 
 
 def metric(family: Family, left: Array, right: Array) -> Array:
@@ -54,6 +56,12 @@ def pull_back_metric(family: Family, left: Array, right: Array, weights: Array) 
     if family.reads == "categories":
         apart = weights * (left[:, :1] != right[:, 0])
         return np.outer(apart.sum(axis=1), (0.0, 1.0)), np.outer(apart.sum(axis=0), (0.0, 1.0))
+    if np.abs(right).max() > _FAR:
+        across, down = np.empty(left.shape), np.empty(right.shape)
+        for column in range(left.shape[1]):
+            pulls = 2 * weights * (left[:, column, None] - right[:, column])
+            across[:, column], down[:, column] = pulls.sum(axis=1), -pulls.sum(axis=0)
+        return across, down
     # A column of ones gives the sums of the weights in the same pass over them.
     across, down = weights @ _with_ones(right), weights.T @ _with_ones(left)
     return 2 * (across[:, -1:] * left - across[:, :-1]), 2 * (down[:, -1:] * right - down[:, :-1])

@@ -37,7 +37,7 @@ LOCAL, FURTHER, BROAD = Schedule(64, 16, 24, 7), Schedule(64, 16, 24, 3, 0.6), S
 # The steps of a round, and the parts of a step, which the cores share.
 _STEPS, _PARTS = 20, 2
 # The share of the groups that are drawn from thinner tiers of the rows, and so show what happens over longer distances.
-_FAR_SHARE, _THINNING = 0.125, 16
+_FAR_SHARE, _THINNING = 0.125, 8
 _SLACK = 1.0
 # Of a parameter whose prior is 1 wide or more. After the second share of the steps, it falls to the third of that.
 _RATE, _STEADY, _LAST_SHARE = 0.15, 0.55, 0.03

@@ -1,6 +1,6 @@
 """A learned metric: distances along combinations of the inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,10 +10,13 @@ import numpy as np
 from kernelfit.arrays import Array
 from kernelfit.data.columns import Column
 from kernelfit.kernels import priors
+from kernelfit.kernels.base import number_text
 from kernelfit.kernels.family import fold, typical_scales
 from kernelfit.kernels.named import positive, real
 from kernelfit.kernels.parameters import REAL, Parameter, PerInput, Role, each, learnable, one_or_each, setting
 from kernelfit.kernels.transformed import Transformed
+
+_SHOWN_ENTRIES = 9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +84,13 @@ class Metric(Transformed):
         return scales
 
     def own_traits(self) -> tuple[str, ...]:
-        return () if self.mixing is None else (self.name(),)
+        return ("shared_scales" if self.mixing is None else self.name(),)
+
+    def text(self, number: Callable[[float], str]) -> str:
+        """Rounded for people, it leaves out a matrix that nobody would read."""
+        if number is number_text or len(each(self.mixing)) <= _SHOWN_ENTRIES:
+            return super().text(number)
+        return f"{self.with_values(mixing=None).text(number)[:-1]}, mixing=[…])"
 
     def _scaled(self, active: Array) -> Array:
         return (active - each(self.centre, 0.0)) / each(self.length_scale)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import mul
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from kernelfit.arrays import Array, Indices
+from kernelfit.arrays import Array
 from kernelfit.data.columns import spans_of
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp import stochastic
@@ -17,53 +17,19 @@ from kernelfit.gp.spec import ParameterSpace
 from kernelfit.kernels import Exponential, Kernel, Matern, Metric
 from kernelfit.kernels.parameters import Role, one_or_each
 from kernelfit.search.members import Member, solvers_for
+from kernelfit.search.probes import Probe, keeps_up, promising
 from kernelfit.search.request import Scope
-from kernelfit.search.subsets import representative
 from kernelfit.search.tailored import projections
 from kernelfit.solvers.interface import PASS_FLOPS
 
 # Where learning starts: the length scales in standard deviations times √inputs, and the rough term's share.
 _FIRST_SCALE, _ROUGH_SHARE = 1.4, 0.1
 _SCAN_STEP, _SCANNED_NOISE = 0.7, (0.02, 0.3)
-# As multiples of the neighbours' error. A rival that errs the first as much on a sample of the rows will not catch up
-# on all. On all of them, it adds nothing from the second, and is worth more centres below the third.
-_HOPELESS, _BEHIND, _AHEAD = 1.5, 1.1, 0.9
-# Each dense member costs every prediction as much again, so a second must err no more than this times the best's.
-_LEVEL = 1.02
-# For a sample they are cheap, and rivals may be close. On all rows only the first so many are predicted.
-_PROBED_READINGS, _DEAR_READINGS = 2000, 500
+# A warp matters if it adds this share to the most length scales that fit into any input's range.
 _WARPED = 0.3
+_FOR_ANY_KERNEL = ("auto", "dense", "cg", "low_rank", "neighbours")
 # In evidence.
 _MARGIN = 10.0
-
-
-class _Probe(NamedTuple):
-    """A few readings, by whose mean absolute error members are compared before the dear work is done."""
-
-    data: Dataset
-    readings: Indices
-    sample: Dataset  # Of the other rows.
-
-    @classmethod
-    def of(cls, scope: Scope, learned: Dataset, generator: np.random.Generator) -> "_Probe":
-        data = scope.data
-        sample = representative(learned, min(scope.policy.probe_sites, learned.n_sites // 2), generator)
-        unseen = np.flatnonzero(~data.among(sample if learned is data else learned))
-        return cls(data, generator.permutation(unseen)[:_PROBED_READINGS], sample)
-
-    def on_sample(self, fit: FittedGP) -> float:
-        predicted = fit.solve(self.sample, "dense").process.median(self.data.points(self.readings))
-        return float(np.abs(predicted - self.data.measured[self.readings]).mean())
-
-    def on_all(self, member: Member) -> float:
-        data, readings = self.data, np.sort(self.readings[:_DEAR_READINGS])
-        if data.stream is None and data.batches is None:
-            expected = member.solution.held_out(readings)
-            predicted = expected.transform.backward(expected.mean)
-        else:
-            rest = data.without_sites(np.isin(np.arange(data.n_sites), data.site_of[readings]))
-            predicted = member.solve(rest).process.median(data.points(readings))
-        return float(np.abs(predicted - data.measured[readings]).mean())
 
 
 def takes(scope: Scope) -> bool:
@@ -72,19 +38,19 @@ def takes(scope: Scope) -> bool:
 
 def members_of_table(ranked: Sequence[FittedGP], finalists: Sequence[FittedGP], scope: Scope) -> list[Member]:
     generator = np.random.default_rng(scope.request.seed)
-    if scope.request.kernel is not None or scope.request.along:
+    if scope.request.kernel is not None or scope.request.along or scope.request.solver not in _FOR_ANY_KERNEL:
         chosen = finalists[: scope.policy.n_members(scope.data)]
         rows = _learned_rows(scope, max(len(fit.best.vector) for fit in chosen), generator)
         fits = [_on_all_rows(fit, rows, scope) for fit in chosen]
-        return _promising(_members(fits, scope), _Probe.of(scope, rows, generator))
+        return promising(_members(fits, scope), Probe.of(scope, rows, generator))
     space = space_for(replace(scope.baseline.proposal, kernel=_local_kernel(scope)), scope.data)
     rows = _learned_rows(scope, len(space.centre), generator)
     local = stochastic.learn_from_groups(space, rows, _starts(space, rows), stochastic.LOCAL, scope.request.seed)
     plain = next(fit for fit in [*ranked, scope.baseline] if _is_plain(fit))
     others = [_with_scales_of(local, plain), *_structured(ranked, finalists[0], scope)]
     rivals = [_members([_on_all_rows(fit, rows, scope)], scope)[0] for fit in others]
-    probe = _Probe.of(scope, rows, generator)
-    members = _promising([*_members([local] if local.is_learned else [], scope), *rivals], probe)
+    probe = Probe.of(scope, rows, generator)
+    members = promising([*_members([local] if local.is_learned else [], scope), *rivals], probe)
     own = [each for each in members if each.fit is local]
     fits = _variations(own[-1], ranked[0], probe) if own else []
     return [
@@ -108,7 +74,7 @@ def _members(fits: Sequence[FittedGP], scope: Scope) -> list[Member]:
     return [Member(fit, solver, scope, flops) for fit in fits for solver in solvers_for(fit, scope)]
 
 
-def _variations(local: Member, leader: FittedGP, probe: _Probe) -> list[FittedGP]:
+def _variations(local: Member, leader: FittedGP, probe: Probe) -> list[FittedGP]:
     """With the leader's varying noise. And on the target's own scale too, where likelihood and error often disagree."""
     fit, scope = local.fit, local.scope
 
@@ -122,7 +88,7 @@ def _variations(local: Member, leader: FittedGP, probe: _Probe) -> list[FittedGP
     found = [local if profile is None else continued(profile=profile)]
     if own_scale != fit.proposal.likelihood.transform:
         plain = continued(transform=own_scale, profile=profile)
-        found += [plain] if probe.on_all(plain) < _BEHIND * probe.on_all(found[0]) else []
+        found += [plain] if keeps_up(plain, found[0], probe) else []
     return [each.fit for each in found]
 
 
@@ -208,22 +174,3 @@ def _on_all_rows(fit: FittedGP, rows: Dataset, scope: Scope) -> FittedGP:
     starts = [fit.best.vector, *(scan(fit.space, rows, fit.best.vector) if scope.request.kernel is not None else ())]
     further = stochastic.learn_from_groups(fit.space, rows, starts, stochastic.BROAD, scope.request.seed)
     return further if further.is_learned else fit
-
-
-def _promising(members: list[Member], probe: _Probe) -> list[Member]:
-    """Of those that are dear to solve, only the best on a sample. It and the neighbours' must each add to the other."""
-    dear = [each for each in members if each.solver in ("dense", "cg", "low_rank")]
-    near = next((each for each in members if each.solver == "neighbours"), None)
-    if not dear or (near is None and len(dear) == 1):
-        return members
-    errors = {each: probe.on_sample(each.fit) for each in dear}
-    best, others = min(dear, key=errors.__getitem__), [each for each in members if each not in dear]
-    if near is None:
-        return [*others, *(each for each in dear if errors[each] <= _LEVEL * errors[best])]
-    bar = probe.on_all(near)
-    if errors[best] > _HOPELESS * bar or (error := probe.on_all(best)) > _BEHIND * bar:
-        return others
-    if error > bar:
-        return [*others, best]
-    best = replace(best, pass_flops=PASS_FLOPS) if error < _AHEAD * bar else best
-    return [*(each for each in others if each is not near), best]

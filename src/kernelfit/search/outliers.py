@@ -32,7 +32,7 @@ _BAR, _CHANCE = 6.0, 1e-5
 # Real errors have tails like those of a t with about this ν, so the bar rises with the rows that a baseline never saw.
 _TAIL = 8
 # The readings around a doubted one by which the local scatter is judged, and the sites among which they are sought.
-_NEIGHBOURS, _SOUGHT = 6, 24
+_NEIGHBOURS, _SOUGHT, _CHANCE_PAIRS = 6, 24, 0.05
 # An error matters from so many steps of the target's resolution and of its rounding. It is gross from this many
 # times its range.
 _MATTERS, _STEPS, _GROSS = 5, 2.5, 3
@@ -201,7 +201,9 @@ def _confirmed(
     if not (is_suspect := is_far & (is_inside | is_slip | is_gross)).any():
         return doubted[:0]
     scatter, is_backed = _surroundings(data, doubted, np.where(trusted, scores, np.nan), np.sign(errors) * is_far)
-    return np.asarray(doubted[is_suspect & (surprise > bars * scatter) & ~(is_backed & is_whole)])
+    # Among several inputs, neighbours that a rough model misses too cannot excuse an error beyond the whole range.
+    stands_out = (surprise > bars * scatter) | (is_gross & (data.sites.shape[1] > 1))
+    return np.asarray(doubted[is_suspect & stands_out & ~(is_backed & is_whole)])
 
 
 def _surroundings(data: Dataset, doubted: Indices, scores: Array, sides: Array) -> tuple[Array, Mask]:
@@ -222,5 +224,8 @@ def _surroundings(data: Dataset, doubted: Indices, scores: Array, sides: Array) 
     for side in (-1, 1):
         votes = np.bincount(sites, sides == side, data.n_sites)
         votes[2 * votes < data.counts] = 0
-        is_backed |= (sides == side) & (votes[near].sum(axis=1, where=is_adjacent) > 1)
+        agreeing = (sides == side) * votes[near].sum(axis=1, where=is_adjacent)
+        # Among many lone slips, two will lie side by side by chance. Along one input the scan tells those apart.
+        by_chance = np.count_nonzero(agreeing == 1) ** 2 / data.n_sites if data.sites.shape[1] > 1 else 0.0
+        is_backed |= agreeing > (2 if by_chance > _CHANCE_PAIRS else 1)
     return np.maximum(scatter, 1.0), is_backed

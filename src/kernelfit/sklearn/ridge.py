@@ -139,7 +139,8 @@ class _KernelModel(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
                 coefficients[places] = found.coefficients
             else:
                 coefficients[:, chosen] = self._by_matrix(X, targets[:, chosen], weights, value, gamma)
-        single = X.dtype == np.float32 and y.dtype == np.float32
+        # scikit-learn works out these distances in float64, whatever it is given.
+        single = X.dtype == y.dtype == np.float32 and self.kernel != "laplacian"
         self.dual_coef_ = coefficients.reshape(y.shape).astype(np.float32 if single else np.float64, copy=False)
         self.X_fit_, self._gamma = X, gamma
         return self
