@@ -13,7 +13,8 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from kernelfit.arrays import Array
 from kernelfit.engines.bits import bits_of, float_from_bits
-from kernelfit.engines.jit import compiled, inlined, summing
+from kernelfit.engines.dot import dot
+from kernelfit.engines.jit import compiled, inlined
 from kernelfit.engines.table import BITS, SMALLEST_EXPONENT
 
 _RUN = 256
@@ -176,14 +177,6 @@ def pull_back_groups(groups: Array, is_coded: bool, weights: Array, out: Array) 
             np.dot(laplacian, features - features[0], out[group])
 
 
-@summing
-def _dot(values: Array, vector: Array) -> float:
-    total = 0.0
-    for j in range(len(values)):
-        total += values[j] * vector[j]
-    return total
-
-
 @compiled
 def multiply(
     left: Array, right: Array, is_coded: bool, start: int, form: Array, table: Array, vectors: Array, out: Array
@@ -200,5 +193,5 @@ def multiply(
             _distances(left[i], near, 0, is_coded, r2[:count])
             covered &= apply(r2[:count], form, table, 1.0, values)
             for column in range(len(vectors)):
-                out[i, column] += _dot(values[:count], vectors[column, begin:])
+                out[i, column] += dot(values[:count], vectors[column, begin:])
     return covered

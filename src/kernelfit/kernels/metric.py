@@ -10,11 +10,12 @@ import numpy as np
 from kernelfit.arrays import Array
 from kernelfit.data.columns import Column
 from kernelfit.kernels import priors
-from kernelfit.kernels.base import number_text
+from kernelfit.kernels.base import Part, number_text
 from kernelfit.kernels.family import fold, typical_scales
 from kernelfit.kernels.named import positive, real
 from kernelfit.kernels.parameters import REAL, Parameter, PerInput, Role, each, learnable, one_or_each, setting
 from kernelfit.kernels.transformed import Transformed
+from kernelfit.words import Words
 
 _SHOWN_ENTRIES = 9
 
@@ -85,6 +86,12 @@ class Metric(Transformed):
 
     def own_traits(self) -> tuple[str, ...]:
         return ("shared_scales" if self.mixing is None else self.name(),)
+
+    def describe(self, columns: Sequence[Column], words: Words, part: Part = "whole") -> str:
+        """The terms' length scales are in no input's units, so of several plain ones the first speaks for all."""
+        first, *others = [leaf for leaf in self.inner.leaves() if leaf.reads == "numbers"] or [self.inner]
+        is_plain = others and all(leaf.is_radial and not leaf.n_periods for leaf in (first, *others))
+        return (first if is_plain else self.inner).describe(columns, words, part)
 
     def text(self, number: Callable[[float], str]) -> str:
         """Rounded for people, it leaves out a matrix that nobody would read."""

@@ -125,7 +125,10 @@ def importance(surface: Surface) -> Array:
 def average_effect(surface: Surface, columns: list[int], settings: Array) -> Array:
     """The prediction with some inputs at each of these settings, averaged over the data's other inputs."""
     n_inputs = len(surface.columns)
-    rows = _some(surface.points, 1 if len(columns) == n_inputs else max(8000 // len(settings), 8))[:60]
+    count = min(max(8000 // len(settings), 8), 60)
+    # Neighbours take a solve for each point.
+    count //= 3 if any(member.posterior.solver == "neighbours" for member in surface.ensemble.members) else 1
+    rows = _some(surface.points, 1 if len(columns) == n_inputs else count)
     grid = np.repeat(rows[None], len(settings), axis=0)
     grid[:, :, columns] = settings[:, None, :]
     return np.asarray(surface.typical(grid.reshape(-1, n_inputs), columns).reshape(len(settings), -1).mean(axis=1))

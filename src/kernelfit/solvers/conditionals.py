@@ -5,15 +5,8 @@ from typing import Any
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.engines.jit import compiled, summing
-
-
-@summing
-def _dot(first: Array, second: Array) -> float:
-    total = 0.0
-    for k in range(len(first)):
-        total += first[k] * second[k]
-    return total
+from kernelfit.engines.dot import dot
+from kernelfit.engines.jit import compiled
 
 
 @compiled
@@ -46,7 +39,7 @@ def condition(
         for target in range(targets.shape[1]):
             vector = targets[group, target]
             for i in range(size):
-                vector[i] = (vector[i] - _dot(factor[i, :i], vector)) / factor[i, i]
+                vector[i] = (vector[i] - dot(factor[i, :i], vector)) / factor[i, i]
             if len(coefficients):
                 for i in range(size):
                     coefficients[group, target, i] = vector[i]

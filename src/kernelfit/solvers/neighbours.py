@@ -121,9 +121,14 @@ class NeighbourPosterior(Posterior):
         return self._terms
 
     def row_coefficients(self, problem: Problem, rows: Indices) -> Array:
+        """The figure, the workbook and the model file each ask for them, so they are kept."""
         if problem.batches is not None and problem.n_rows == self.problem.n_rows:
             return self.leave_one_out(problem, rows)[0]
-        return super().row_coefficients(problem, rows)
+        if problem is not self.problem:
+            return super().row_coefficients(problem, rows)
+        unknown = rows[np.isnan(self._coefficients[rows, 0])]
+        self._coefficients[unknown] = super().row_coefficients(problem, unknown)
+        return self._coefficients[rows]
 
     def leave_one_out(self, problem: Problem, rows: Indices) -> tuple[Array, Array]:
         part = problem.part(rows)
@@ -155,6 +160,10 @@ class NeighbourPosterior(Posterior):
             tiers.append(Tree(self._coordinates(self.problem.inputs[rows[thinner:]]), rows[thinner:]))
             rows = rows[:thinner]
         return tiers
+
+    @cached_property
+    def _coefficients(self) -> Array:
+        return np.full(self.problem.targets.shape, np.nan)
 
     @cached_property
     def _last(self) -> list[tuple[Array, Array]]:
