@@ -37,7 +37,7 @@ LOCAL, FURTHER, BROAD = Schedule(64, 16, 24, 7), Schedule(64, 16, 24, 3, 0.6), S
 # The steps of a round, and the parts of a step, which the cores share.
 _STEPS, _PARTS = 20, 2
 # The share of the groups that are drawn from thinner tiers of the rows, and so show what happens over longer distances.
-_FAR_SHARE, _THINNING = 0.125, 8
+_FAR_SHARE, _MOST_THINNING = 0.125, 16
 _SLACK = 1.0
 # Of a parameter whose prior is 1 wide or more. After the second share of the steps, it falls to the third of that.
 _RATE, _STEADY, _LAST_SHARE = 0.15, 0.55, 0.03
@@ -101,9 +101,10 @@ def _groups(
     """For one round: the neighbours of rows drawn at random, each group with its centre last."""
     embedded, (count, size) = spec.kernel.embed(sites[rows]), shape
     placed = Coordinates.of(spec.kernel.core, embedded)(embedded)
-    tiers = [len(rows)]
-    while tiers[-1] >= 2 * _THINNING * size:
-        tiers.append(tiers[-1] // _THINNING)
+    # In few dimensions distances grow quickly as rows are thinned, so the tiers lie closer together.
+    tiers, thinning = [len(rows)], min(2 ** (placed.shape[1] + 1), _MOST_THINNING)
+    while tiers[-1] >= 2 * thinning * size:
+        tiers.append(tiers[-1] // thinning)
     each = int(_FAR_SHARE * count) // max(len(tiers) - 1, 1)
     found = []
     for n_rows, n_groups in zip(tiers, [count - each * (len(tiers) - 1), *[each] * (len(tiers) - 1)], strict=True):

@@ -16,6 +16,8 @@ from kernelfit.gp.learning import FittedGP, scan, space_for
 from kernelfit.gp.spec import ParameterSpace
 from kernelfit.kernels import Exponential, Kernel, Matern, Metric
 from kernelfit.kernels.parameters import Role, one_or_each
+from kernelfit.likelihoods.profile import NoiseProfile
+from kernelfit.search.baseline import WORTHWHILE
 from kernelfit.search.members import Member, solvers_for
 from kernelfit.search.probes import Probe, keeps_up, promising
 from kernelfit.search.request import Scope
@@ -29,7 +31,7 @@ _SCAN_STEP, _SCANNED_NOISE = 0.7, (0.02, 0.3)
 _WARPED = 0.3
 _FOR_ANY_KERNEL = ("auto", "dense", "cg", "low_rank", "neighbours")
 # In evidence.
-_MARGIN = 10.0
+_MARGIN = 30.0
 
 
 def takes(scope: Scope) -> bool:
@@ -75,7 +77,7 @@ def _members(fits: Sequence[FittedGP], scope: Scope) -> list[Member]:
 
 
 def _variations(local: Member, leader: FittedGP, probe: Probe) -> list[FittedGP]:
-    """With the leader's varying noise. And on the target's own scale too, where likelihood and error often disagree."""
+    """With varying noise if that pays. And on the target's own scale too, where likelihood and error often disagree."""
     fit, scope = local.fit, local.scope
 
     def continued(**noise: Any) -> Member:
@@ -84,10 +86,13 @@ def _variations(local: Member, leader: FittedGP, probe: Probe) -> list[FittedGP]
         further = stochastic.learn_from_groups(space, fit.data, [start], stochastic.FURTHER, seed)
         return replace(local, fit=further) if further.is_learned else local
 
-    profile, own_scale = leader.proposal.likelihood.profile, scope.plain_spec.likelihood.transform
-    found = [local if profile is None else continued(profile=profile)]
+    # The search's few rows take fine structure for noise, which may hide how the real noise varies.
+    profile = leader.proposal.likelihood.profile or NoiseProfile.flat(leader.data, scope.policy.n_knots(scope.data))
+    varying = local if scope.request.keeps_noise else continued(profile=profile)
+    found = [varying if probe.log_density(varying) > probe.log_density(local) + WORTHWHILE else local]
+    kept, own_scale = found[0].fit.proposal.likelihood.profile, scope.plain_spec.likelihood.transform
     if own_scale != fit.proposal.likelihood.transform:
-        plain = continued(transform=own_scale, profile=profile)
+        plain = continued(transform=own_scale, profile=kept)
         found += [plain] if keeps_up(plain, found[0], probe) else []
     return [each.fit for each in found]
 

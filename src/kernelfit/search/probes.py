@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelfit.arrays import Indices
+from kernelfit.arrays import Array, Indices
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FittedGP
+from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.search.members import Member
 from kernelfit.search.request import Scope
 from kernelfit.search.subsets import representative
@@ -28,27 +29,36 @@ class Probe(NamedTuple):
     data: Dataset
     readings: Indices
     sample: Dataset  # Of the other rows.
+    known: dict[Member, Distribution]
 
     @classmethod
     def of(cls, scope: Scope, learned: Dataset, generator: np.random.Generator) -> "Probe":
         data = scope.data
         sample = representative(learned, min(scope.policy.probe_sites, learned.n_sites // 2), generator)
         unseen = np.flatnonzero(~data.among(sample if learned is data else learned))
-        return cls(data, generator.permutation(unseen)[:_PROBED_READINGS], sample)
+        return cls(data, generator.permutation(unseen)[:_PROBED_READINGS], sample, {})
 
     def on_sample(self, fit: FittedGP) -> float:
         predicted = fit.solve(self.sample, "dense").process.median(self.data.points(self.readings))
         return float(np.abs(predicted - self.data.measured[self.readings]).mean())
 
     def on_all(self, member: Member) -> float:
+        expected, measured = self._expected(member)
+        return float(np.abs(expected.transform.backward(expected.mean) - measured).mean())
+
+    def log_density(self, member: Member) -> float:
+        """On the member's own scale of the target."""
+        expected, measured = self._expected(member)
+        return float(expected.log_likelihoods(expected.transform.forward(measured), None).sum())
+
+    def _expected(self, member: Member) -> tuple[Distribution, Array]:
         data, readings = self.data, np.sort(self.readings[:_DEAR_READINGS])
-        if data.stream is None and data.batches is None:
-            expected = member.solution.held_out(readings)
-            predicted = expected.transform.backward(expected.mean)
-        else:
+        if member not in self.known and data.stream is None and data.batches is None:
+            self.known[member] = member.solution.held_out(readings)
+        elif member not in self.known:
             rest = data.without_sites(np.isin(np.arange(data.n_sites), data.site_of[readings]))
-            predicted = member.solve(rest).process.median(data.points(readings))
-        return float(np.abs(predicted - data.measured[readings]).mean())
+            self.known[member] = member.solve(rest).predict(data, readings)
+        return self.known[member], data.measured[readings]
 
 
 def promising(members: list[Member], probe: Probe) -> list[Member]:
