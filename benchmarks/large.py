@@ -65,13 +65,13 @@ def _by_gpboost(pipe, X, y, new, truth):
     both = pd.get_dummies(pd.concat([X, new])).to_numpy(float)
     known, asked = np.split((both - both.mean(axis=0)) / both.std(axis=0), [len(X)])
 
-    def predicted(n_rows):
+    def predicted(n_rows, **limits):
         settings = {"cov_function": "matern_ard", "cov_fct_shape": 1.5, "gp_approx": "vecchia", "num_neighbors": 20}
         model = gpboost.GPModel(gp_coords=known[:n_rows], **settings)
-        model.fit(y[:n_rows], X=np.ones((n_rows, 1)))
+        model.fit(y[:n_rows], X=np.ones((n_rows, 1)), params=limits or None)
         return model.predict(gp_coords_pred=asked, X_pred=np.ones((len(asked), 1)), predict_var=True)["mu"]
 
-    predicted(60)
+    predicted(600, maxit=1)
     pipe.send("warm")
     began = time.perf_counter()
     pipe.send((rmse(predicted(len(X)), truth), time.perf_counter() - began))
