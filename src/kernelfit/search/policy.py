@@ -66,6 +66,9 @@ class Policy:
     mixed_inputs: int = 40
     # Rivals that are dear to solve are first compared on so many sites.
     probe_sites: int = 1500
+    # One that beats neighbours even there is learned exactly on so many, if they are at least this share of all.
+    polished_sites: int = 2400
+    polished_share: float = 0.25
     # Low rank gets this many operations for a pass, until it has shown that it beats neighbours.
     rival_flops: float = 2e10
     # A solver that learns in linear time then gets the sites that so many operations pay for, if those are more.

@@ -16,7 +16,7 @@ from kernelfit.search.subsets import representative
 # As multiples of the neighbours' error. A rival that errs the first as much on a sample of the rows will not catch up
 # on all. On all of them, it adds nothing from the second, and is worth more centres below the third.
 _HOPELESS, _BEHIND, _AHEAD = 1.5, 1.1, 0.9
-_MORE_WORK = 4
+_MORE_WORK, _POLISHING_STEPS = 4, 6
 # Each dense member costs every prediction as much again, so a second must err no more than this times the best's.
 _LEVEL = 1.02
 # For a sample they are cheap, and rivals may be close. On all rows only the first so many are predicted.
@@ -72,7 +72,10 @@ def promising(members: list[Member], probe: Probe) -> list[Member]:
     if near is None:
         return [*others, *(each for each in dear if errors[each] <= _LEVEL * errors[best])]
     bar = probe.on_all(near)
-    if errors[best] > _HOPELESS * bar or (error := probe.on_all(best)) > _BEHIND * bar:
+    if errors[best] > _HOPELESS * bar:
+        return others
+    best = _polished(best) if errors[best] < bar else best
+    if (error := probe.on_all(best)) > _BEHIND * bar:
         return others
     if error > bar:
         return [*others, best]
@@ -80,6 +83,18 @@ def promising(members: list[Member], probe: Probe) -> list[Member]:
     if error < _AHEAD * bar and probe.data.batches is None:
         best = replace(best, pass_flops=_MORE_WORK * best.pass_flops)
     return [*(each for each in others if each is not near), best]
+
+
+def _polished(member: Member) -> Member:
+    """A few exact steps, if they can take in a fair share of the rows. Small groups miss what is faint but general."""
+    fit, policy = member.fit, member.scope.policy
+    # Each further family of a sum would cost as much again.
+    is_dear = sum(leaf.is_radial and leaf.reads == "numbers" for leaf in fit.spec.kernel.leaves()) != 1
+    if is_dear or policy.polished_share * fit.data.n_sites > policy.polished_sites:
+        return member
+    rows = representative(fit.data, policy.polished_sites, np.random.default_rng(member.scope.request.seed))
+    further = fit.continued(rows, _POLISHING_STEPS)
+    return replace(member, fit=replace(further, data=fit.data)) if further.is_learned else member
 
 
 def keeps_up(member: Member, other: Member, probe: Probe) -> bool:
