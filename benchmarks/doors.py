@@ -105,7 +105,7 @@ def commands():
             table(n_rows).to_csv(Path(folder, f"{n_rows}.csv"), index=False)
         table(2000, seed=1)[INPUTS].to_csv(Path(folder, "new.csv"), index=False)
         both("`inspect`", run("inspect", "{}.csv"))
-        both("`fit`, with its figure, workbook and report", run("fit", "{}.csv", "--force"))
+        both("`fit`, with its figure, workbook and report", run("fit", "{}.csv", "--y", "y", "--force"))
         both("`predict` 2,000 points", run("predict", "{}-fit/model.kfit", "new.csv", "--out", "out.csv", "--force"))
         both("`suggest`", run("suggest", "{}.csv", "--maximize", "y", "--force"))
 
