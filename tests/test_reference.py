@@ -15,7 +15,7 @@ import kernelfit
 reference = runpy.run_path(str(ROOT / "scripts/write_reference.py"))
 ENTRIES = dict(entry for module in reference["MODULES"] for entry in reference["entries"](module))
 # Users get these, and do not make them.
-RESULTS = ["Kernel", "Model", "Models", "Role", "Suggestions"]
+RESULTS = ["Curves", "Estimate", "Kernel", "Model", "Models", "Role", "Suggestions"]
 
 
 @pytest.mark.parametrize("name", ENTRIES)

@@ -10,9 +10,11 @@ from kernelfit.memory import require_library
 
 if TYPE_CHECKING:
     from kernelfit import likelihoods
-    from kernelfit.api import Model, Models, Suggestions, fit, load, read_table, solve, suggest
+    from kernelfit.api import Curves, Estimate, Model, Models, Suggestions, fit, load, read_table, solve, suggest
 
 __all__ = [
+    "Curves",
+    "Estimate",
     "InputError",
     "Model",
     "Models",

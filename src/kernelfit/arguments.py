@@ -26,6 +26,20 @@ def whole_number(option: str, value: object, least: int = 0) -> int:
     return int(value)
 
 
+def one_number(option: str, value: object) -> float:
+    if not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise InputError("not_number", name=Option(option), value=shown(value))
+    return float(value)
+
+
+def specification(low: object, high: object) -> tuple[float, float]:
+    """An end that is left out is open."""
+    found = limits([low, high])
+    if found is None or not found[0] < found[1] or found == (-math.inf, math.inf):
+        raise InputError("bad_specification", low=shown(low), high=shown(high))
+    return found
+
+
 def one_of(kind: Remark, value: object, known: Collection[str]) -> str:
     if not isinstance(value, str) or value not in known:
         raise unknown_name(kind, value, known)

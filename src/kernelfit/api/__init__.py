@@ -1,7 +1,20 @@
 """The Python interface: checks what users pass, and joins models to their files and figures."""
 
-from kernelfit.api.models import Model, Models, as_list, fit, load, solve
+from kernelfit.api.models import Curves, Model, Models, as_list, fit, load, solve
 from kernelfit.api.suggestions import Suggestions, suggest
+from kernelfit.model.estimate import Estimate
 from kernelfit.tables.reader import read_table
 
-__all__ = ["Model", "Models", "Suggestions", "as_list", "fit", "load", "read_table", "solve", "suggest"]
+__all__ = [
+    "Curves",
+    "Estimate",
+    "Model",
+    "Models",
+    "Suggestions",
+    "as_list",
+    "fit",
+    "load",
+    "read_table",
+    "solve",
+    "suggest",
+]

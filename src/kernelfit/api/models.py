@@ -8,29 +8,33 @@ import numpy as np
 
 from kernelfit import kernels
 from kernelfit.api import statements
-from kernelfit.arguments import PathLike, as_path, whole_number, words_in
+from kernelfit.api.questions import Questions
+from kernelfit.arguments import PathLike, as_path, one_of, whole_number, words_in
 from kernelfit.arrays import Array
 from kernelfit.data.columns import blanks_stated
-from kernelfit.data.frames import bounds_of
-from kernelfit.data.targets import Data, each_target
+from kernelfit.data.frames import Frame, bounds_of, label
+from kernelfit.data.targets import Data, each_sample, each_target
 from kernelfit.errors import InputError
 from kernelfit.files import Outputs
 from kernelfit.kernels import Kernel
 from kernelfit.kernels.category import with_categories
 from kernelfit.likelihoods.base import Likelihood, likelihood_named
 from kernelfit.model import plain
+from kernelfit.model.answers.difference import Difference, difference, shared_grid
+from kernelfit.model.answers.section import Section
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.findings import Findings
 from kernelfit.model.fitted import Fitted
 from kernelfit.solvers import planner
 from kernelfit.solvers.interface import TOLERANCE
+from kernelfit.words import Remark
 from kernelfit.words.shell import Printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Model(Fitted):
+class Model(Questions):
     """What `fit`, `solve` and `load` return for one target. It never changes.
 
     Examples
@@ -58,7 +62,7 @@ class Model(Fitted):
         _save([self], path, force)
 
     def summary(self, lang: str | None = None) -> str:
-        """The verdict and the model in plain words.
+        """The verdict, any cautions, the line, peaks or steps, and the method, in plain words.
 
         Parameters
         ----------
@@ -75,14 +79,14 @@ class Model(Fitted):
         >>> "straight-line" in model.summary("en")
         True
         """
-        from kernelfit.report import verdict
+        from kernelfit.report import results
 
-        return Printable("\n".join(verdict.sentences(self, words_in(lang))))
+        return Printable("\n".join(results.summary([self], words_in(lang))))
 
     def _repr_html_(self) -> str:
         from kernelfit.report import page
 
-        return page.notebook_view(self, words_in(None))
+        return page.notebook_view([self], words_in(None))
 
     def plot(self, path: PathLike | None = None, lang: str | None = None, *, force: bool = False) -> "Figure":
         """The figure of the fit.
@@ -104,13 +108,7 @@ class Model(Fitted):
         >>> figure.axes[0].get_xlabel()
         'x'
         """
-        from kernelfit.report import figures, style
-
-        figure = figures.fit_figure(self, words_in(lang))
-        if path is not None:
-            path = as_path(path)
-            Outputs([path], force=force).write({path: style.render(figure, style.format_of(path))})
-        return figure
+        return _plot([self], path, lang, force)
 
 
 class Models(Mapping[str, Model]):
@@ -126,7 +124,7 @@ class Models(Mapping[str, Model]):
     """
 
     def __init__(self, models: Iterable[Model]) -> None:
-        self._models = {model.target.name: model for model in models}
+        self._models = {model.label: model for model in models}
 
     def __getitem__(self, name: str) -> Model:
         return self._models[name]
@@ -149,14 +147,71 @@ class Models(Mapping[str, Model]):
         _save(list(self.values()), path, force)
 
 
+class Curves(Models):
+    """What `fit` returns with `by`: the `Models` of the samples, by their names. Its `plot` and `summary` cover all.
+
+    Examples
+    --------
+    >>> curves = kernelfit.fit([1, 2, 3, 4] * 2, [1, 2.1, 2.9, 4, 2, 3.9, 6.1, 8], "linear", by=[*"aaaabbbb"])
+    >>> {name: round(curve.line.slopes["x"].value) for name, curve in curves.items()}
+    {'a': 1, 'b': 2}
+    """
+
+    def difference(self, first: str, second: str, X: Any = None, level: float = 0.95) -> "Difference":
+        """How far one curve lies above another.
+
+        Parameters
+        ----------
+        first, second : str
+            The samples. The difference is the first less the second.
+        X : array-like or frame, optional
+            Where. By default all along the range in which both were measured.
+        level : float
+
+        Returns
+        -------
+        Difference
+            The arrays `x`, `mean`, `lower` and `upper`.
+
+        Examples
+        --------
+        >>> curves = kernelfit.fit([1, 2, 3, 4] * 2, [1, 2.1, 2.9, 4, 2, 3.9, 6.1, 8], "linear", by=[*"aaaabbbb"])
+        >>> curves.difference("b", "a", [3]).mean.round().tolist()
+        [3.0]
+        """
+        one, other = (Section.of(self[one_of(Remark("a_sample"), label(each), self)]) for each in (first, second))
+        found = difference(one, other, shared_grid(one, other) if X is None else one.model.encode(X)[:, 0], level)
+        return found._replace(x=one.column.decode(found.x))
+
+    def summary(self, lang: str | None = None) -> str:
+        from kernelfit.report import results
+
+        return Printable("\n".join(results.summary(list(self.values()), words_in(lang))))
+
+    def plot(self, path: PathLike | None = None, lang: str | None = None, *, force: bool = False) -> "Figure":
+        return _plot(list(self.values()), path, lang, force)
+
+    def _repr_html_(self) -> str:
+        from kernelfit.report import page
+
+        return page.notebook_view(list(self.values()), words_in(None))
+
+
 def solve(
-    X: Any, y: Any, kernel: Kernel | str, ridge: float, solver: str = "auto", *, tolerance: float = TOLERANCE
+    X: Any,
+    y: Any,
+    kernel: Kernel | str,
+    ridge: float,
+    solver: str = "auto",
+    *,
+    by: Any = None,
+    tolerance: float = TOLERANCE,
 ) -> Model | Models:
     """The textbook model: (K + ridge I) c = y. Nothing is learned, centred or scaled.
 
     Parameters
     ----------
-    X, y, solver, tolerance
+    X, y, solver, by, tolerance
         As for `fit`.
     kernel : Kernel or str
         A parameter that it leaves out counts as its default.
@@ -188,7 +243,8 @@ def solve(
 
     if bounds_of(y) is not None:
         raise InputError("plain_bounds")
-    return _for_each(one, each_target(X, y))
+    X, samples = statements.samples(X, by)
+    return _for_each(one, each_target(X, y), samples)
 
 
 def fit(
@@ -199,6 +255,7 @@ def fit(
     solver: str = "auto",
     seed: int = 0,
     *,
+    by: Any = None,
     bounds: tuple[float | None, float | None] | None = None,
     errors: Any = None,
     groups: Any = None,
@@ -228,6 +285,8 @@ def fit(
         "auto", "dense", "state_space", "wiener", "fourier", "primal", "cg", "low_rank" or "neighbours".
     seed : int
         For the folds, and for the rows that a large table is learned from.
+    by : str or array-like, optional
+        The name of each row's sample, or the column of X that holds those. Each sample gets a curve of its own.
     bounds : (low, high), optional
         Limits that the target cannot pass. Either may be None.
     errors : float or array-like, optional
@@ -252,7 +311,7 @@ def fit(
 
     Returns
     -------
-    Model, or Models if y has several columns
+    Model, or Models if y has several columns, or Curves with `by`
 
     Examples
     --------
@@ -272,6 +331,7 @@ def fit(
         noise = noise.stating(reading=plain.checked_ridge(ridge))
     request = Request(chosen, noise, solver=solver, seed=whole_number("seed", seed), tolerance=tolerance)
     request = replace(request, keep_all=bool(keep_all), direction=statements.direction(monotone))
+    X, samples = statements.samples(X, by)
     targets = each_target(X, y, errors, groups, bounds_of(y) if censored is None else censored, blanks_stated(blank))
     logged = statements.logged_names(log, targets)
 
@@ -281,7 +341,7 @@ def fit(
         own = replace(request, bounds=limits, log_inputs=inputs, log_target=data.target.name in logged)
         return _opened(fitted(own, data))
 
-    return _for_each(one, targets)
+    return _for_each(one, targets, samples)
 
 
 def as_list(models: Model | Models) -> list[Model]:
@@ -297,7 +357,7 @@ def load(path: PathLike) -> Model | Models:
 
     Returns
     -------
-    Model, or Models if it has several targets
+    Model, or Models if it has several targets, or Curves if it has several samples
 
     Examples
     --------
@@ -315,16 +375,31 @@ def _opened(model: Fitted) -> Model:
     return replace(Model(**stored), parts=tuple(map(_opened, model.parts)))
 
 
-def _for_each(one: Callable[[Data], Model], targets: list[Data]) -> Model | Models:
+def _for_each(one: Callable[[Data], Model], targets: list[Data], samples: Frame | None) -> Model | Models:
     models = []
-    for data in targets:
+    for sample, data in [((), each) for each in targets] if samples is None else each_sample(targets, samples):
         try:
-            models.append(one(data))
+            model = one(data)
         except InputError as error:
+            if sample:
+                raise InputError("of_sample", name=sample[1], message=error.remark) from None
             if len(targets) == 1:
                 raise
             raise InputError("of_target", name=data.target.name, message=error.remark) from None
+        parts = tuple(replace(part, findings=replace(part.findings, sample=sample)) for part in model.parts)
+        models.append(replace(model, findings=replace(model.findings, sample=sample), parts=parts) if sample else model)
     return _one_or_several(models)
+
+
+def _plot(models: Sequence[Fitted], path: PathLike | None, lang: str | None, force: bool) -> "Figure":
+    from kernelfit.report import figures, style
+    from kernelfit.report.subject import Subject
+
+    figure = figures.fit_figure(Subject(models, words_in(lang)))
+    if path is not None:
+        path = as_path(path)
+        Outputs([path], force=force).write({path: style.render(figure, style.format_of(path))})
+    return figure
 
 
 def _save(models: list[Fitted], path: PathLike, force: bool) -> None:
@@ -336,7 +411,7 @@ def _save(models: list[Fitted], path: PathLike, force: bool) -> None:
 
 def _one_or_several(models: Iterable[Model]) -> Model | Models:
     found = list(models)
-    return found[0] if len(found) == 1 else Models(found)
+    return Curves(found) if found[0].findings.sample else found[0] if len(found) == 1 else Models(found)
 
 
 def _side_by_side(pairs: list[tuple[Array, Array]]) -> tuple[Array, Array]:

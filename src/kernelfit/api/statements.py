@@ -1,8 +1,11 @@
 """What users state about a model, checked against their table."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from kernelfit.arguments import one_of
+from kernelfit.data.frames import Frame, as_frame, matching
+from kernelfit.data.partitions import is_lazy
 from kernelfit.data.targets import Data
 from kernelfit.errors import InputError, unknown_name
 from kernelfit.words import Remark
@@ -32,3 +35,16 @@ def logged_names(log: str | Sequence[str] | None, targets: Sequence[Data]) -> li
         if targets[0].stream is not None and name != targets[0].target.name:
             raise InputError("dask_log", name=name)
     return names
+
+
+def samples(X: Any, by: Any) -> tuple[Any, Frame | None]:
+    """The inputs without any column that `by` names, and the column of the samples' names."""
+    if by is None:
+        return X, None
+    if is_lazy(X):
+        raise InputError("dask_by")
+    inputs = dict(as_frame(X, "X", blanks=True))
+    if isinstance(by, str):
+        name = one_of(Remark("a_column_in", source="X"), by, inputs)
+        return {key: values for key, values in inputs.items() if key != name}, {name: inputs[name]}
+    return X, matching(by, "sample", len(next(iter(inputs.values()))), mixed=True)

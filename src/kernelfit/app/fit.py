@@ -10,11 +10,11 @@ import numpy as np
 from nicegui import events, ui
 
 from kernelfit import api, storage
-from kernelfit.app import widgets
+from kernelfit.app import questions, widgets
 from kernelfit.app.guard import MOST_UPLOAD_BYTES
 from kernelfit.app.session import Tab
 from kernelfit.errors import InputError
-from kernelfit.report import bundle, panels, results, verdict, workbook
+from kernelfit.report import bundle, panels, ranking, results, verdict, workbook
 from kernelfit.report.predictions import Prediction
 from kernelfit.report.results import Results
 from kernelfit.report.style import RED
@@ -112,27 +112,34 @@ class FitTab(Tab):
         ]
         command = quoted(["kernelfit", "fit", session.name, *roles, *session.options.flags()])
 
-        def work() -> api.Model:
+        def work() -> tuple[api.Model, Results]:
             (model,) = api.as_list(api.fit(table.inputs, table.targets, censored=table.censored))
             # What the verdict needs is worked out here, off the page's own thread.
-            model.summary()
-            return model
+            found = Results([model], table, command, self.words)
+            found.sentences(model), found.topics
+            return model, found
 
-        if (model := await session.run(work)) is not None:
-            session.model, session.results = model, Results([model], table, command, self.words)
+        if (done := await session.run(work)) is not None:
+            session.model, session.results = done
             await session.redraw()
 
     def _outcome(self, found: Results, model: api.Model) -> None:
         words = self.words
-        found = Results(found.models, found.table, found.command, words)
-        headline, *rest = found.sentences(model)
+        found = found if found.words == words else Results(found.models, found.table, found.command, words)
+        headline, *rest = verdict.trust(model, words)
         with ui.column().classes(
             "w-full gap-1 p-4 verdict " + ("bg-blue-50" if model.cv.beats_the_mean else "bg-orange-100")
         ):
             ui.label(headline).classes("text-xl font-bold")
             ui.label(" ".join(rest))
+        for caution in verdict.cautions(model, words, found.table.rows):
+            ui.label(caution).classes("w-full p-3 bg-orange-100 caution")
         self._chart(found, model)
+        widgets.topics(found.topics[found.subjects[0]], words)
         self._prediction(model)
+        questions.show(self.session, found.subjects[0])
+        widgets.heading(words("report_method"))
+        ui.label(" ".join(verdict.method(model, words))).classes("method")
         widgets.heading(words("app_download"))
         makers: dict[str, Callable[[], bytes]] = {
             "results.xlsx": lambda: workbook.workbook_bytes(found),
@@ -147,18 +154,16 @@ class FitTab(Tab):
             ui.button(words("app_copy"), on_click=lambda: ui.clipboard.write(found.command)).props(
                 "flat no-caps no-wrap"
             )
-        widgets.heading(words("sheet_ranking"))
-        widgets.table(*verdict.ranking_table(model.ranking, words), page=6)
+        with ui.expansion(words("sheet_ranking")).props("dense").classes("w-full"):
+            ui.label(" ".join(ranking.explanation(model, words)))
+            widgets.table(*ranking.table(model, words), page=6)
 
     def _chart(self, found: Results, model: api.Model) -> None:
         words, column = self.words, model.inputs[0]
         if panels.is_curve(model):
             x, y, series = widgets.along(column, model.points[:, 0]), model.measured, []
-            for _, curve in panels.curves_of(model, words):
-                points = panels.curve_points(curve)
-                series += widgets.curve_with_band(
-                    widgets.along(column, points[:, 0]), curve.ensemble.predictive(points)
-                )
+            for curve in found.subjects[0].curves:
+                series += widgets.curve_with_band(widgets.along(column, curve.section.grid), curve.section.on_grid)
         else:
             x, y, series = model.measured, model.validation.mean, [widgets.against_measured(model.measured)]
         shown = panels.shown_rows(model, np.flatnonzero(np.isfinite(y)))

@@ -14,6 +14,7 @@ from kernelfit.model.fitted import Fitted
 from kernelfit.model.predictive import PredictiveDistribution
 from kernelfit.report.panels import is_curve
 from kernelfit.report.style import BLUE, INK, SKY
+from kernelfit.report.topic import Topic
 from kernelfit.words import Words
 
 Series = dict[str, Any]
@@ -43,6 +44,15 @@ def table(
     marked = "{'bg-orange-200 skipped': props.row.marked.includes(props.col.name)}"
     cell = '<q-td :props="props" :class="' + marked + '">{{ props.value }}</q-td>'
     shown.add_slot("body-cell", cell)
+
+
+def topics(found: Sequence[Topic], words: Words) -> None:
+    for topic in found:
+        with ui.column().classes(f"w-full gap-1 topic-{topic.key}"):
+            heading(topic.title)
+            if topic.records:
+                table(topic.header(words), topic.rows(words))
+            ui.label(" ".join(topic.notes)).classes("text-sm text-gray-600")
 
 
 def fit_chart(model: Fitted, words: Words, series: list[Series]) -> ui.echart:

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 import kernelfit
-from kernelfit.cli import fit, inspect, kernels, matrix, page, predict, suggest, terminal
-from kernelfit.cli.options import reads_tables
+from kernelfit.cli import ask, fit, inspect, kernels, matrix, page, predict, suggest, terminal
+from kernelfit.cli.options import TakingLists, reads_tables
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
 
@@ -24,8 +24,8 @@ def _overview(
     """The right curve through your measurements, with honest error bars."""
 
 
-for _command in (fit.fit, predict.predict, inspect.inspect, matrix.matrix, suggest.suggest, suggest.space):
-    app.command(cls=suggest.TakingLists if _command is suggest.suggest else None)(reads_tables(_command))
+for _command in (fit.fit, predict.predict, ask.ask, inspect.inspect, matrix.matrix, suggest.suggest, suggest.space):
+    app.command(cls=TakingLists)(reads_tables(_command))
 app.command()(kernels.kernels)
 app.command()(page.app)
 

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,11 +11,12 @@ import numpy as np
 import typer
 
 import kernelfit
-from kernelfit.arrays import Array
 from kernelfit.cli import options, terminal
 from kernelfit.files import Outputs
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from kernelfit.api import Model
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -49,8 +51,14 @@ def command(
     (model,) = as_list(kernelfit.solve(table.inputs, table.targets, choice.kernel, choice.ridge))
     points = np.linspace(x.min(), x.max(), int(np.clip(4 * len(x), 400, 4000)) + 1)
     curve = model.ensemble.mean(points[:, None])
+
+    def draw(figure: "Figure") -> None:
+        from kernelfit.report import figures
+
+        figures.classic_figure(figure, model, points, curve, choice.width)
+
     if save:
-        outputs.write({save: _figure(save, model, points, curve)})
+        outputs.write({save: _figure(save, draw)})
     notes = [*choice.notes, *model.diagnostics.notes]
     if json:
         for text in notes:
@@ -64,7 +72,7 @@ def command(
     print(*notes, _numbers(model), sep="\n")
     if save:
         print(f"The figure is in {save}.")
-    if not _show(model, points, curve) and not save:
+    if not _show(draw) and not save:
         print("No window was opened, for lack of a display or a terminal. To keep the figure, add --save figure.png.")
     print("End: kernel ridge regression with a Gaussian kernel")
 
@@ -83,23 +91,21 @@ def _numbers(model: "Model") -> str:
     return "\n".join([*lines, *(f"{i:>5} {column.show(x, 8):>20} {c:>20.10g}" for i, (x, c) in pairs), ""])
 
 
-def _figure(path: Path, model: "Model", points: Array, curve: Array) -> bytes:
+def _figure(path: Path, draw: Callable[["Figure"], None]) -> bytes:
     from matplotlib.figure import Figure
 
-    from kernelfit.report import figures, style
+    from kernelfit.report import style
 
     figure = Figure(figsize=_SIZE, layout="constrained")
-    figures.classic_figure(figure, model, points, curve)
+    draw(figure)
     return style.render(figure, style.format_of(path))
 
 
-def _show(model: "Model", points: Array, curve: Array) -> bool:
+def _show(draw: Callable[["Figure"], None]) -> bool:
     """Keep the window alive until Enter is pressed or it is closed. False if there can be no window."""
     if not (sys.stdin and sys.stdin.isatty()):
         return False
     from matplotlib import pyplot
-
-    from kernelfit.report import figures
 
     try:
         figure = pyplot.figure("Kernel ridge regression", figsize=_SIZE, layout="constrained")
@@ -107,7 +113,7 @@ def _show(model: "Model", points: Array, curve: Array) -> bool:
         return False
     if figure.canvas.required_interactive_framework is None:
         return False
-    figures.classic_figure(figure, model, points, curve)
+    draw(figure)
     done = threading.Event()
 
     def wait_for_enter(keyboard: int) -> None:

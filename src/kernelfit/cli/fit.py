@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from kernelfit.model.findings import Candidate
     from kernelfit.model.fitted import Fitted
     from kernelfit.report.results import Results
+    from kernelfit.report.subject import Subject
     from kernelfit.tables.table import Table
 
-_RANKED = 8
+_RANKED, _LONGEST_KERNEL = 5, 200
 
 
 def fit(
@@ -28,6 +29,7 @@ def fit(
     reading: Options,
     x: options.Inputs = None,
     y: options.Targets = None,
+    by: options.By = None,
     category: options.Categories = None,
     blank: options.Blank = None,
     kernel: Annotated[
@@ -83,11 +85,15 @@ def fit(
         raise InputError("plain_learns_nothing")
     if increasing and decreasing:
         raise InputError("both_directions")
-    outputs = Outputs([folder / name for name in bundle.file_names(len(y or [None]), figure)], [data], force)
+    outputs = Outputs(
+        [folder / name for name in bundle.file_names(1 if by else len(y or [None]), figure)], [data], force
+    )
 
     def fitted(inputs: Any, targets: Any, **more: Any) -> list[api.Model]:
         if plain and ridge is not None:
-            return api.as_list(api.solve(inputs, targets, kernel, ridge, solver, tolerance=tolerance))
+            return api.as_list(
+                api.solve(inputs, targets, kernel, ridge, solver, by=more.get("by"), tolerance=tolerance)
+            )
         return api.as_list(
             api.fit(
                 inputs,
@@ -110,17 +116,22 @@ def fit(
         if scheduler or data.is_dir():
             if errors or group:
                 raise InputError("dask_errors")
+            if by:
+                raise InputError("dask_by")
             if category or blank:
                 raise InputError("dask_blanks")
             table, models = _on_cluster(data, x or (), y or (), scheduler, partial(fitted, log=log))
             terminal.note_reading(table, words)
         else:
             table = api.read_table(
-                data, x, y, errors=errors, group=group, category=category, blank=blank, **asdict(reading)
+                data, x, y, by=by, errors=errors, group=group, category=category, blank=blank, **asdict(reading)
             )
             table = table.without_bounds().without_blanks() if plain else table
             terminal.note_reading(table, words)
-            logged = [field.name for field in table.sheet.find(log or ())]
+            logged = [
+                name if name in (*table.inputs, *table.targets) else table.sheet.find([name])[0].name
+                for name in log or ()
+            ]
             models = fitted(
                 table.inputs,
                 table.targets,
@@ -128,8 +139,9 @@ def fit(
                 groups=table.groups,
                 censored=table.censored,
                 log=logged,
+                by=by and list(table.inputs)[-1],
             )
-        found = results.Results(models, table, terminal.command_line(), words)
+        found = results.Results(models, table, terminal.command_line(), words, kernel == "auto")
         files = {folder / name: content for name, content in bundle.result_files(found, figure).items()}
     outdated = set(bundle.figures_in(folder)) - set(files)
     left = set(outputs.write(files, outdated))
@@ -138,10 +150,19 @@ def fit(
             terminal.note(words(key, files=sorted(path.name for path in paths)))
     if json:
         described = [_described(found, model) for model in models]
-        terminal.print_json({**described[0], "skipped": terminal.skipped(table, words), "models": described})
+        for own, topics in zip(described, found.topics.values(), strict=False):
+            own["answers"] = {topic.key: topic.described() for topic in topics}
+        terminal.print_json(
+            {
+                **described[0],
+                "rows": len(table) if by else models[0].n_rows,
+                "skipped": terminal.skipped(table, words),
+                "models": described,
+            }
+        )
     else:
-        for model in models:
-            _show(found, model)
+        for subject in found.subjects:
+            _show(found, subject)
     terminal.note(words("wrote", files=words.join([path.name for path in files]), folder=folder))
 
 
@@ -163,6 +184,7 @@ def _described(results: "Results", model: "Fitted") -> dict[str, Any]:
         "rows": model.n_rows,
         "inputs": [column.name for column in model.inputs],
         "target": model.target.name,
+        "sample": model.label if model.findings.sample else None,
         "kernel": str(model.kernel),
         "ridge": model.ridge,
         "solver": model.diagnostics.solver,
@@ -193,13 +215,29 @@ def _ranked(line: "Candidate") -> dict[str, Any]:
     }
 
 
-def _show(results: "Results", model: "Fitted") -> None:
-    from kernelfit.report import verdict
+def _show(found: "Results", subject: "Subject") -> None:
+    from kernelfit.report import ranking, results
 
-    words = results.words
-    headline, *rest = results.sentences(model)
-    facts = {"kernel": f"{model.kernel:.4g}", "ridge": f"{model.ridge:.3g}", "solver": model.diagnostics.solver}
+    words, model = found.words, subject.model
+    headline, *rest = results.trust(subject)
     terminal.print_lines("", headline, style="bold")
-    terminal.print_lines(*rest, "", *(f"{words(key)}: {value}" for key, value in facts.items()), "")
+    terminal.print_lines(*rest, "")
+    if cautions := results.cautions(subject, found.table.rows):
+        terminal.print_lines(*cautions, "", style="yellow")
+    if topics := found.topics[subject]:
+        terminal.print_topics(topics, words)
+        terminal.print_lines("")
+    terminal.print_lines(words("report_method"), style="bold")
+    terminal.print_lines(*results.method(subject), "")
+    if len(subject.models) > 1:
+        return
+    kernel = (
+        text
+        if len(text := f"{model.kernel:.4g}") <= _LONGEST_KERNEL
+        else words("see_report", name=model.kernel.label(words))
+    )
+    facts = {"kernel": kernel, "ridge": f"{model.ridge:.3g}", "solver": model.diagnostics.solver}
+    terminal.print_lines(*(f"{words(key)}: {value}" for key, value in facts.items()), "")
     if len(model.ranking) > 1:
-        terminal.print_table(*verdict.ranking_table(model.ranking[:_RANKED], words))
+        terminal.print_table(*ranking.table(model, words, _RANKED))
+        terminal.print_lines(*ranking.explanation(model, words)[1:], style="dim")

@@ -1,12 +1,17 @@
 """kernelfit inspect"""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from kernelfit.cli import options, terminal
 from kernelfit.tables.options import Options
 
 if TYPE_CHECKING:
+    from kernelfit.data.columns import Column
     from kernelfit.data.frames import Frame
+    from kernelfit.model.fitted import Fitted
+    from kernelfit.words import Words
 
 _SKIPPED_ROWS = 1000
 
@@ -16,20 +21,30 @@ def inspect(
     reading: Options,
     x: options.Inputs = None,
     y: options.Targets = None,
+    by: options.By = None,
     category: options.Categories = None,
     blank: options.Blank = None,
     lang: options.Language = None,
     json: options.Json = False,
 ) -> None:
-    """Show what is understood of a file, and which rows would be left out."""
+    """Show what is understood of a file, and which rows would be left out. Of a model, its inputs and scores."""
+    from kernelfit import storage
     from kernelfit.report import results
+    from kernelfit.tables.samples import for_curves
     from kernelfit.tables.sheet import open_sheet
     from kernelfit.tables.table import TargetNeeded, for_fitting, points_only
 
+    if storage.is_model(data):
+        _show_models(storage.read(data), terminal.words(lang), json)
+        return
     words, sheet = terminal.words(lang), open_sheet(data, reading, [*(x or ()), *(y or ())])
     sheet = sheet.with_categories(category or ())
     try:
-        table = for_fitting(sheet, x or (), y or (), blank_is_zero=bool(blank))
+        table = (
+            for_curves(sheet, by, x or (), y or (), (), None)
+            if by
+            else for_fitting(sheet, x or (), y or (), blank_is_zero=bool(blank))
+        )
     except TargetNeeded as question:
         table = points_only(sheet, x or ())
         terminal.note(question.say(words))
@@ -46,13 +61,42 @@ def inspect(
         terminal.print_lines(words("skip_heading", count=len(table.skipped)), *rows)
 
 
+def _show_models(models: Sequence["Fitted"], words: "Words", json: bool) -> None:
+    from kernelfit.report import results, verdict
+
+    if json:
+        described = [
+            {
+                "rows": model.n_rows,
+                "inputs": list(map(_column, model.inputs)),
+                "target": _column(model.target),
+                "sample": model.label if model.findings.sample else None,
+                "kernel": str(model.kernel),
+                "ridge": model.ridge,
+                "solver": model.diagnostics.solver,
+                "cv": asdict(model.cv),
+                "summary": verdict.sentences(model, words),
+            }
+            for model in models
+        ]
+        terminal.print_json({**described[0], "skipped": [], "models": described})
+        return
+    for model in models:
+        terminal.print_lines(words("inspect_model", name=model.label, rows=model.n_rows), style="bold")
+        roles = [*(("input", column) for column in model.inputs), ("target", model.target)]
+        rows = ([column.name, words(f"role_{role}"), *results.kind_and_range(column, words)] for role, column in roles)
+        terminal.print_table(list(map(words, ("column", "role", "kind", "range"))), rows)
+        terminal.print_lines(*verdict.trust(model, words), *verdict.method(model, words), "")
+
+
 def _described(frame: "Frame") -> list[dict[str, Any]]:
     from kernelfit.data.columns import Column
 
-    found = []
-    for column in (Column.of(name, values) for name, values in frame.items()):
-        ends = {"number": (column.low, column.high), "category": (None, None)}.get(column.kind)
-        low, high = ends or (column.show(column.low), column.show(column.high))
-        levels = {"levels": column.levels} if column.levels else {}
-        found.append({"name": column.name, "kind": column.kind, "min": low, "max": high, **levels})
-    return found
+    return [_column(Column.of(name, values)) for name, values in frame.items()]
+
+
+def _column(column: "Column") -> dict[str, Any]:
+    ends = {"number": (column.low, column.high), "category": (None, None)}.get(column.kind)
+    low, high = ends or (column.show(column.low), column.show(column.high))
+    levels = {"levels": column.levels} if column.levels else {}
+    return {"name": column.name, "kind": column.kind, "min": low, "max": high, **levels}

@@ -2,11 +2,13 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from kernelfit.tables.options import STATED, Options
 
@@ -27,6 +29,36 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and no
 Language = Annotated[str | None, typer.Option("--lang", metavar="en|ja", help="By default, the locale's language.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not kernelfit's own, unchanged output.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
+
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="The model.kfit that a fit wrote.")]
+Specification = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="LOW HIGH", help="The chance that a new measurement is within these; inf for no limit."),
+]
+By = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COL", help="A curve for each sample in this column. For x, y side by side: pairs, or columns."
+    ),
+]
+BETWEEN = "\0"
+
+
+class TakingLists(TyperCommand):
+    """Typer's options take a fixed number of words. So those of --at-most are joined, and other flags repeated."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        found: list[str] = []
+        for word in args:
+            flag = found[-2] if len(found) > 1 else ""
+            if flag == "--at-most" and not word.startswith("-"):
+                found[-1] += BETWEEN + word
+            elif flag in ("--at", "--inverse") and re.match(r"[^-].*[=＝]|-?\.?\d", word) and not Path(word).is_file():
+                found += [flag, word]
+            else:
+                found.append(word)
+        return super().parse_args(ctx, found)
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from numpy.typing import NDArray
-from typer.core import TyperCommand
 
 from kernelfit.cli import options, terminal
 from kernelfit.files import Outputs
@@ -16,21 +15,6 @@ from kernelfit.words import Remark, Words
 if TYPE_CHECKING:
     from kernelfit.experiments.plan import Plan
     from kernelfit.tables.table import Table
-
-_BETWEEN = "\0"
-
-
-class TakingLists(TyperCommand):
-    """Typer's options take a fixed number of words, so those after --at-most are joined into one."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        joined: list[str] = []
-        for word in args:
-            if joined[-2:-1] == ["--at-most"] and not word.startswith("-"):
-                joined[-1] += _BETWEEN + word
-            else:
-                joined.append(word)
-        return super().parse_args(ctx, joined)
 
 
 def suggest(
@@ -90,7 +74,7 @@ def suggest(
     words = terminal.words(lang)
     goals = [(name, Goal.of(way)) for way, names in (("max", maximize), ("min", minimize)) for name in names or ()]
     goals += [Goal.parse(text) for text in (*(target or ()), *(limit or ()))]
-    sets = [at_most_of(*text.split(_BETWEEN)) for text in at_most or ()]
+    sets = [at_most_of(*text.split(options.BETWEEN)) for text in at_most or ()]
     said = Brief(goals, x or (), category or (), bool(blank), constraint or (), sets, same or (), count, mixture)
     out = spreadsheet.checked_name(out or Path(_next_name(data)))
     outputs = Outputs([out, out.with_suffix(".png")], [data, candidates, space], force)

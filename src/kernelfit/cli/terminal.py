@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.console import Console
+from rich.text import Text
 
 from kernelfit import progress
 from kernelfit.arguments import words_in
@@ -25,10 +26,13 @@ from kernelfit.words import Door, Remark, Words
 from kernelfit.words.shell import output_encoding, printable, quoted, unprintable
 
 if TYPE_CHECKING:
+    from kernelfit.report.topic import Topic
     from kernelfit.tables.table import Table
 
 # Work that ends sooner than this shows no progress bar.
 _PATIENCE = 1.0
+# In characters. A longer line is broken at the second number, even where no terminal would do that.
+_LONGEST_LINE, _WRAPPED_LINE = 250, 120
 
 
 def words(language: str | None, door: Door = "cli") -> Words:
@@ -47,7 +51,7 @@ def note(text: str) -> None:
 def note_reading(table: "Table", words: Words) -> None:
     from kernelfit.report.results import reading
 
-    note("\n".join(reading(table, words)))
+    note("\n".join(map(_wrapped, reading(table, words))))
     note_skipped(table, words)
 
 
@@ -76,7 +80,22 @@ def print_data(text: str) -> None:
 
 def print_lines(*lines: str, style: str | None = None) -> None:
     with _printing():
-        console().print(*map(printable, lines), sep="\n", style=style)
+        console().print(*(_wrapped(printable(line)) for line in lines), sep="\n", style=style)
+
+
+def _wrapped(line: str) -> str:
+    if len(line) <= _LONGEST_LINE:
+        return line
+    return "\n".join(part.plain.rstrip() for part in Text(line).wrap(console(), _WRAPPED_LINE))
+
+
+def print_topics(topics: Sequence["Topic"], words: Words, level: float = 0.95) -> None:
+    for topic in topics:
+        print_lines(topic.title, style="bold")
+        if topic.records:
+            print_table(topic.header(words), topic.rows(words), spaced=False)
+        print_lines(*topic.notes, "", style="dim")
+    print_lines(words("answer_intervals", level=level) if topics else words("answer_nothing"), style="dim")
 
 
 @contextmanager
@@ -91,9 +110,8 @@ def _printing() -> Iterator[None]:
         raise
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], spaced: bool = True) -> None:
     from rich.table import Column, Table
-    from rich.text import Text
 
     table = Table(*(Column(Text(printable(title)), overflow="fold") for title in header), box=None, pad_edge=False)
     for row in rows:
@@ -102,7 +120,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     if not screen.is_terminal:
         screen.width = 240
     with _printing():
-        screen.print(table, "", soft_wrap=False)
+        screen.print(table, *([""] if spaced else []), soft_wrap=False)
 
 
 def command_line() -> str:

@@ -32,9 +32,12 @@ Blanks = Literal["refused", "unknown", "zero"]
 
 # Among so many inputs nearly every new row passes some range, so it must do that by this share of the range.
 _WIDE, _WIDE_SLACK = 40, 0.5
+_CELSIUS, ZERO_CELSIUS = re.compile(r"℃|[°º] ?C|deg\.? ?C|celsius|\(C\)", re.IGNORECASE), 273.15
+# Values span decades if their ends are the first factor apart, and their middle nine tenths the second.
+_DECADES, _MIDDLE_DECADES = 100, 30
 _EPOCH = np.datetime64(0, "us")
 _DAY, _SECOND = np.timedelta64(86_400_000_000, "us"), np.timedelta64(1_000_000, "us")
-_SECONDS = {"year": 365.25 * 86400, "day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
+SECONDS = {"year": 365.25 * 86400, "day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,10 @@ class Column:
     @property
     def span(self) -> float:
         return self.high - self.low
+
+    @property
+    def is_celsius(self) -> bool:
+        return bool(_CELSIUS.search(self.name))
 
     def encode(self, values: NDArray[Any]) -> Array:
         """A category may be spelt another way. An unseen one becomes -1."""
@@ -120,11 +127,11 @@ class Column:
         """A distance along this column, such as a period, with a unit if one is known."""
         if self.kind == "number":
             # A column that is simply called "year" or "month" names its own unit.
-            unit = self.name.lower() if self.name.lower() in (*_SECONDS, "month", "week", "年", "月", "日") else ""
+            unit = self.name.lower() if self.name.lower() in (*SECONDS, "month", "week", "年", "月", "日") else ""
             return f"{significant(length)} {unit}".strip()
-        seconds = length * (_SECONDS["day"] if self.kind == "date" else 1)
-        unit = next((unit for unit, size in _SECONDS.items() if seconds > 0.9 * size), "second")
-        amount = significant(seconds / _SECONDS[unit])
+        seconds = length * (SECONDS["day"] if self.kind == "date" else 1)
+        unit = next((unit for unit, size in SECONDS.items() if seconds > 0.9 * size), "second")
+        amount = significant(seconds / SECONDS[unit])
         return words(f"unit_{unit}", amount=amount, s="" if amount == "1.00" else "s")
 
 
@@ -133,6 +140,16 @@ def blanks_stated(blank: str | None) -> Blanks:
         return "unknown"
     one_of(Remark("a_blank"), blank, ["zero"])
     return "zero"
+
+
+def spans_decades(column: Column, values: Array) -> bool:
+    """Whether a log scale shows them better. They may start with zeros, as standards do with a blank."""
+    values = values[:: len(values) // 20_000 + 1]
+    positive = values[values > 0]
+    if column.kind != "number" or column.low < 0 or len(positive) < max(len(values) / 2, 4):
+        return False
+    least, low, middle, high, most = np.quantile(positive, [0, 0.05, 0.5, 0.95, 1])
+    return bool(most >= _DECADES * least and high >= _MIDDLE_DECADES * low and middle < 0.15 * most)
 
 
 def spans_of(columns: Sequence[Column]) -> Array:

@@ -99,3 +99,9 @@ def _differ_in_meaning(other: str, usual: str) -> bool:
     if _FORMULA.fullmatch(usual):
         return bool(_FORMULA.fullmatch(other))
     return usual not in (usual.lower(), usual.upper(), usual.capitalize(), usual.title())
+
+
+def naturally(label: str) -> list[tuple[float, str]]:
+    """For sorting, so that 5 °C comes before 25 °C."""
+    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", label)
+    return [(float(part), "") if k % 2 else (0.0, part.casefold()) for k, part in enumerate(parts)]

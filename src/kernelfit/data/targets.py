@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from kernelfit.arrays import Array, Indices, number_rows
+from kernelfit.arrays import Array, Indices, members_of, number_rows
 from kernelfit.data import columns, frames
 from kernelfit.data.columns import Blanks, Column
+from kernelfit.data.labels import naturally
 from kernelfit.data.outcomes import Outcomes
 from kernelfit.data.partitions import is_lazy
 from kernelfit.data.stream import Stream
 from kernelfit.errors import InputError
+
+_MOST_SAMPLES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,9 @@ class Data:
         rows = places if self.rows is None else self.rows[places]
         errors = None if self.errors is None else self.errors[places]
         censored = self.censored[places] if self.censored is not None and self.censored[places].any() else None
-        return Data(inputs, points, target, measured, self.named, len(places), rows, errors, censored=censored)
+        batches = None if self.batches is None else number_rows(self.batches[places, None].astype(np.float64))
+        own = inputs, points, target, measured, self.named, len(places), rows, errors, batches
+        return Data(*own, censored=censored, outcomes=self.outcomes)
 
 
 def each_target(
@@ -80,6 +85,21 @@ def each_target(
         data = replace(data, outcomes=words.get(name))
         found.append(replace(data, censored=side[chosen]) if side is not None and side[chosen].any() else data)
     return found
+
+
+def each_sample(targets: list[Data], samples: frames.Frame) -> list[tuple[tuple[str, ...], Data]]:
+    """In the natural order of their names, each with the name of the column and its own."""
+    data, (name, values) = targets[0], next(iter(samples.items()))
+    if len(targets) > 1 or len(samples) > 1 or len(data.inputs) != 1 or data.inputs[0].levels:
+        raise InputError("by_one_curve", names=[column.name for column in data.inputs][:20])
+    if (blanks := frames.is_blank(values)).any():
+        raise InputError("frame_missing", name=name, row=blanks.argmax())
+    distinct, codes = np.unique(values, return_inverse=True)
+    if len(distinct) > _MOST_SAMPLES:
+        raise InputError("by_too_many", name=name, count=len(distinct), most=_MOST_SAMPLES)
+    names = distinct.astype(str).tolist() if distinct.dtype.kind in "mM" else list(map(frames.label, distinct.tolist()))
+    found = [((name, own), data.part(places)) for own, places in zip(names, members_of(codes), strict=True)]
+    return sorted(found, key=lambda each: naturally(each[0][1]))
 
 
 def _from_cluster(X: Any, y: Any, errors: Any, groups: Any, censored: Any, blanks: Blanks) -> list[Data]:

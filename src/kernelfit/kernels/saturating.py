@@ -29,6 +29,10 @@ class Saturating(Transformed, abstract=True):
         self._set(self._scale_name, positive(self._scale_name, getattr(self, self._scale_name)))
         self._set("low", real("low", self.low))
 
+    @property
+    def is_learned(self) -> bool:
+        return not self.is_stated(self._scale_name)
+
     def typical(self, active: Sequence[Column], stretch: float) -> dict[str, Any]:
         lows = [column.low for column in active]
         return {self._scale_name: one_or_each(self._typical_share * spans_of(active)), "low": one_or_each(lows)}

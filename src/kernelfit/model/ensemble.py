@@ -89,6 +89,14 @@ class Ensemble:
                     curves[chosen] += tail.shares(points) / tail.weight * (drawn - curves[chosen])
         return curves if self.direction is None else self.direction.ordered(points, curves)
 
+    def with_draws(self, points: Array, count: int, generator: np.random.Generator | None = None) -> Array:
+        """The mean, and below it draws that also take in the doubt about the amplitude, as intervals do."""
+        generator = generator or np.random.default_rng(0)
+        mean, drawn = self.mean(points), self.draws(points, count, generator)
+        if self.freedom is not None:
+            drawn = mean + (drawn - mean) * np.sqrt(self.freedom / generator.chisquare(self.freedom, (count, 1)))
+        return np.vstack([mean, drawn])
+
     def is_beyond(self, points: Array) -> Mask:
         """Where the members do not answer alone."""
         edges = [tail.edge for tail in self.tails] + ([self.forecast.edge] if self.forecast else [])

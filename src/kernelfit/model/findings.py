@@ -22,6 +22,7 @@ class Candidate:
     log_density: float
     log_density_error: float
     weight: float
+    n_rows: int = 0  # That it was scored on, if known.
 
 
 class Jump(NamedTuple):
@@ -60,6 +61,7 @@ class Findings:
     rounding: float = 0.0  # The step of readings that are rounded so coarsely that it counts as an error.
     log_inputs: tuple[int, ...] = ()  # Those that the user put on a log scale.
     fights_direction: bool = False
+    sample: tuple[str, ...] = ()  # For one of several curves: the column that names them, and its own name.
     branch: str = ""  # Which part of a sweep the model is, if it is one.
     blanks: Mask | None = field(default=None, repr=False)  # By point and input. The points hold the likeliest values.
     input_sample: Array | None = field(default=None, repr=False)  # For blanks and ties, if the points are only some.

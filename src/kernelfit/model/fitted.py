@@ -170,44 +170,6 @@ class Fitted:
         mean, std = (part[:, 0] if len(self.inputs) == 1 else part for part in found)
         return (mean, std) if return_std else mean
 
-    def maximum(self, seed: int = 0) -> insight.Optimum:
-        """Where the curve is highest within the range of the data.
-
-        Parameters
-        ----------
-        seed : int
-
-        Returns
-        -------
-        Optimum
-            The best `inputs`, `lower` and `upper` 95% bounds on them, and the curve's `mean` and `std` there.
-
-        Examples
-        --------
-        >>> round(kernelfit.fit([0, 1, 2, 3, 4], [0, 3, 4, 3, 0], "gaussian").maximum().inputs["x"], 1)
-        2.0
-        """
-        return insight.optimum(self.surface, 1.0, whole_number("seed", seed))
-
-    def minimum(self, seed: int = 0) -> insight.Optimum:
-        """Where the curve is lowest within the range of the data.
-
-        Parameters
-        ----------
-        seed : int
-
-        Returns
-        -------
-        Optimum
-            As for `maximum`.
-
-        Examples
-        --------
-        >>> round(kernelfit.fit([0, 1, 2, 3, 4], [4, 1, 0, 1, 4], "gaussian").minimum().inputs["x"], 1)
-        2.0
-        """
-        return insight.optimum(self.surface, -1.0, whole_number("seed", seed))
-
     @cached_property
     def importance(self) -> dict[str, float]:
         """Each input's share in the variation of the curve, largest first."""
@@ -220,6 +182,15 @@ class Fitted:
             if (lowest := np.nanmin(points[:, j], initial=np.inf)) <= 0:
                 raise InputError("log_not_positive", name=self.inputs[j].name, value=lowest)
         return points
+
+    def require_numbers(self) -> None:
+        if self.outcomes:
+            raise InputError("outcomes_question", name=self.target.name)
+
+    @property
+    def label(self) -> str:
+        # What sets it apart from the other models of its file.
+        return self.findings.sample[1] if self.findings.sample else self.target.name
 
     def mean(self, points: Array) -> Array:
         is_plain = self.findings.known_recipes is None and not np.isnan(points).any()
@@ -386,4 +357,5 @@ class Fitted:
 
     def __repr__(self) -> str:
         names = ", ".join(map(str, abridged([column.name for column in self.inputs], _LISTED)))
+        names += f", for {self.label}" if self.findings.sample else ""
         return printable(f"<Model of {self.target.name} on {names}: {self.kernel:.4g}, ridge {self.ridge:.3g}>")

@@ -1,34 +1,19 @@
-"""What a model says beyond predictions: slopes, which inputs matter and how, and where its maximum lies."""
+"""What a model says beyond predictions: slopes, and which inputs matter and how."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from kernelfit.arrays import Array, Indices, blocks
-from kernelfit.data.columns import Column, outside
+from kernelfit.data.columns import Column
 from kernelfit.data.ties import Ties
 from kernelfit.model.ensemble import Ensemble
+from kernelfit.model.estimate import score_of, tail_of
 
-_AVERAGED_ROWS, _MOST_SHUFFLES, _TURNS = 300, 100, 30
+_AVERAGED_ROWS, _MOST_SHUFFLES = 300, 100
 # As a share of the value, of which a smaller step would be lost to rounding.
 _LEAST_STEP = 1e-14
-
-
-@dataclass(frozen=True)
-class Optimum:
-    """The best point within the data's range. `lower` and `upper` bound its position with 95% probability.
-
-    For a category they are None, and `agreement` is the chance that the named category is the best.
-    """
-
-    inputs: dict[str, Any]
-    lower: dict[str, Any]
-    upper: dict[str, Any]
-    agreement: dict[str, float]
-    mean: float
-    std: float
 
 
 class Surface(NamedTuple):
@@ -44,12 +29,14 @@ class Surface(NamedTuple):
         return self.ensemble.typical(self.ties.kept(points, held))
 
 
-def slopes(ensemble: Ensemble, columns: Sequence[Column], points: Array, with_std: bool) -> tuple[Array, Array]:
+def slopes(
+    ensemble: Ensemble, columns: Sequence[Column], points: Array, with_std: bool, only: Sequence[int] | None = None
+) -> tuple[Array, Array]:
     """By central differences, which pass through warps, transforms and the ensemble alike. NaN for a category."""
     means, deviations = np.full((2, *points.shape), np.nan)
     spans = np.array([column.span or 1.0 for column in columns])
     scales = np.min([member.kernel.local_scales(points, spans) for member in ensemble.members], axis=0)
-    for j in (j for j, column in enumerate(columns) if column.kind != "category"):
+    for j in (j for j, column in enumerate(columns) if column.kind != "category" and (only is None or j in only)):
         below, above, width = _bracket(ensemble, points, j, 1e-3 * scales[:, j])
         means[:, j] = (ensemble.mean(above) - ensemble.mean(below)) / width
         if with_std:
@@ -61,6 +48,15 @@ def slopes(ensemble: Ensemble, columns: Sequence[Column], points: Array, with_st
                 low, high = (ensemble.predictive(each[beyond]).std(noise=False) for each in (below, above))
                 deviations[beyond, j] = np.maximum(deviations[beyond, j], np.abs(high - low) / width[beyond])
     return means, deviations
+
+
+def slope_band(
+    ensemble: Ensemble, columns: Sequence[Column], points: Array, only: Sequence[int], level: float = 0.95
+) -> tuple[Array, Array, Array, Array]:
+    """The slope, its standard deviation and the ends of its interval, with a column for each of those inputs."""
+    mean, std = (each[:, only] for each in slopes(ensemble, columns, points, True, only))
+    reach = score_of(tail_of(level), ensemble.freedom) * std
+    return mean, std, mean - reach, mean + reach
 
 
 def _bracket(ensemble: Ensemble, points: Array, column: int, step: Array) -> tuple[Array, Array, Array]:
@@ -87,7 +83,7 @@ def slope_deviation(ensemble: Ensemble, below: Array, above: Array, width: Array
     return np.asarray(np.sqrt(ensemble.weights @ (variances + (own_slopes - ensemble.weights @ own_slopes) ** 2)))
 
 
-def _some(points: Array, count: int) -> Array:
+def some(points: Array, count: int) -> Array:
     """Rows that depend on the set of points, not on their order in the table."""
     points = points[:: len(points) // 50_000 + 1]
     return np.random.default_rng(0).permutation(points[np.lexsort(points.T)])[:count]
@@ -101,7 +97,7 @@ def importance(surface: Surface) -> Array:
     """
     points, count = surface.points, surface.points.shape[1]
     n_rows = _AVERAGED_ROWS if count <= _MOST_SHUFFLES else _AVERAGED_ROWS // 5
-    rows = np.resize(_some(points, n_rows), (n_rows, count))
+    rows = np.resize(some(points, n_rows), (n_rows, count))
     partners, base = np.random.default_rng(1).permutation(rows), surface.typical(rows, range(count))
 
     def change(band: Indices) -> float:
@@ -122,64 +118,20 @@ def importance(surface: Surface) -> Array:
     return np.asarray(changes / (changes.sum() or 1.0))
 
 
-def average_effect(surface: Surface, columns: list[int], settings: Array) -> Array:
-    """The prediction with some inputs at each of these settings, averaged over the data's other inputs."""
+def crossed(surface: Surface, columns: list[int], settings: Array, n_rows: int) -> Array:
+    """So many of the rows, with some inputs at the first of these settings, then at the next, and so on."""
     n_inputs = len(surface.columns)
-    count = min(max(8000 // len(settings), 8), 60)
-    # Neighbours take a solve for each point.
-    count //= 3 if any(member.posterior.solver == "neighbours" for member in surface.ensemble.members) else 1
-    rows = _some(surface.points, 1 if len(columns) == n_inputs else count)
+    rows = some(surface.points, 1 if len(columns) == n_inputs else n_rows)
     grid = np.repeat(rows[None], len(settings), axis=0)
     grid[:, :, columns] = settings[:, None, :]
-    return np.asarray(surface.typical(grid.reshape(-1, n_inputs), columns).reshape(len(settings), -1).mean(axis=1))
+    return surface.ties.kept(grid.reshape(-1, n_inputs), columns)
 
 
-def optimum(surface: Surface, sign: float, seed: int) -> Optimum:
-    ensemble, columns, points, ties = surface
-    generator = np.random.default_rng(seed)
-    lows, highs = np.array([(column.low, column.high) for column in columns]).T
-    discrete = np.array([column.kind == "category" for column in columns])
-
-    def allowed(options: Array) -> Array:
-        """Scaling parts to their total may take one out of its range, so the two are met in turns."""
-        for _ in range(_TURNS if ties.mixtures else 1):
-            options = ties.kept(options.clip(lows, highs))
-        return options[~outside(columns, options)[:, sorted(set(range(len(columns))) - set(ties.copied))].any(axis=1)]
-
-    def anywhere(count: int) -> Array:
-        drawn = generator.uniform(lows, highs + discrete, (count, len(columns)))
-        return np.where(discrete, np.floor(drawn), drawn)
-
-    def near(centres: Array, reach: Array, count: int) -> Array:
-        moved = generator.choice(centres, count) + ~discrete * reach * generator.standard_normal((count, len(columns)))
-        return allowed(np.where(discrete & (generator.random(moved.shape) < 0.15), anywhere(count), moved))
-
-    def top(options: Array, count: int) -> Array:
-        return options[np.argsort(-sign * ensemble.mean(options))[:count]]
-
-    pool = np.vstack([ties.kept(_some(points, 1000)), allowed(anywhere(2000))])
-    best = top(pool, 10)
-    for reach in np.geomspace(0.2, 1e-5, 25):
-        best = top(np.vstack([best, near(best, reach * (highs - lows), 100)]), 10)
-    # Curves are drawn on points that close in on where the drawn curves have their optima.
-    predictive = ensemble.predictive(pool)
-    hopeful = pool[np.argsort(-sign * predictive.mean - 3 * predictive.std(noise=False))[:200]]
-    winners, reach = np.vstack([hopeful, best]), 0.05 * (highs - lows)
-    for _ in range(4):
-        options = np.vstack([best[:1], hopeful, near(winners, reach, 400)])
-        winners = options[(sign * ensemble.draws(options, 1000, generator)).argmax(axis=1)]
-        reach = np.maximum(np.minimum(winners.std(axis=0), 0.1 * (highs - lows)), reach / 10)
-    lower, upper = np.quantile(winners, [0.025, 0.975], axis=0)
-
-    def named(values: Array, categories: bool) -> dict[str, Any]:
-        pairs = zip(columns, values, strict=True)
-        return {
-            c.name: c.decode(np.array([v]))[0].item() if categories or c.kind != "category" else None for c, v in pairs
-        }
-
-    agreement = {
-        columns[j].name: float(np.mean(winners[:, j] == best[0, j])) for j in np.flatnonzero(discrete).tolist()
-    }
-    there = ensemble.predictive(best[:1])
-    ends = named(np.minimum(lower, best[0]), False), named(np.maximum(upper, best[0]), False)
-    return Optimum(named(best[0], True), *ends, agreement, float(there.mean[0]), float(there.std(noise=False)[0]))
+def average_effect(surface: Surface, columns: list[int], settings: Array) -> Array:
+    """The prediction with some inputs at each of these settings, averaged over the data's other inputs."""
+    count = min(max(8000 // len(settings), 8), 200)
+    # Neighbours take a solve for each point.
+    if any(member.posterior.solver == "neighbours" for member in surface.ensemble.members):
+        count = min(count // 3, 20)
+    points = crossed(surface, columns, settings, count)
+    return np.asarray(surface.ensemble.typical(points).reshape(len(settings), -1).mean(axis=1))

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from kernelfit.arrays import Array, Indices, members_of, number_rows
-from kernelfit.model.predictive import PredictiveDistribution
+from kernelfit.model.predictive import PredictiveDistribution, mixed
 
 _EVEN_PLACES = 1000
 # Distances beyond either end, as multiples of the range.
@@ -75,6 +75,10 @@ class MonotoneDistribution(PredictiveDistribution):
     @cached_property
     def mean(self) -> Array:
         return self.project(self.on_lines.mean)
+
+    def chance(self, low: Array | float, high: Array | float) -> Array:
+        shift = self.mean - mixed(self._moments[:, 0], self.weights)
+        return super().chance(low - shift, high - shift)
 
     def quantile(self, score: float, noise: bool) -> Array:
         return self.project(self.on_lines.quantile(score, noise))

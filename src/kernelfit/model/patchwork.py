@@ -29,6 +29,9 @@ class Patchwork:
         lower, upper = self._joined(lambda part: np.array(part.interval(level, noise)))
         return lower, upper
 
+    def chance(self, low: float, high: float) -> Array:
+        return self._joined(lambda part: part.chance(low, high))
+
     def _joined(self, ask: Callable[[PredictiveDistribution], Array]) -> Array:
         order = np.argsort(np.concatenate([rows for rows, _ in self.parts]))
         return np.concatenate([ask(part) for _, part in self.parts], axis=-1)[..., order]

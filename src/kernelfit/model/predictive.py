@@ -1,17 +1,15 @@
 """The predictive distribution at some points: a mixture over the members of an ensemble."""
 
-import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri, stdtr
 
-from kernelfit.arguments import shown
 from kernelfit.arrays import EPSILON, Array
-from kernelfit.errors import InputError
 from kernelfit.likelihoods.distribution import Distribution
+from kernelfit.model.estimate import score_of, tail_of
 
 # A quantile is sought until its normal score is this close.
 _MOST_STEPS, _CLOSE = 60, 1e-10
@@ -56,11 +54,22 @@ class PredictiveDistribution:
         return np.sqrt(_weighted(self.widening * variances + (means - mixed(means, self.weights)) ** 2, self.weights))
 
     def interval(self, level: float, noise: bool = True) -> tuple[Array, Array]:
-        if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
-            raise InputError("bad_level", value=shown(level))
-        tail = (1 - level) / 2
-        score = float(-(ndtri(tail) if self.freedom is None else stdtrit(self.freedom, tail)))
+        score = score_of(tail_of(level), self.freedom)
         return self.quantile(-score, noise), self.quantile(score, noise)
+
+    def chance(self, low: Array | float, high: Array | float) -> Array:
+        """That a new measurement lies within these limits. It undoes `interval`."""
+
+        def beyond(limit: Array | float, side: float) -> Array:
+            if np.isinf(limit).all():
+                return np.zeros(len(self.mean))
+            values = limit + np.zeros(len(self.mean))
+            tail = _weighted(np.array([member.tail(values, side, True) for member in self._widened]), self.weights)
+            return tail if self.freedom is None else np.asarray(stdtr(self.freedom, ndtri(tail.clip(0, 1))))
+
+        # A reading that lies on a limit meets it, as one at a bound of the target may well do.
+        low, high = np.nextafter(low, -np.inf), np.nextafter(high, np.inf)
+        return (1 - beyond(low, 1.0) - beyond(high, -1.0)).clip(0, 1)
 
     def with_interval(self) -> Array:
         """The mean and the ends of the 95% interval, in a row each, as they are scored."""

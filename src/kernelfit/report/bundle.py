@@ -24,8 +24,8 @@ def result_files(results: Results, figure_format: str = "png") -> dict[str, byte
     """All are made before any is written, so that a failure leaves earlier results whole."""
     progress.report("write", 0.0)
     files, pictures = {"model.kfit": storage.to_bytes(results.models)}, []
-    for number, model in enumerate(results.models):
-        figure, names = figures.fit_figure(model, results.words), _figure_names(number, figure_format)
+    for number, subject in enumerate(results.subjects):
+        figure, names = figures.fit_figure(subject), _figure_names(number, figure_format)
         files |= {name: style.render(figure, file_format) for file_format, name in names.items()}
         pictures.append(files[names["png"]])
     progress.report("write", 0.3)

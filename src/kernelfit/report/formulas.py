@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from xlsxwriter.utility import xl_range, xl_range_abs, xl_rowcol_to_cell
@@ -22,7 +23,7 @@ SERIAL_OF_1970 = 25_569
 # A date before 1900 is typed as text. The calendar repeats after 2,000 years, which are 730,485 days.
 _OLD_DATE = "DATE(LEFT({0},4)+2000,MID({0},6,2),MID({0},9,2))-730485+IF(LEN({0})>10,TIMEVALUE(MID({0},12,8)),0)"
 # From what is typed to the model's own encoding. An empty cell must not count as zero.
-_ENCODINGS = {
+ENCODINGS = {
     "number": "IF(ISNUMBER({0}),{0},NA())",
     "date": f"(IF(ISNUMBER({{0}}),{{0}},{_OLD_DATE})-{SERIAL_OF_1970})",
     "time": "IF(ISNUMBER({0}),{0}*86400,NA())",
@@ -55,6 +56,11 @@ def _is_one_sum(model: Fitted) -> bool:
     return bool(np.abs(summed - curve).max() <= _AGREEMENT * np.ptp(curve))
 
 
+def typing_format(book: Book, column: Column) -> Any:
+    form = {**FORMATS, "category": "@"}.get(column.kind, "General")
+    return book.workbook.add_format({"bg_color": "#FFF2CC", "border": 1, "align": "right", "num_format": form})
+
+
 class PredictSheet:
     """The inputs and the answer on top. Below, a row for each measurement, and to their right the categories."""
 
@@ -80,12 +86,9 @@ class PredictSheet:
 
     def _input(self, j: int, column: Column) -> str:
         """The cell to type in, and the one that encodes it, whose address is returned."""
-        sheet, cell, form = self._sheet, f"$B${j + 2}", {**FORMATS, "category": "@"}.get(column.kind, "General")
-        look = {"bg_color": "#FFF2CC", "border": 1, "align": "right", "num_format": form}
+        sheet, cell = self._sheet, f"$B${j + 2}"
         self._book.write(sheet, j + 1, 0, column.name)
-        self._book.write(
-            sheet, j + 1, 1, column.decode(self._start[:, j])[0].item(), self._book.workbook.add_format(look)
-        )
+        self._book.write(sheet, j + 1, 1, column.decode(self._start[:, j])[0].item(), typing_format(self._book, column))
         if column.kind == "category":
             levels = self._listed(column.name, column.levels)
             sheet.data_validation(j + 1, 1, j + 1, 1, {"validate": "list", "source": f"={levels}"})
@@ -94,7 +97,7 @@ class PredictSheet:
             encoded = f"IF(SUMPRODUCT(1*{same})=1,SUMPRODUCT({same}*ROW({levels}))-ROW(INDEX({levels},1)),NA())"
             hint = self._words("sheet_predict_choices", count=len(column.levels))
         else:
-            encoded = str(self._model.leader.kernel.embedding_formula(j, _ENCODINGS[column.kind].format(cell)))
+            encoded = str(self._model.leader.kernel.embedding_formula(j, ENCODINGS[column.kind].format(cell)))
             hint = self._words("sheet_predict_range", low=column.show(column.low), high=column.show(column.high))
         self._book.write(sheet, j + 1, 2, hint)
         sheet.write_formula(self._top - 1, j, f"={encoded}", None, float(self._embedded_start[0, j]))

@@ -10,8 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from kernelfit.model.fitted import Fitted
-from kernelfit.report import figures, style, verdict
-from kernelfit.report.results import Results, reading, skipped_rows
+from kernelfit.report import figures, ranking, style, verdict
+from kernelfit.report.results import Results, cautions, reading, skipped_rows, summary, trust
+from kernelfit.report.subject import Subject
 from kernelfit.words import Words
 from kernelfit.words.numbers import r_squared, significant
 
@@ -39,31 +40,46 @@ def report(results: Results, fit_pictures: Sequence[bytes]) -> str:
         .get_template("report.html")
         .render(
             words=words,
-            sections=[_section(results, *pair) for pair in zip(results.models, fit_pictures, strict=True)],
+            sections=[_section(results, *pair) for pair in zip(results.subjects, fit_pictures, strict=True)],
             reading=reading(results.table, words),
             skipped=skipped_rows(results.table, words, _SKIPPED_ROWS),
         )
     )
 
 
-def notebook_view(model: Fitted, words: Words) -> str:
-    picture = data_address(figures.fit_figure(model, words))
-    return _templates().get_template("notebook.html").render(lines=verdict.sentences(model, words), picture=picture)
+def notebook_view(models: Sequence[Fitted], words: Words) -> str:
+    picture = data_address(figures.fit_figure(Subject(models, words)))
+    return _templates().get_template("notebook.html").render(lines=summary(models, words), picture=picture)
 
 
-def _section(results: Results, model: Fitted, picture: bytes) -> dict[str, Any]:
-    words, several = results.words, len(model.inputs) > 1
-    varying = len(figures.leading_inputs(model)) if several and not verdict.is_spread(model) else 0
+def _section(results: Results, subject: Subject, picture: bytes) -> dict[str, Any]:
+    words, model = results.words, subject.model
+    is_table = len(model.inputs) > 1 and bool(subject.effects)
+    has_parity = len(subject.models) == 1 and (bool(subject.curves) or len(model.inputs) == 1)
     return {
         "model": model,
-        "trust": verdict.trust(model, words),
-        "structure": verdict.structure(model, words),
-        "cautions": verdict.cautions(model, words, results.table.rows),
+        "is_poor": not all(each.cv.beats_the_mean for each in subject.models),
+        "trust": trust(subject),
+        "cautions": cautions(subject, results.table.rows),
+        "topics": results.topics[subject],
         "fit": data_address(picture),
-        "parity": None if several else data_address(figures.parity_figure(model, words)),
-        "ranking": verdict.ranking_table(model.ranking, words),
-        "importance": dict(islice(model.importance.items(), verdict.MANY_INPUTS if varying else 0)),
-        "effects": varying and data_address(figures.effects_figure(model)),
-        "contour": varying > 1 and data_address(figures.contour_figure(model)),
+        "importance": is_table and dict(islice(model.importance.items(), verdict.MANY_INPUTS)),
+        "effects": is_table and data_address(figures.effects_figure(subject)),
+        "contour": is_table
+        and len(subject.effects) > 1
+        and not subject.curves
+        and data_address(figures.contour_figure(model)),
+        "parity": has_parity and data_address(figures.parity_figure(model, words)),
+        "methods": [_method(results, each, len(subject.models) > 1) for each in subject.models],
+    }
+
+
+def _method(results: Results, model: Fitted, is_one_of_several: bool) -> dict[str, Any]:
+    words = results.words
+    return {
+        "label": model.label if is_one_of_several else "",
+        "sentences": verdict.method(model, words),
+        "ranking": ranking.table(model, words),
+        "ranking_help": ranking.explanation(model, words),
         "facts": [(key, f"{value:.6g}" if isinstance(value, float) else value) for key, value in results.facts(model)],
     }

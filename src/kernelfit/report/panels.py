@@ -1,61 +1,33 @@
-"""One plot each, drawn on the axes that they are given."""
+"""Plots of how well a model fits, each drawn on the axes that it is given."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
-from matplotlib.contour import QuadContourSet
 from matplotlib.ticker import PercentFormatter
 from scipy.special import betaincinv
 
 from kernelfit.arrays import Array, Indices
-from kernelfit.model import insight
 from kernelfit.model.fitted import Fitted
-from kernelfit.report.style import BLUE, INK, ORANGE, RED, SKY, drawable, label_axis, plain, spans_decades
-from kernelfit.report.verdict import branch_label, target_label
+from kernelfit.report.style import BLUE, INK, ORANGE, RED, SKY, label_axis, plain
+from kernelfit.report.verdict import target_label
 from kernelfit.words import Words
 
 # More points than this hide each other and slow the figure down.
-_MOST_POINTS, _FEW_READINGS = 5000, 30
+_MOST_POINTS = 5000
 _CHANNEL = re.compile(r"(\D*)(\d+(?:\.\d+)?)(\D*(?:-1)?\W*)")
-_BELOW: dict[str, Any] = {"marker": "v", "markersize": 5, "markerfacecolor": "none", "markeredgewidth": 0.8}
 
 
 def is_curve(model: Fitted) -> bool:
     return len(model.inputs) == 1 and model.inputs[0].kind != "category"
 
 
-def curve_points(model: Fitted) -> Array:
-    """Where to draw the curve of a one-input model: evenly, and more densely where the data is."""
-    column, values = model.inputs[0], model.points[:: len(model.points) // 20_000 + 1, 0]
-    count = int(np.clip(2 * len(values), 300, 1500))
-    crowded = np.empty(0) if column.kind == "category" else np.quantile(values, np.linspace(0, 1, count // 2))
-    return np.unique(np.concatenate([_settings(model, 0, count), crowded, _sharp_places(model)]))[:, None]
-
-
-def _sharp_places(model: Fitted) -> Array:
-    """The readings in the pieces of an adaptive kernel that hold few, so that no narrow line is cut short."""
-    kernel = model.leader.kernel
-    if (diffusion := kernel.core.diffusion) is None:
-        return np.empty(0)
-    pieces = np.searchsorted(diffusion.knots, kernel.embed(model.points)[:, 0])
-    places = model.points[np.bincount(pieces)[pieces] <= _FEW_READINGS, 0]
-    return places[:: len(places) // _MOST_POINTS + 1]
-
-
-def curves_of(model: Fitted, words: Words) -> list[tuple[str, Fitted]]:
-    """What to draw, each with its label: the branches of a sweep, or else the model itself."""
-    return [(branch_label(part, words), part) for part in model.parts] or [(words("curve"), model)]
-
-
-def shown_rows(model: Fitted, among: Indices | None = None) -> Indices:
-    rows = np.arange(len(model.measured)) if among is None else among
-    if len(rows) <= _MOST_POINTS:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, _MOST_POINTS, replace=False))
+def shown_rows(model: Fitted, among: Indices | None = None, n_curves: int = 1) -> Indices:
+    rows, most = np.arange(len(model.measured)) if among is None else among, max(_MOST_POINTS // n_curves, 100)
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def dots(count: int, colour: str = INK) -> dict[str, Any]:
@@ -63,58 +35,26 @@ def dots(count: int, colour: str = INK) -> dict[str, Any]:
     return {"linestyle": "", "marker": "o", "markersize": size, "markeredgewidth": 0, "color": colour, "alpha": 0.8}
 
 
-def fit(axes: Axes, model: Fitted, words: Words) -> None:
-    column, rows = model.inputs[0], shown_rows(model)
-    label = words("measured") if len(rows) == model.n_rows else words("shown_rows", shown=len(rows), rows=model.n_rows)
-    for side, key, look in ((0, "", {}), (-1, "bound_below", _BELOW), (1, "bound_above", _BELOW | {"marker": "^"})):
-        if len(own := rows[model.bound_sides[rows] == side]):
-            x = drawable(column, model.points[own, 0])
-            axes.plot(x, model.measured[own], label=words(key) if key else label, **dots(len(rows)) | look)
-    for (name, curve), (line, shade) in zip(curves_of(model, words), ((BLUE, SKY), (ORANGE, ORANGE)), strict=False):
-        points = curve_points(curve)
-        predictive, x = curve.ensemble.predictive(points), drawable(column, points[:, 0])
-        bands = (words("band"), words("curve_band")) if line == BLUE else ("", "")
-        if column.kind == "category":
-            axes.plot(x + 0.15, predictive.mean, "D", color=line, label=name)
-            axes.vlines(x + 0.15, *predictive.interval(0.95), color=shade, zorder=1, label=bands[bool(model.outcomes)])
-        else:
-            axes.plot(x, predictive.mean, color=line, linewidth=1.3, label=plain(name))
-            band: dict[str, Any] = {"color": shade, "linewidth": 0, "zorder": 1}
-            if not model.outcomes:
-                axes.fill_between(x, *predictive.interval(0.95), alpha=0.25, label=bands[0], **band)
-            axes.fill_between(x, *predictive.interval(0.95, noise=False), alpha=0.55, label=bands[1], **band)
-    _mark_suspects(axes, model, drawable(column, model.points[:, 0]), model.measured, words)
-    _label_input(axes, model)
-    axes.set_ylabel(plain(target_label(model, words)))
-    axes.legend(
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=4 if len(axes.get_legend_handles_labels()[0]) > 5 else 5,
-        fontsize=8.5,
-        borderaxespad=0.2,
-        columnspacing=1.2,
-    )
-
-
 def parity(axes: Axes, model: Fitted, words: Words) -> None:
     if model.outcomes:
         reliability(axes, model, words)
         return
-    held_out, rows = model.validation, _validated_rows(model)
+    held_out, rows = model.validation, validated_rows(model)
     if len(rows) <= 300:
         axes.vlines(
             model.measured[rows], held_out.lower[rows], held_out.upper[rows], color=SKY, alpha=0.45, linewidth=0.8
         )
     axes.plot(model.measured[rows], held_out.mean[rows], **dots(len(rows)))
-    middle = float(np.median(model.measured))
-    axes.axline((middle, middle), slope=1, color=BLUE, linewidth=1)
-    _mark_suspects(axes, model, model.measured, held_out.mean, words)
+    ends = np.quantile(model.measured[rows] if len(rows) else model.measured, [0, 1])
+    axes.plot(ends, ends, color=BLUE, linewidth=1)
+    mark_suspects(axes, model.suspect_places, model.measured, held_out.mean, words)
     if hits := list(model.findings.lone) if model.ensemble.hits else []:
         axes.plot(model.measured[hits], held_out.mean[hits], "o", color=ORANGE, mfc="none", ms=11, label=words("hit"))
     if model.suspect_places or hits:
         axes.legend()
-    name = plain(model.target.name, 36)
-    axes.set(title=words("parity"), xlabel=words("measured_of", name=name), ylabel=words("predicted_of", name=name))
+    axes.set_title(words("parity"))
+    for axis, key in ((axes.xaxis, "measured_of"), (axes.yaxis, "predicted_of")):
+        label_axis(axis, model.target, _if_positive(model), words(key, name=_short(model)))
 
 
 def reliability(axes: Axes, model: Fitted, words: Words) -> None:
@@ -146,15 +86,20 @@ def separation(axes: Axes, model: Fitted, words: Words) -> None:
 
 
 def residuals(axes: Axes, model: Fitted, words: Words) -> None:
-    rows, errors = _validated_rows(model), model.measured - model.validation.mean
-    if len(model.inputs) == 1:
-        axes.plot(drawable(model.inputs[0], model.points[rows, 0]), errors[rows], **dots(len(rows)))
-        _label_input(axes, model)
-    else:
-        axes.plot(model.validation.mean[rows], errors[rows], **dots(len(rows)))
-        axes.set_xlabel(words("predicted_of", name=plain(model.target.name, 36)))
+    rows, expected = validated_rows(model), model.validation.mean
+    axes.plot(expected[rows], model.measured[rows] - expected[rows], **dots(len(rows)))
+    label_axis(axes.xaxis, model.target, _if_positive(model), words("predicted_of", name=_short(model)))
     axes.axhline(0, color=BLUE, linewidth=1)
     axes.set(title=words("residuals"), ylabel=words("residual"))
+
+
+def _if_positive(model: Fitted) -> Array | None:
+    """The readings, if they and their predictions could go on a log axis."""
+    return model.measured if min(model.measured.min(), np.nanmin(model.validation.mean)) > 0 else None
+
+
+def _short(model: Fitted) -> str:
+    return model.target.name if len(model.target.name) <= 36 else model.target.name[:35] + "…"
 
 
 def coefficients(axes: Axes, model: Fitted, words: Words) -> None:
@@ -168,21 +113,15 @@ def coefficients(axes: Axes, model: Fitted, words: Words) -> None:
     axes.set(title=words("coefficients"), xlabel=words("index") + " i", ylabel="$c_i$")
 
 
-def _validated_rows(model: Fitted) -> Indices:
+def validated_rows(model: Fitted) -> Indices:
     counted = np.isfinite(model.validation.mean) & (model.bound_sides == 0)
     counted[model.suspect_places] = False
     return shown_rows(model, np.flatnonzero(counted))
 
 
-def _mark_suspects(axes: Axes, model: Fitted, x: Any, y: Array, words: Words) -> None:
-    if rows := model.suspect_places:
+def mark_suspects(axes: Axes, rows: Sequence[int] | Indices, x: Any, y: Array, words: Words) -> None:
+    if len(rows):
         axes.plot(x[rows], y[rows], "x", color=RED, markersize=7, markeredgewidth=1.8, label=words("suspect"))
-
-
-def _label_input(axes: Axes, model: Fitted, position: int = 0) -> None:
-    if spans_decades(model.inputs[position], model.points[:, position]):
-        axes.set_xscale("log")
-    label_axis(axes.xaxis, model.inputs[position])
 
 
 def importance(axes: Axes, model: Fitted, words: Words) -> None:
@@ -210,41 +149,3 @@ def _channels(model: Fitted, words: Words) -> tuple[list[int], Array, str]:
         if 2 * count > len(model.inputs) and is_ordered and x.min() > 1:
             return chosen, x, " ".join(form).strip(" _.") or words("wavelength")
     return list(range(len(model.inputs))), np.arange(1.0, len(model.inputs) + 1), words("column_number")
-
-
-def effect(axes: Axes, model: Fitted, position: int) -> None:
-    column = model.inputs[position]
-    settings = _settings(model, position, 40)
-    values = insight.average_effect(model.surface, [position], settings[:, None])
-    if column.kind == "category":
-        axes.plot(settings, values, "D", color=BLUE)
-    else:
-        axes.plot(drawable(column, settings), values, color=BLUE)
-        seen = drawable(column, model.points[shown_rows(model)[:500], position])
-        axes.plot(seen, np.full(len(seen), 0.02), "|", color=INK, alpha=0.3, transform=axes.get_xaxis_transform())
-    _label_input(axes, model, position)
-
-
-def contour(axes: Axes, model: Fitted, first: int, second: int) -> QuadContourSet | QuadMesh:
-    across, up = np.meshgrid(_settings(model, first, 30), _settings(model, second, 30))
-    settings = np.column_stack([across.ravel(), up.ravel()])
-    values = insight.average_effect(model.surface, [first, second], settings).reshape(across.shape)
-    columns, rows = (model.inputs[first], model.inputs[second]), shown_rows(model)[:1000]
-    surface = drawable(columns[0], across), drawable(columns[1], up), values
-    stepped = any(column.kind == "category" for column in columns)
-    drawn = axes.pcolormesh(*surface, cmap="viridis") if stepped else axes.contourf(*surface, levels=14, cmap="viridis")
-    seen = drawable(columns[0], model.points[rows, first]), drawable(columns[1], model.points[rows, second])
-    axes.plot(*seen, **{**dots(len(rows), "white"), "markeredgewidth": 0.4, "markeredgecolor": INK}, clip_on=False)
-    _label_input(axes, model, first)
-    if spans_decades(columns[1], model.points[:, second]):
-        axes.set_yscale("log")
-    label_axis(axes.yaxis, columns[1])
-    return drawn
-
-
-def _settings(model: Fitted, position: int, count: int) -> Array:
-    column = model.inputs[position]
-    if column.kind == "category":
-        return np.arange(len(column.levels), dtype=np.float64)
-    spacing = np.geomspace if spans_decades(column, model.points[:, position]) else np.linspace
-    return np.asarray(spacing(column.low, column.high, count))

@@ -1,15 +1,24 @@
 """The user's own rows and columns, with predictions beside them."""
 
+import dataclasses
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernelfit.arrays import Array, Mask
+from kernelfit.arguments import specification
+from kernelfit.arrays import Array, Mask, members_of
 from kernelfit.data import columns
+from kernelfit.data.frames import Frame
+from kernelfit.model import insight
+from kernelfit.model.estimate import Estimate
 from kernelfit.model.fitted import Fitted
+from kernelfit.report.answers import percent
+from kernelfit.report.subject import chosen_samples
+from kernelfit.report.topic import cell_text
+from kernelfit.report.verdict import branch_label
 from kernelfit.tables.cells import Kind, as_text
 from kernelfit.tables.fields import Field
 from kernelfit.tables.sheet import Sheet
@@ -19,6 +28,12 @@ from kernelfit.words import Words
 # Read as numbers, such labels would lose their leading zeros or their last digits.
 _LABEL = re.compile(r"0\d+|\d{16,}")
 COLUMNS = ("mean", "sd", "lower", "upper")
+
+
+class Request(NamedTuple):
+    level: float = 0.95
+    derivative: bool = False
+    specification: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,19 +49,70 @@ class Prediction:
     beyond_range: Mask
     unseen: dict[str, Mask]  # For each input of categories, the rows in one that the model has never seen.
     has_blanks: Mask
+    chance: Array | None = None  # Of meeting a specification.
+    derivatives: dict[str, Array] = dataclasses.field(default_factory=dict)  # For each input, rows as in `COLUMNS`.
 
     @classmethod
-    def of(cls, model: Fitted, inputs: Any, level: float = 0.95) -> "Prediction":
-        points = model.encode(inputs)
+    def of(cls, model: Fitted, inputs: Any, request: Request | None = None) -> "Prediction":
+        level, derivative, limits = request or Request()
+        points = model.encode(inputs, blanks=not derivative)
         predictive, outside = model.predictive(points), columns.outside(model.inputs, points)
         spread = predictive.std(noise=False), predictive.std(noise=True), *predictive.interval(level)
         unseen = {column.name: outside[:, j] for j, column in enumerate(model.inputs) if column.levels}
         beyond_range = np.asarray(outside[:, [not column.levels for column in model.inputs]].any(axis=1))
         beyond_range |= model.ties.broken(points)
-        return cls(model.target.name, predictive.mean, *spread, beyond_range, unseen, np.isnan(points.sum(axis=1)))
+        found = cls(model.label, predictive.mean, *spread, beyond_range, unseen, np.isnan(points.sum(axis=1)))
+        if limits:
+            model.require_numbers()
+            found = replace(found, chance=predictive.chance(*specification(*limits)))
+        if derivative and (numbers := [j for j, column in enumerate(model.inputs) if not column.levels]):
+            band = np.array(insight.slope_band(model.ensemble, model.inputs, points, numbers, level))
+            found = replace(found, derivatives={model.inputs[j].name: band[:, :, k] for k, j in enumerate(numbers)})
+        return found
+
+    def columns(self) -> dict[str, Array]:
+        found = dict(zip(COLUMNS, (self.mean, self.std, self.lower, self.upper), strict=True))
+        for name, rows in self.derivatives.items():
+            slope = "derivative" if len(self.derivatives) == 1 else f"derivative by {name}"
+            found |= dict(zip([slope, *(f"{slope} {key}" for key in COLUMNS[1:])], rows, strict=True))
+        return found if self.chance is None else {**found, "chance": self.chance}
 
     def described(self) -> dict[str, Any]:
-        return {**vars(self), "outside": np.logical_or.reduce([self.beyond_range, *self.unseen.values()])}
+        slopes = {
+            name: dict(zip(("mean", "std", "lower", "upper"), rows, strict=True))
+            for name, rows in self.derivatives.items()
+        }
+        return {
+            **vars(self),
+            "derivatives": slopes,
+            "outside": np.logical_or.reduce([self.beyond_range, *self.unseen.values()]),
+        }
+
+
+def of_models(models: Sequence[Fitted], inputs: Frame, words: Words, request: Request) -> list[Prediction]:
+    """For each target or sample, and then for each branch of a sweep. Rows that name their samples get their own."""
+    if (sample := models[0].findings.sample) and sample[0] in inputs:
+        return [_of_own_samples(models, inputs, request)]
+    found = [Prediction.of(model, inputs, request) for model in models]
+    branches = ((f"{model.label} ({branch_label(part, words)})", part) for model in models for part in model.parts)
+    return [*found, *(replace(Prediction.of(part, inputs, request), target=name) for name, part in branches)]
+
+
+def _of_own_samples(models: Sequence[Fitted], inputs: Frame, request: Request) -> Prediction:
+    by, (column,) = models[0].findings.sample[0], models[0].inputs
+    names, codes = np.unique(inputs[by], return_inverse=True)
+    places, parts = members_of(codes), []
+    for name, rows in zip(names.tolist(), places, strict=True):
+        (model,), _ = chosen_samples(models, {by: name})
+        parts.append(Prediction.of(model, {column.name: inputs[column.name][rows]}, request))
+    order = np.argsort(np.concatenate(places))
+
+    def joined(values: list[Any]) -> Any:
+        if isinstance(values[0], dict):
+            return {key: joined([each[key] for each in values]) for key in values[0]}
+        return np.concatenate(values, axis=-1)[..., order] if isinstance(values[0], np.ndarray) else values[0]
+
+    return replace(Prediction(**joined(list(map(vars, parts)))), target=models[0].target.name)
 
 
 def beyond_range(predictions: Sequence[Prediction]) -> Mask:
@@ -70,28 +136,60 @@ def own_cells(sheet: Sheet, field: Field, rows: slice = slice(None)) -> list[Any
 
 
 def beside_rows(
-    table: Table, predictions: Sequence[Prediction], words: Words
+    inputs: Frame, predictions: Sequence[Prediction], words: Words, table: Table | None
 ) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
-    """A row that could not be used keeps its place, with the reason in place of a prediction."""
-    sheet = table.sheet
-    header, cells = ([field.name for field in sheet.fields], [own_cells(sheet, field) for field in sheet.fields])
+    """Those of any table that the inputs came from. One that could not be used keeps its place, with the reason."""
+    if table is None:
+        header, cells, kept = (
+            list(inputs),
+            [own.tolist() for own in inputs.values()],
+            np.ones(len(predictions[0].mean), dtype=bool),
+        )
+    else:
+        sheet, kept = table.sheet, table.kept
+        header, cells = [each.name for each in sheet.fields], [own_cells(sheet, each) for each in sheet.fields]
     for each in predictions:
-        for key, values in zip(COLUMNS, (each.mean, each.std, each.lower, each.upper), strict=True):
-            name = f"{each.target} {key}" if len(predictions) > 1 or key in header else key
-            spread = np.full(len(table.kept), np.nan)
-            spread[table.kept] = values
-            header.append(name)
+        for key, values in each.columns().items():
+            spread = np.full(len(kept), np.nan)
+            spread[kept] = values
+            header.append(f"{each.target} {key}" if len(predictions) > 1 or key in header else key)
             cells.append(spread.tolist())
-    notes = np.full(len(table.kept), "", dtype=object)
-    notes[table.kept] = _flags(table, predictions, words)
-    notes[~table.kept] = [skip.reason.say(words) for skip in table.skipped if skip.cell]
-    flag = words("flag")
-    return [*header, f"{predictions[0].target} {flag}" if flag in header else flag], zip(
-        *cells, notes.tolist(), strict=True
-    )
+    notes, flag = np.full(len(kept), "", dtype=object), words("flag")
+    notes[kept] = _flags(inputs, predictions, words)
+    notes[~kept] = [skip.reason.say(words) for skip in (table.skipped if table else ()) if skip.cell]
+    header.append(f"{predictions[0].target} {flag}" if flag in header else flag)
+    return header, zip(*cells, notes.tolist(), strict=True)
 
 
-def _flags(table: Table, predictions: Sequence[Prediction], words: Words) -> list[str]:
+def for_people(
+    inputs: Frame, predictions: Sequence[Prediction], words: Words, level: float
+) -> tuple[list[str], list[list[str]]]:
+    """With sensible digits, and a line for each point and prediction."""
+
+    def texts(mean: Array, lower: Array, upper: Array) -> list[str]:
+        return [
+            cell_text(Estimate(*ends), words)
+            for ends in zip(mean.tolist(), lower.tolist(), upper.tolist(), strict=True)
+        ]
+
+    rows: list[list[str]] = []
+    for each in predictions:
+        found = {
+            name: [cell_text(value, words) if value == value else "" for value in own.tolist()]
+            for name, own in inputs.items()
+        }
+        found |= {"": [each.target] * len(each.mean)} if len(predictions) > 1 else {}
+        title = words("predicted") if len(predictions) > 1 else each.target
+        found[words("with_interval", name=title, level=level)] = texts(each.mean, each.lower, each.upper)
+        found |= {words("slope_along", name=name): texts(own[0], *own[2:]) for name, own in each.derivatives.items()}
+        found |= {} if each.chance is None else {words("chance_found"): list(map(percent, each.chance.tolist()))}
+        found[words("flag")] = _flags(inputs, [each], words)
+        rows += map(list, zip(*found.values(), strict=True))
+    count = len(found) - (not any(row[-1] for row in rows))
+    return list(found)[:count], [row[:count] for row in rows]
+
+
+def _flags(inputs: Frame, predictions: Sequence[Prediction], words: Words) -> list[str]:
     flags = np.where(beyond_range(predictions), words("flag_outside"), "").tolist()
 
     def add(row: int, flag: str) -> None:
@@ -101,5 +199,5 @@ def _flags(table: Table, predictions: Sequence[Prediction], words: Words) -> lis
         add(row, words("flag_blank"))
     for name in predictions[0].unseen:
         for row in np.flatnonzero(np.any([each.unseen[name] for each in predictions], axis=0)).tolist():
-            add(row, words("flag_unseen", name=name, value=table.inputs[name][row]))
+            add(row, words("flag_unseen", name=name, value=inputs[name][row]))
     return list(flags)

@@ -3,19 +3,22 @@
 import platform
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any
 
+from kernelfit.arrays import Indices
 from kernelfit.data.columns import Column
 from kernelfit.kernels import Kernel
 from kernelfit.model.fitted import Fitted
 from kernelfit.optional import installed
-from kernelfit.report import verdict
+from kernelfit.report import answers, verdict
 from kernelfit.report.predictions import own_cells
 from kernelfit.report.spreadsheet import as_plain_text
+from kernelfit.report.subject import Subject, subjects_of
+from kernelfit.report.topic import Topic
 from kernelfit.tables.table import Table
-from kernelfit.words import Words
+from kernelfit.words import Words, abridged
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,15 @@ class Results:
     table: Table
     command: str
     words: Words
+    is_automatic: bool = True  # Whether the kernel was searched for.
+
+    @cached_property
+    def subjects(self) -> list[Subject]:
+        return subjects_of(self.models, self.words)
+
+    @cached_property
+    def topics(self) -> dict[Subject, list[Topic]]:
+        return {subject: answers.unasked(subject) for subject in self.subjects}
 
     def sentences(self, model: Fitted) -> list[str]:
         return verdict.sentences(model, self.words, self.table.rows)
@@ -48,6 +60,49 @@ class Results:
             "versions": versions(),
         }
         return [(self.words(key), value) for key, value in facts.items()]
+
+
+def trust(subject: Subject) -> list[str]:
+    """The verdict first. Of several samples, the lowest grade leads."""
+    words, models = subject.words, subject.models
+    if len(models) == 1:
+        return verdict.trust(models[0], words)
+    by_grade = {
+        grade: [each.label for each in models if verdict.grade(each) == grade]
+        for grade in ("none", "weak", "fair", "good")
+    }
+    sentences = (
+        (words(f"verdict_{grade}", name=subject.model.target.name), names) for grade, names in by_grade.items() if names
+    )
+    found = [words("labelled", label=abridged(names, 8), text=text) for text, names in sentences]
+    coverage = sum(each.cv.coverage * each.n_rows for each in models) / sum(each.n_rows for each in models)
+    return [*found, words("verdict_samples", count=len(models), coverage=coverage)]
+
+
+def cautions(subject: Subject, row_numbers: Indices | None = None) -> list[str]:
+    """One that several samples share is given once."""
+    found: dict[str, list[str]] = {}
+    for model in subject.models:
+        for text in verdict.cautions(model, subject.words, row_numbers):
+            found.setdefault(text, []).append(model.label)
+    is_lone = len(subject.models) == 1
+    return [
+        text if is_lone else subject.words("labelled", label=abridged(names, 8), text=text)
+        for text, names in found.items()
+    ]
+
+
+def method(subject: Subject) -> list[str]:
+    words = subject.words
+    if len(subject.models) == 1:
+        return verdict.method(subject.model, words)
+    return [words("labelled", label=each.label, text=" ".join(verdict.method(each, words))) for each in subject.models]
+
+
+def summary(models: Sequence[Fitted], words: Words) -> list[str]:
+    subject = Subject(models, words)
+    said = (line for topic in answers.unasked(subject, is_brief=True) for line in topic.lines(words))
+    return [*trust(subject), *cautions(subject), *said, *method(subject)]
 
 
 def kernel_text(kernel: Kernel) -> str:
@@ -80,14 +135,14 @@ def column_table(table: Table, words: Words) -> tuple[list[str], list[list[str]]
         values = field.values[field.readable if role == "unused" else field.readable & table.kept]
         kind = shown = "-"
         if len(values) and field.objection is None:
-            column = Column.of(field.name, values)
-            levels = [level[:20] for level in column.levels[:4]]
-            if len(column.levels) > len(levels):
-                levels.append("…")
-            kind = words(f"kind_{column.kind}")
-            shown = words.join(levels) or f"{column.show(column.low)} … {column.show(column.high)}"
+            kind, shown = kind_and_range(Column.of(field.name, values), words)
         rows.append([str(position), field.name, words(f"role_{role}"), kind, shown])
     return ["", *map(words, ("column", "role", "kind", "range"))], rows
+
+
+def kind_and_range(column: Column, words: Words) -> tuple[str, str]:
+    levels = words.join(list(map(str, abridged([level[:20] for level in column.levels], 6))))
+    return words(f"kind_{column.kind}"), levels or f"{column.show(column.low)} … {column.show(column.high)}"
 
 
 def preview(table: Table, words: Words, most: int) -> tuple[list[str], list[list[str]], list[list[bool]]]:

@@ -14,6 +14,7 @@ import xlsxwriter
 
 from kernelfit.errors import InputError
 from kernelfit.tables.guard import guarded
+from kernelfit.words.numbers import decimals_for
 
 SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
 # Excel has no dates before 1900, and counts a 29 February in that year.
@@ -44,7 +45,20 @@ class Book:
         self.number_heading = add({**heading, "align": "right"})
         self.wrapped = add({"text_wrap": True, "valign": "top", "align": "left"})
         self._dates = add({"num_format": FORMATS["date"]}), add({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._digits: dict[tuple[Any, ...], Any] = {}
+        self.title = add({"bold": True, "text_wrap": True, "valign": "top"})
+        self.caution = add({"text_wrap": True, "valign": "top", "bg_color": "#FDF2E9"})
         self._time = add({"num_format": FORMATS["time"]})
+
+    def digits(self, value: float, precision: float, **look: Any) -> Any:
+        """The format that shows such a number down to the second digit of the precision. The cell keeps them all."""
+        size, decimals = max(abs(value), precision), decimals_for(value, precision)
+        is_plain = 1e-5 <= size < 1e8 or not size
+        places = decimals if is_plain else decimals + math.floor(math.log10(size))
+        key = ("0." + "0" * max(places, 0)).removesuffix(".") + ("" if is_plain else "E+00"), *look.items()
+        if key not in self._digits:
+            self._digits[key] = self.workbook.add_format({"num_format": key[0], **look})
+        return self._digits[key]
 
     def write(self, sheet: Any, row: int, column: int, value: Any, style: Any = None) -> None:
         # Never through `write`, which takes {=…} for a formula whatever the options say.

@@ -1,7 +1,7 @@
 """The look of every figure, kept away from the user's own matplotlib settings."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
@@ -11,17 +11,20 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib import colors, dates, font_manager, ticker
+from matplotlib import dates, font_manager, ticker
 from matplotlib.axis import Axis
+from matplotlib.colors import Normalize, to_hex
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from rich.cells import cell_len
 
 from kernelfit.arrays import Array
-from kernelfit.data.columns import Column
+from kernelfit.data.columns import Column, spans_decades
 from kernelfit.errors import InputError
 
 # Okabe and Ito's colours, which people with any kind of colour blindness can tell apart.
 BLUE, SKY, ORANGE, RED, GREEN, INK = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#009E73", "#222222"
+_PURPLE, _LONGEST_LABEL = "#CC79A7", 80
 FORMATS = ("png", "svg", "pdf")
 
 # IPAexGothic has the Japanese glyphs but lacks some Latin ones, such as µ.
@@ -69,14 +72,54 @@ def drawable(column: Column, encoded: Array) -> NDArray[Any]:
     return column.decode(encoded) if column.kind == "date" else encoded
 
 
-def spans_decades(column: Column, values: Array) -> bool:
-    crowded = np.median(values) < column.low + 0.05 * column.span
-    return bool(column.kind == "number" and 0 < 300 * column.low < column.high and crowded)
+def colours(count: int) -> list[str]:
+    """For so many curves. Past those that can be named apart, they run through one map in order."""
+    named = [BLUE, ORANGE, GREEN, _PURPLE, RED, SKY, INK]
+    return (
+        named[:count]
+        if count <= len(named)
+        else list(map(to_hex, mpl.colormaps["turbo"](np.linspace(0.03, 0.97, count))))
+    )
 
 
-def label_axis(axis: Axis, column: Column, label: str | None = None) -> None:
-    """Name the axis after the column, and write its ticks as the column's values are written."""
-    axis.set_label_text(plain(column.name) if label is None else label)
+def distinct(names: Sequence[str], longest: int) -> list[str]:
+    """As labels, shortened in the middle, and only so far that they can still be told apart."""
+    for length in range(longest, _LONGEST_LABEL, 4):
+        short = [each if len(each) <= length else f"{each[: length // 2]}…{each[1 - length // 2 :]}" for each in names]
+        if len(set(short)) == len(set(names)):
+            break
+    return [plain(each, _LONGEST_LABEL) for each in short]
+
+
+def label_levels(axis: Axis, column: Column, codes: Array) -> None:
+    """These categories stand at 0, 1, 2 and so on."""
+    shown = np.arange(0, len(codes), len(codes) // 30 + 1)
+    labels = distinct(column.decode(codes[shown]).tolist(), 16)
+    axis.set_label_text(plain(column.name))
+    axis.set_ticks(shown, labels, fontfamily=_FONTS)
+    if axis.axis_name == "x" and len(labels) * max(map(cell_len, labels)) > 28:  # type: ignore[attr-defined]
+        axis.set_ticks(
+            shown,
+            labels,
+            rotation=45 if len(labels) < 12 else 90,
+            ha="right" if len(labels) < 12 else "center",
+            rotation_mode="anchor" if len(labels) < 12 else "default",
+            fontsize=8,
+        )
+
+
+def label_axis(axis: Axis, column: Column, values: Array | None = None, label: str | None = None) -> None:
+    """Name the axis after the column, and write its ticks as the column's values are written.
+
+    If the values span decades, it is logarithmic, but for a straight piece down to any zero.
+    """
+    if values is not None and spans_decades(column, values):
+        set_scale = getattr(axis.axes, f"set_{axis.axis_name}scale")  # type: ignore[attr-defined]
+        least = 10 ** np.floor(np.log10(values[values > 0].min()))
+        set_scale("log") if values.min() > 0 else set_scale("symlog", linthresh=least, linscale=0.5)
+        axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
+        axis.axes.autoscale_view()
+    axis.set_label_text(plain(label or column.name))
     axis.set_tick_params(labelfontfamily=_FONTS)
     if column.kind == "date":
         locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
@@ -90,18 +133,13 @@ def label_axis(axis: Axis, column: Column, label: str | None = None) -> None:
         axis.set_major_locator(ticker.MultipleLocator(step * max(1, int(column.span / step / 6))))
         axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: column.show(value)))
     elif column.kind == "category":
-        shown = range(0, len(column.levels), len(column.levels) // 25 + 1)
-        axis.set_ticks(shown, [plain(column.levels[code], 14) for code in shown])
-        if axis.axis_name == "x" and sum(map(len, column.levels)) > 24:  # type: ignore[attr-defined]
-            axis.set_tick_params(labelrotation=90, labelsize=8)
+        label_levels(axis, column, np.arange(float(len(column.levels))))
 
 
 def heat_colours(values: Array) -> list[tuple[str, str]]:
     """For each value, a fill from the figures' own colour map, and an ink that shows on it."""
-    shares = colors.Normalize(min(values.min(), 0), values.max())(values.ravel())
-    return [
-        (colors.to_hex(mpl.colormaps["viridis"](float(share))), INK if share > 0.6 else "white") for share in shares
-    ]
+    shares = Normalize(min(values.min(), 0), values.max())(values.ravel())
+    return [(to_hex(mpl.colormaps["viridis"](float(share))), INK if share > 0.6 else "white") for share in shares]
 
 
 def format_of(path: Path) -> str:

@@ -1,16 +1,18 @@
 """A model in plain words: how far to trust it, what it is, and what was done to get it."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from kernelfit.arrays import Indices, Mask
 from kernelfit.data.outcomes import Outcomes
 from kernelfit.data.ties import Mixture
-from kernelfit.likelihoods.transform import KINDS
-from kernelfit.model.findings import Candidate
+from kernelfit.kernels import Logarithm, Warp
+from kernelfit.kernels.parameters import each as listed_values
 from kernelfit.model.fitted import Fitted
 from kernelfit.model.validation import Scores, log_losses, score
+from kernelfit.report.ranking import in_order
 from kernelfit.solvers.planner import APPROXIMATE
 from kernelfit.words import Words, abridged, catalogue
 from kernelfit.words.numbers import r_squared, significant
@@ -20,26 +22,30 @@ _LISTED_ROWS = 10
 MANY_INPUTS = 40
 # A smaller factor on variances would read as 1.0 times as wide.
 _NOTICEABLE = 1.1
+# Of a warp's slope or of the noise's variance, from one end of an input to the other: what is worth a sentence.
+_NOTABLE_LOG_RATIO = 1.0
 # The R² from which each verdict is given.
 _GRADES = {"good": 0.9, "fair": 0.5, "weak": 0.0}
 
 
 def sentences(model: Fitted, words: Words, row_numbers: Indices | None = None) -> list[str]:
     """The verdict first. Suspect rows are named by `row_numbers`, or else counted from 0."""
-    return [*trust(model, words), *structure(model, words), *cautions(model, words, row_numbers)]
+    return [*trust(model, words), *cautions(model, words, row_numbers), *method(model, words)]
+
+
+def grade(model: Fitted) -> str:
+    scores = model.cv
+    return next(name for name, least in _GRADES.items() if scores.r2 >= least) if scores.beats_the_mean else "none"
 
 
 def trust(model: Fitted, words: Words) -> list[str]:
     scores, name = model.cv, model.target.name
     if not model.target.span:
         return [words("verdict_constant", name=name)]
-    grade = "none"
-    if scores.beats_the_mean:
-        grade = next(name for name, least in _GRADES.items() if scores.r2 >= least)
     if model.outcomes:
-        return [words(f"verdict_{grade}", name=name), *_of_chances(model, model.outcomes, words)]
+        return [words(f"verdict_{grade(model)}", name=name), *_of_chances(model, model.outcomes, words)]
     found = [
-        words(f"verdict_{grade}", name=name),
+        words(f"verdict_{grade(model)}", name=name),
         words(
             "verdict_error",
             rmse=significant(scores.rmse),
@@ -98,7 +104,11 @@ def _without_far_readings(model: Fitted) -> Scores | None:
     return scores if 2 * scores.rmse < model.cv.rmse else None
 
 
-def structure(model: Fitted, words: Words) -> list[str]:
+def method(model: Fitted, words: Words) -> list[str]:
+    return [*_structure(model, words), *_treatments(model, words)]
+
+
+def _structure(model: Fitted, words: Words) -> list[str]:
     if not model.ranking:
         return [words("model_plain")]
     found = [words("model_sweep", name=model.inputs[0].name)] if model.parts else _leader(model, words)
@@ -134,7 +144,7 @@ def _mixture_text(mixture: Mixture, names: Sequence[str]) -> str:
 def _leader(model: Fitted, words: Words) -> list[str]:
     found, column = [words("model_is", shape=model.kernel.describe(model.inputs, words))], model.inputs[0]
     traits = *model.leader.kernel.traits(), *model.leader.likelihood.traits()
-    found += [_sentence(trait, words) for trait in _in_order(traits)]
+    found += filter(None, (_sentence(trait, model, words) for trait in in_order(traits)))
     if cliffs := model.leader.kernel.cliffs():
         places = []
         for j, after, before in sorted(cliffs):
@@ -196,38 +206,47 @@ def cautions(model: Fitted, words: Words, row_numbers: Indices | None) -> list[s
         found.append(words("caution_off_total", rows=listed("plain_row", odd.tolist())))
     if findings.has_specimens:
         found.append(words("caution_specimens"))
-    if findings.averages_scans:
-        found.append(words("caution_scans"))
-    if (known := findings.known_recipes) and known.n_general_rows < model.n_rows - len(findings.suspects):
-        found.append(words("caution_thinned", rows=known.n_general_rows))
-    if known and known.are_too_few:
+    if findings.known_recipes and findings.known_recipes.are_too_few:
         found.append(words("caution_few_recipes"))
     if findings.blanks is not None:
         found += _about_blanks(model, findings.blanks, words)
     if model.findings.distant_suspects:
         found.append(words("caution_distant", count=model.findings.distant_suspects))
-    is_abridged = model.kept_rows is not None and len(model.points) < model.n_rows
-    if model.kept_rows is not None and not (is_abridged or findings.branch):
-        found.append(words("caution_blanks", rows=model.n_rows, name=model.target.name))
-    if (validated := int(np.isfinite(model.validation.mean).sum())) < len(model.points) and not is_abridged:
-        found.append(words("caution_held_out", rows=validated))
-    if approximate := {member.posterior.solver for member in model.ensemble.members} & set(APPROXIMATE):
-        found.append(words("caution_approximate", solvers=words.join(sorted(approximate))))
     if model.n_rows < 10:
         found.append(words("caution_few", rows=model.n_rows))
-    if model.findings.kept_positive:
-        found.append(words("caution_positive"))
-    if model.leader.likelihood.floor > 0.01 * model.ridge and model.target.span:
-        found.append(words("caution_floor", floor=model.leader.likelihood.floor))
     if model.diagnostics.singular:
         found.append(words("caution_singular"))
     return found
 
 
+def _treatments(model: Fitted, words: Words) -> list[str]:
+    """What was done on the way, and asks nothing of the reader."""
+    found, findings = [], model.findings
+    if findings.averages_scans:
+        found.append(words("model_scans"))
+    if (known := findings.known_recipes) and known.n_general_rows < model.n_rows - len(findings.suspects):
+        found.append(words("model_thinned", rows=known.n_general_rows))
+    if (blanks := findings.blanks) is not None:
+        names = abridged([column.name for column in compress(model.inputs, blanks.sum(axis=0))], _LISTED_ROWS)
+        found.append(
+            words("model_blank_inputs", count=int(blanks.sum()), rows=int(blanks.any(axis=1).sum()), names=names)
+        )
+    is_abridged = model.kept_rows is not None and len(model.points) < model.n_rows
+    if model.kept_rows is not None and not (is_abridged or findings.branch or findings.sample):
+        found.append(words("model_blanks", rows=model.n_rows, name=model.target.name))
+    if (validated := int(np.isfinite(model.validation.mean).sum())) < len(model.points) and not is_abridged:
+        found.append(words("model_held_out", rows=validated))
+    if approximate := {member.posterior.solver for member in model.ensemble.members} & set(APPROXIMATE):
+        found.append(words("model_approximate", solvers=words.join(sorted(approximate))))
+    if model.findings.kept_positive:
+        found.append(words("model_positive"))
+    if model.leader.likelihood.floor > 0.01 * model.ridge and model.target.span:
+        found.append(words("model_floor", floor=model.leader.likelihood.floor))
+    return found
+
+
 def _about_blanks(model: Fitted, blanks: Mask, words: Words) -> list[str]:
-    columns = [model.inputs[j] for j in np.flatnonzero(blanks.any(axis=0)).tolist()]
-    names = abridged([column.name for column in columns], _LISTED_ROWS)
-    found = [words("caution_blank_inputs", count=int(blanks.sum()), rows=int(blanks.any(axis=1).sum()), names=names)]
+    columns, found = list(compress(model.inputs, blanks.sum(axis=0))), []
     for column in columns:
         if column.blanks_within:
             low, high = (column.show(end, 3) for end in column.blanks_within)
@@ -238,34 +257,31 @@ def _about_blanks(model: Fitted, blanks: Mask, words: Words) -> list[str]:
     return found
 
 
-def candidate_label(candidate: Candidate, words: Words) -> str:
-    """The kernel without its numbers, and what else sets the candidate apart."""
-    label, tags = candidate.kernel.label(words), [_tag(trait, words) for trait in _in_order(candidate.traits)]
-    return f"{label} [{words.join(tags)}]" if tags else label
+def _sentence(trait: str, model: Fitted, words: Words) -> str:
+    """Empty if the trait is too slight in every input. A user's own component goes by its name."""
+    if f"trait_{trait}" not in catalogue():
+        return words("trait_other", name=trait)
+    names = abridged([model.inputs[j].name for j in _inputs_with(trait, model)], _LISTED_ROWS)
+    return words(f"trait_{trait}", names=names) if names else ""
 
 
-def _in_order(traits: Sequence[str]) -> list[str]:
-    """The target's scale comes first."""
-    return sorted(traits, key=lambda trait: trait not in KINDS)
-
-
-def _tag(trait: str, words: Words) -> str:
-    """A user's own component has no entry in the catalogue, and goes by its name."""
-    return words(f"tag_{trait}") if f"tag_{trait}" in catalogue() else trait
-
-
-def _sentence(trait: str, words: Words) -> str:
-    return words(f"trait_{trait}") if f"trait_{trait}" in catalogue() else words("trait_other", name=trait)
-
-
-def ranking_table(ranking: Sequence[Candidate], words: Words) -> tuple[list[str], list[list[str]]]:
-    rows = [
-        [
-            candidate_label(line, words),
-            f"{line.weight:.0%}" if line.weight else "-",
-            f"{significant(line.rmse)} ± {significant(line.rmse_error, 2)}",
-            f"{line.log_density:.2f} ± {line.log_density_error:.2f}",
+def _inputs_with(trait: str, model: Fitted) -> Sequence[int]:
+    count, leaves, profile = len(model.inputs), list(model.leader.kernel.leaves()), model.leader.likelihood.profile
+    if trait == "warp":
+        warps = ((leaf.columns(count), listed_values(leaf.strength, 0.0)) for leaf in leaves if isinstance(leaf, Warp))
+        return [
+            j
+            for own, strengths in warps
+            for j in compress(own, np.resize(np.abs(strengths), len(own)) > _NOTABLE_LOG_RATIO)
         ]
-        for line in ranking
-    ]
-    return list(map(words, ("model", "weight", "rank_rmse", "rank_density"))), rows
+    if trait == "logarithm":
+        return sorted({j for leaf in leaves if isinstance(leaf, Logarithm) for j in leaf.columns(count)})
+    if trait == "varying" and profile is not None:
+        spans = np.array(
+            [
+                np.ptp(own)
+                for own in np.split(listed_values(profile.logs), np.cumsum(list(map(len, profile.knots)))[:-1])
+            ]
+        )
+        return list(compress(profile.columns, spans >= min(spans.max(), _NOTABLE_LOG_RATIO)))
+    return range(count)

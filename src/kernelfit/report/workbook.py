@@ -1,20 +1,21 @@
 """results.xlsx."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from kernelfit.arrays import Array, Indices
-from kernelfit.data.columns import Column
+from kernelfit.model.answers.difference import difference, shared_grid
+from kernelfit.model.answers.section import Section
 from kernelfit.model.fitted import Fitted
-from kernelfit.report import formulas, verdict
+from kernelfit.report import formulas, lookup, ranking, verdict
 from kernelfit.report.chart import Axis, Chart
-from kernelfit.report.figures import leading_inputs
-from kernelfit.report.panels import curve_points, curves_of, is_curve
 from kernelfit.report.results import Results, kernel_text
 from kernelfit.report.spreadsheet import FIRST_DATE, FORMATS, Book, new_book
+from kernelfit.report.subject import Subject, leading_inputs
+from kernelfit.report.summary_sheets import answers_sheet, summary_sheet
 from kernelfit.tables.dates import days
 from kernelfit.words import Words
 
@@ -22,127 +23,188 @@ from kernelfit.words import Words
 MOST_ROWS = 20_000
 # So is one that is wider than this.
 _MOST_INPUTS = 200
+# Excel draws at most 255 series.
+_MOST_SERIES, _DIFFERENCE_PLACES = 250, 400
 
 
 def workbook_bytes(results: Results) -> bytes:
     words = results.words
     with new_book(content := io.BytesIO()) as book:
-        for number, model in enumerate(results.models, start=1):
-            suffix = f" {number}" if len(results.models) > 1 else ""
-            _add_model(book, results, model, lambda key, suffix=suffix: words(f"sheet_{key}") + suffix)  # type: ignore[misc]
+        for number, subject in enumerate(results.subjects, start=1):
+            _Sheets(book, results, subject, f" {number}" if len(results.subjects) > 1 else "").add()
         if skipped := results.table.skipped[:MOST_ROWS]:
             rows = ((skip.row, skip.reason.say(words)) for skip in skipped)
             book.table(words("sheet_skipped"), [words("row"), words("reason")], rows).set_column(1, 1, 70)
     return content.getvalue()
 
 
-def _add_model(book: Book, results: Results, model: Fitted, title: Callable[[str], str]) -> None:
-    words, held_out, name = results.words, model.validation, verdict.target_label(model, results.words)
-    evenly_spaced = np.linspace(0, len(model.points) - 1, min(len(model.points), MOST_ROWS))
-    rows = np.union1d(evenly_spaced.astype(int), np.array(model.suspect_places, dtype=int))
-    lines = results.sentences(model) + [note.say(words) for note in results.table.notes]
-    if len(rows) < model.n_rows:
-        lines.append(words("shown_rows", shown=len(rows), rows=model.n_rows))
-    shown = _shown_inputs(model)
-    if len(shown) < len(model.inputs):
-        lines.append(words("shown_inputs", shown=len(shown), count=len(model.inputs)))
-    has_formulas = formulas.can_express(model)
-    if not (has_formulas or model.outcomes):
-        lines.append(words("sheet_predict_absent"))
-    facts = [
-        *((words("verdict"), line) for line in lines[:1]),
-        *(("", line) for line in lines[1:]),
-        *results.facts(model),
-    ]
-    summary = book.table(title("summary"), [name, ""], [])
-    summary.set_column(0, 0, 26)
-    summary.set_column(1, 1, 90)
-    for number, fact in enumerate(facts, start=1):
-        # Only Excel fits a row to its wrapped text. A Japanese character is about as wide as it has bytes.
-        summary.set_row(number, 15 * (1 + len(str(fact[1]).encode()) // 95))
-        for column, value in enumerate(fact):
-            book.write(summary, number, column, value, book.wrapped)
+class _Sheets:
+    """Those of one subject. The rows of several samples follow one another, with their names in a last column."""
 
-    names = [model.inputs[j].name for j in shown]
-    inputs = [model.inputs[j].decode(model.points[rows, j]).tolist() for j in shown]
-    for place, j in (
-        () if model.findings.blanks is None else np.argwhere(model.findings.blanks[rows][:, shown]).tolist()
-    ):
-        inputs[j][place] = None
-    measured, numbers = model.measured[rows], results.table.rows[model.rows[rows]].tolist()
-    fitted, branches = np.empty(len(rows)), np.empty(len(rows), dtype=object)
-    for label, curve in curves_of(model, words):
-        own = np.isin(model.rows[rows], curve.rows)
-        fitted[own], branches[own] = curve.mean(model.points[rows[own]]), label
-    values = [
-        measured,
-        fitted,
-        held_out.mean[rows],
-        held_out.lower[rows],
-        held_out.upper[rows],
-        _flags(model, rows, words),
-    ]
-    header = [words("row"), *names, name, *map(words, ("fitted", "held_out", "lower", "upper", "flag"))]
-    if model.parts:
-        header.append(words("branch"))
-        values.append(branches)
-    # A sheet holds dates before 1900 as text, which a chart cannot place, so it gets the years to go by.
-    by_year = is_curve(model) and model.inputs[0].kind == "date" and curve_points(model).min() < days(FIRST_DATE)
-    if by_year:
-        header.append(words("decimal_year"))
-        values.append(_years(model.points[rows, 0]))
-    book.table(title("data"), header, zip(numbers, *inputs, *(each.tolist() for each in values), strict=True))
+    def __init__(self, book: Book, results: Results, subject: Subject, suffix: str) -> None:
+        self._book, self._results, self._subject, self._suffix = book, results, subject, suffix
+        self._words, self._shown = results.words, _shown_inputs(subject.model)
+        self._names = [subject.model.inputs[j].name for j in self._shown]
+        self._by = list(subject.model.findings.sample[:1])
+        self._rows = {model: _listed_rows(model, MOST_ROWS // len(subject.models)) for model in subject.models}
+        first = min((curve.section.column for curve in subject.curves), key=lambda column: column.low, default=None)
+        # A sheet holds dates before 1900 as text, which a chart cannot place, so it gets the years to go by.
+        self._by_year = first is not None and first.kind == "date" and first.low < days(FIRST_DATE)
 
-    chart = Chart(book, title("data"), len(rows))
-    if is_curve(model):
-        for number, (label, curve) in enumerate(curves_of(model, words)):
-            points, branch = curve_points(curve), curve.findings.branch
-            sheet_name = title(f"curve_{branch}" if model.parts else "curve")
-            predictive = curve.ensemble.predictive(points)
-            band = [
-                model.inputs[0].decode(points[:, 0]),
-                predictive.mean,
-                *predictive.interval(0.95),
-                predictive.std(noise=False),
+    def add(self) -> None:
+        book, subject, words, model = self._book, self._subject, self._words, self._subject.model
+        has_formulas = len(subject.models) == 1 and formulas.can_express(model)
+        has_lookup = 0 < len(subject.curves) <= lookup.MOST_CURVES and (self._results.is_automatic or not has_formulas)
+        remarks = [] if has_formulas or has_lookup or model.outcomes or self._by else [words("sheet_predict_absent")]
+        if (n_listed := sum(map(len, self._rows.values()))) < (n_rows := sum(each.n_rows for each in subject.models)):
+            remarks.append(words("shown_rows", shown=n_listed, rows=n_rows))
+        if len(self._shown) < len(model.inputs):
+            remarks.append(words("shown_inputs", shown=len(self._shown), count=len(model.inputs)))
+        chart = Chart(book, self._title("data"), n_listed)
+        summary_sheet(book, self._title("summary"), self._results, subject, remarks, chart)
+        if topics := self._results.topics[subject]:
+            answers_sheet(book, self._title("answers"), topics, words)
+        n_columns = self._data()
+        if subject.curves:
+            self._curves(chart, n_columns - 1)
+        else:
+            chart.parity(len(self._names) + 1, verdict.target_label(model, words), words("held_out"))
+        if self._by and len(subject.curves) > 1:
+            self._differences()
+        rows = (row for each, own in self._rows.items() for row in self._lines(each, [each.coefficients_at(own)]))
+        book.table(self._title("coefficients"), [words("row"), *self._names, words("coefficient"), *self._by], rows)
+        if subject.is_wide:
+            shares = ((column.name, model.importance[column.name]) for column in model.inputs)
+            book.table(self._title("importance"), [words("column"), words("share")], shares)
+        if has_lookup:
+            lookup.lookup_sheet(book, self._title("predict"), subject.curves, words)
+        elif has_formulas:
+            formulas.PredictSheet(book, self._title("predict"), model, words).fill()
+        if model.ranking:
+            self._ranking()
+
+    def _title(self, key: str) -> str:
+        return self._words(f"sheet_{key}") + self._suffix
+
+    def _lines(self, model: Fitted, values: Sequence[Any], last: Sequence[Any] = ()) -> Iterator[tuple[Any, ...]]:
+        """Each row's number and inputs, then the values, any sample's name, and the last values."""
+        rows, blanks = self._rows[model], model.findings.blanks
+        inputs = [model.inputs[j].decode(model.points[rows, j]).tolist() for j in self._shown]
+        for place, j in () if blanks is None else np.argwhere(blanks[rows][:, self._shown]).tolist():
+            inputs[j][place] = None
+        columns = [
+            self._results.table.rows[model.rows[rows]],
+            *values,
+            *(np.full(len(rows), model.label) for _ in self._by),
+            *last,
+        ]
+        return zip(columns[0].tolist(), *inputs, *(each.tolist() for each in columns[1:]), strict=True)
+
+    def _data(self) -> int:
+        """Returns the number of its columns."""
+        words, subject, lines = self._words, self._subject, list[tuple[Any, ...]]()
+        has_branches = any(model.parts for model in subject.models)
+        for model, rows in self._rows.items():
+            held_out, fitted, branches = model.validation, np.empty(len(rows)), np.full(len(rows), "", dtype=object)
+            for part in model.parts or [model]:
+                own = np.isin(model.rows[rows], part.rows)
+                fitted[own], branches[own] = (
+                    part.mean(model.points[rows[own]]),
+                    verdict.branch_label(part, words) if model.parts else "",
+                )
+            values = [
+                model.measured[rows],
+                fitted,
+                held_out.mean[rows],
+                held_out.lower[rows],
+                held_out.upper[rows],
+                _flags(model, rows, words),
             ]
-            titles = [*names, label, *map(words, ("lower", "upper", "curve_sd"))]
-            axis = Axis(1, 0, names[0], _axis_options(model.inputs[0], points[:, 0]))
-            if by_year:
-                titles.append(header[-1])
-                band.append(_years(points[:, 0]))
-                axis = Axis(len(header) - 1, len(band) - 1, header[-1], {"num_format": "General"})
-            book.table(sheet_name, titles, zip(*(each.tolist() for each in band), strict=True))
-            chart.curve(sheet_name, len(points), axis, name, number)
-    else:
-        chart.parity(len(names) + 1, name, words("held_out"))
-    summary.insert_chart(1, 3, chart.chart, {"x_scale": 1.5, "y_scale": 1.5, "object_position": 3})
+            years = [_years(model.points[rows, subject.curves[0].section.along])] if self._by_year else []
+            lines += self._lines(model, [*values, *([branches] if has_branches else [])], years)
+        keys = ["fitted", "held_out", "lower", "upper", "flag", *(["branch"] if has_branches else [])]
+        header = [words("row"), *self._names, verdict.target_label(subject.model, words), *map(words, keys), *self._by]
+        header += [words("decimal_year")] if self._by_year else []
+        self._book.table(self._title("data"), header, lines)
+        return len(header)
 
-    coefficients = zip(numbers, *inputs, model.coefficients_at(rows).tolist(), strict=True)
-    book.table(title("coefficients"), [words("row"), *names, words("coefficient")], coefficients)
-    if len(model.inputs) > verdict.MANY_INPUTS:
-        shares = ((column.name, model.importance[column.name]) for column in model.inputs)
-        book.table(title("importance"), [words("column"), words("share")], shares)
-    if model.ranking:
-        ranking = [
+    def _curves(self, chart: Chart, years_at: int) -> None:
+        """A sheet for each branch of a sweep. Levels and samples follow one another on one."""
+        curves, words, is_sweep = self._subject.curves, self._words, bool(self._subject.model.parts and not self._by)
+        column, along = curves[0].section.column, curves[0].section.along
+        drawn = np.concatenate([curve.section.grid[[0, -1]] for curve in curves])
+        across = (
+            Axis(years_at, words("decimal_year"))
+            if self._by_year
+            else Axis(1 + along, column.name, _axis_options(curves[0].section, drawn))
+        )
+        chart.points(across, Axis(1 + len(self._names), verdict.target_label(self._subject.model, words)))
+        sheets: dict[str, list[tuple[Any, ...]]] = {}
+        extra = [
+            *([words("decimal_year")] if self._by_year else []),
+            *([words("answer_curve")] if len(curves) > 1 and not is_sweep else []),
+        ]
+        for number, curve in enumerate(curves):
+            x, predictive = curve.section.grid, curve.section.on_grid
+            values = [
+                column.decode(x),
+                *predictive.with_interval(),
+                predictive.std(noise=False),
+                *([_years(x)] if self._by_year else []),
+            ]
+            values += [np.full(len(x), curve.label)] * (len(extra) - self._by_year)
+            name = self._title(f"curve_{curve.model.findings.branch}" if is_sweep else "curve")
+            first = 1 + len(lines := sheets.setdefault(name, []))
+            lines += zip(*(each.tolist() for each in values), strict=True)
+            if number < _MOST_SERIES:
+                label = [name, first, len(values) - 1] if len(extra) > self._by_year else None
+                chart.curve(name, range(first, first + len(x)), 5 if self._by_year else 0, number, len(curves), label)
+        for (name, lines), curve in zip(sheets.items(), curves, strict=False):
+            titles = [curve.label if is_sweep else words("curve"), *map(words, ("lower", "upper", "curve_sd"))]
+            self._book.table(name, [column.name, *titles, *extra], lines)
+
+    def _differences(self) -> None:
+        words, (first, *others), lines = self._words, self._subject.curves, list[tuple[Any, ...]]()
+        for curve in others:
+            if len(x := shared_grid(curve.section, first.section)):
+                x, *band = difference(curve.section, first.section, curve.section.thinned(x, _DIFFERENCE_PLACES))
+                lines += (
+                    (*row, curve.label)
+                    for row in zip(
+                        first.section.column.decode(x).tolist(), *(each.tolist() for each in band), strict=True
+                    )
+                )
+        header = [self._names[0], words("difference_from", name=first.label), words("lower"), words("upper"), *self._by]
+        self._book.table(self._title("difference"), header, lines)
+
+    def _ranking(self) -> None:
+        words = self._words
+        keys = ("model", "weight", "rank_rmse", "standard_error", "rank_density", "standard_error", "kernel", "rows")
+        rows = [
             (
-                verdict.candidate_label(each, words),
+                label,
                 each.weight,
                 each.rmse,
                 each.rmse_error,
                 each.log_density,
                 each.log_density_error,
                 kernel_text(each.kernel),
+                each.n_rows,
+                *[model.label] * len(self._by),
             )
-            for each in model.ranking
+            for model in self._subject.models
+            for label, each in ranking.lines(model, words).items()
         ]
-        header = list(
-            map(words, ("model", "weight", "rank_rmse", "standard_error", "rank_density", "standard_error", "kernel"))
-        )
-        sheet = book.table(title("ranking"), header, ranking)
+        sheet = self._book.table(self._title("ranking"), [*map(words, keys), *self._by], rows)
         sheet.set_column(0, 0, 55)
-        sheet.set_column(len(header) - 1, len(header) - 1, 120)
-    if has_formulas:
-        formulas.PredictSheet(book, title("predict"), model, words).fill()
+        sheet.set_column(6, 6, 120)
+        for number, text in enumerate(ranking.explanation(self._subject.model, words), start=len(rows) + 2):
+            self._book.write(sheet, number, 0, text)
+
+
+def _listed_rows(model: Fitted, most: int) -> Indices:
+    evenly_spaced = np.linspace(0, len(model.points) - 1, min(len(model.points), most))
+    return np.union1d(evenly_spaced.astype(int), np.array(model.suspect_places, dtype=int))
 
 
 def _shown_inputs(model: Fitted) -> list[int]:
@@ -170,10 +232,10 @@ def _years(days_since_1970: Array) -> Array:
     return 1970 + days_since_1970 / 365.2425
 
 
-def _axis_options(column: Column, drawn: Array) -> dict[str, Any]:
+def _axis_options(section: Section, drawn: Array) -> dict[str, Any]:
     """Left to itself, a chart may start an axis of dates at 1900, and writes them all without their time."""
-    if column.kind != "date":
-        return {"num_format": FORMATS.get(column.kind, "General")}
+    if (kind := section.column.kind) != "date":
+        return {"num_format": FORMATS.get(kind, "General"), **({"log_base": 10} if section.is_logarithmic else {})}
     low, high = (formulas.SERIAL_OF_1970 + float(end) for end in (drawn.min(), drawn.max()))
     form = FORMATS["date"] if high - low > 5 else "mm-dd hh:mm"
     return {"num_format": form, "min": low, "max": high, "major_unit": (high - low) / 5}

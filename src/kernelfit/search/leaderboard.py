@@ -48,15 +48,15 @@ class Leaderboard:
         for fit, scores in zip(self._fits, self._held.scores(), strict=True):
             own = [place for place, member in enumerate(members) if member.space is fit.space]
             spec = members[max(own, key=weights.__getitem__)].spec if own else fit.spec
-            lines.append(_line(spec, scores, float(weights[own].sum())))
+            lines.append(_line(spec, scores, float(weights[own].sum()), fit.data.n_readings))
         for member, scores, weight in zip(members, held.scores(), weights.tolist(), strict=True):
             if all(member.space is not fit.space for fit in self._fits):
-                lines.append(_line(member.spec, scores, weight))
+                lines.append(_line(member.spec, scores, weight, member.data.n_readings))
         return tuple(sorted(lines, key=lambda line: (-line.weight, -line.log_density)))
 
 
-def _line(spec: ModelSpec, scores: tuple[float, float, float, float], weight: float) -> Candidate:
-    return Candidate(spec.kernel.core.fixed(), spec.traits(), *scores, weight)
+def _line(spec: ModelSpec, scores: tuple[float, float, float, float], weight: float, n_rows: int) -> Candidate:
+    return Candidate(spec.kernel.core.fixed(), spec.traits(), *scores, weight, n_rows)
 
 
 def evidence_of(fits: Sequence[FittedGP]) -> Array:

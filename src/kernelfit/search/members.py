@@ -13,6 +13,7 @@ from kernelfit.gp.adaptation import AdaptedGP
 from kernelfit.gp.learning import FURTHER_STEPS, FittedGP, learn, scan, usual_solver
 from kernelfit.gp.solution import Solution
 from kernelfit.search.leaderboard import Leaderboard
+from kernelfit.search.moves import laws
 from kernelfit.search.request import Scope
 from kernelfit.search.rounds import Search
 from kernelfit.search.structure import has_structure, shares_structure
@@ -70,7 +71,7 @@ def members_of_small(
         fits = list(compress(fits, shares_structure(fits)))
         margins = (_INVENTS if fit in adaptive or fits[0] not in adaptive else _BLURS for fit in fits)
         fits = [fit for fit, margin in zip(fits, margins, strict=True) if fit.evidence > fits[0].evidence - margin]
-    return [Member(fit, solvers_for(fit, scope)[0], scope) for fit in fits]
+    return [Member(fit, solvers_for(fit, scope)[0], scope) for fit in _with_doubt(fits, scope)]
 
 
 def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[AdaptedGP], scope: Scope) -> list[Member]:
@@ -78,6 +79,7 @@ def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[Adap
     finalists = _refined(finalists_of(search, board, adaptive, scope), scope, prune=True)
     if finalists and (tailored := tailored_rivals(finalists[0], scope)):
         finalists = sorted([*tailored, *(() if scope.is_wide else finalists)], key=lambda fit: -fit.evidence)
+    finalists = _with_doubt(finalists, scope)
     solvers = {fit: solvers_for(fit, scope) for fit in finalists}
     exact = [fit for fit in finalists if solvers[fit][0] not in planner.APPROXIMATE]
     # Approximations are dear, so only the leader may have them.
@@ -126,6 +128,11 @@ def _refined(finalists: Sequence[FittedGP], scope: Scope, prune: bool) -> list[F
     results = spread(lambda fit: fit.relearned_on(data), finalists, sum(fit.data is not data for fit in finalists) > 1)
     fits = sorted(progress.track("finish", results, len(finalists)), key=lambda fit: -fit.evidence)
     return list(compress(fits, shares_structure(fits))) if prune and fits else fits
+
+
+def _with_doubt(fits: list[FittedGP], scope: Scope) -> list[FittedGP]:
+    """A kernel that the user named stays as it is."""
+    return laws.with_doubt(fits) if scope.request.kernel is None else fits
 
 
 def solvers_for(fit: FittedGP, scope: Scope) -> list[str]:

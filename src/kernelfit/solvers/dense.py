@@ -191,6 +191,10 @@ class DensePosterior(Posterior):
         require_memory(8 * self.problem.n_rows**2, Remark("work_variance"))
         return square_root(self.problem)
 
+    @property
+    def variance_flops(self) -> float:
+        return self.problem.n_rows**2
+
     def mean(self, points: Array) -> Array:
         return engines.product(self.problem.kernel, points, self.problem.inputs, self.coefficients)
 

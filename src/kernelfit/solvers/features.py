@@ -173,6 +173,10 @@ class FeaturePosterior(Posterior):
     def solver(self) -> str:
         return self.basis.tag
 
+    @property
+    def variance_flops(self) -> float:
+        return 2 * self.basis.size**2
+
     def mean(self, points: Array) -> Array:
         return self.basis.combine(points, self.weights)
 

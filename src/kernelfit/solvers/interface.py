@@ -162,6 +162,11 @@ class Posterior(ABC):
     def solver(self) -> str:
         return self.tag
 
+    @property
+    def variance_flops(self) -> float:
+        """For each point, where that is more than a little."""
+        return 0.0
+
     @abstractmethod
     def mean(self, points: Array) -> Array:
         """One column for each column of the targets."""

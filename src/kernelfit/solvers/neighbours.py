@@ -100,6 +100,10 @@ class NeighbourPosterior(Posterior):
         vars(enough).update(_coordinates=most._coordinates, _tiers=most._tiers, _fine=most._fine)
         return enough
 
+    @property
+    def variance_flops(self) -> float:
+        return 1e3 * self.count**2 + 1e6
+
     def mean(self, points: Array) -> Array:
         return self._remembered(points)[:, 1:].copy()
 

@@ -5,6 +5,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,13 @@ def to_bytes(models: Sequence[Fitted]) -> bytes:
         }
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, indent=1, ensure_ascii=False))
     return content.getvalue()
+
+
+def is_model(path: Path) -> bool:
+    """Workbooks are archives too."""
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return _DOCUMENT in archive.namelist()
+    return path.suffix.lower() == ".kfit"
 
 
 def read(path: Path) -> list[Fitted]:

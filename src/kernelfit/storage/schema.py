@@ -57,14 +57,14 @@ RECORDS: dict[type, dict[str, str]] = {
     Findings: _keys(
         "validation coefficients ranking suspects distant_suspects kept_positive hides_warp wild lone censored jumps "
         "backtest rounding log_inputs fights_direction branch blanks input_sample known_recipes "
-        "has_specimens averages_scans outcomes"
+        "has_specimens averages_scans outcomes sample"
     ),
     Outcomes: _keys("other counted"),
     Jump: _keys("after before size"),
     Backtest: _keys("horizon rmse coverage widening"),
     Validation: _keys("scores mean lower upper scores_all"),
     Scores: _keys("rmse r2 coverage rmse_error r2_error log_loss accuracy"),
-    Candidate: _keys("kernel traits rmse rmse_error log_density log_density_error weight"),
+    Candidate: _keys("kernel traits rmse rmse_error log_density log_density_error weight n_rows"),
     Ensemble: _keys("members weights freedom tails forecast direction box hits usual_variances"),
     Hit: _keys("point widths value noise_variance"),
     KnownRecipes: _keys("along inputs recipes ensemble scores n_general_rows are_too_few"),

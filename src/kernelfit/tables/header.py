@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -22,6 +24,7 @@ _SYMBOL = (
 )
 _UNIT = re.compile(rf"[(\[].*[)\]]|/?{_SYMBOL}(?:[ /·*.]{_SYMBOL})*")
 _BRACKETED = re.compile(r"[(\[].*[)\]]|(単位|units?) ?:.*", re.IGNORECASE)
+_TOKEN, _OWN_COLUMN = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?|."), re.compile(r" \[[A-Z]+\]$|^column [A-Z]+$")
 _NUMBERED = re.compile(r"\W*([^\W\d]+)[ _]?(\d{1,2})\W*")
 
 
@@ -153,3 +156,25 @@ def declared_names(grid: Grid, columns: Indices, first_data_row: int) -> list[st
         {},
     )
     return [names.get(column + 1, "") for column in columns.tolist()]
+
+
+def are_pairs(names: Sequence[str]) -> bool:
+    """Whether they repeat as x, y, x, y."""
+    if len(names) < 4 or len(names) % 2:
+        return False
+    x_name, y_name = (shared_words(names[start::2])[0] for start in (0, 1))
+    return bool(x_name and y_name) and x_name != y_name
+
+
+def shared_words(names: Sequence[str]) -> tuple[str, list[str]]:
+    """The words that start or end all of the names, and what is left of each."""
+    tokens = [_TOKEN.findall(_OWN_COLUMN.sub("", name)) for name in names]
+    start = _common_start(tokens)
+    end = _common_start([own[len(start) :][::-1] for own in tokens])[::-1]
+    rests = ["".join(own[len(start) : len(own) - len(end)]).strip(" _-") for own in tokens]
+    name = " ".join("".join(part).strip(" _-.") for part in (start, end)).replace("( )", "").replace("[ ]", "")
+    return name.strip(), rests
+
+
+def _common_start(lists: Sequence[list[str]]) -> list[str]:
+    return [same[0] for same in takewhile(lambda each: len(set(each)) == 1, zip(*lists, strict=False))]

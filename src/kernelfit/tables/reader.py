@@ -8,6 +8,7 @@ from kernelfit.arguments import PathLike, as_path, shown
 from kernelfit.data.columns import blanks_stated
 from kernelfit.errors import InputError
 from kernelfit.tables.options import Options
+from kernelfit.tables.samples import for_curves
 from kernelfit.tables.sheet import Wanted, open_sheet
 from kernelfit.tables.table import Table, for_fitting
 
@@ -20,6 +21,7 @@ def read_table(
     y: Columns = None,
     sheet: str | int | None = None,
     *,
+    by: Wanted | None = None,
     errors: Columns = None,
     group: Wanted | None = None,
     category: Columns = None,
@@ -35,6 +37,9 @@ def read_table(
         The inputs and the targets, by header or by position counted from 1. Of two usable columns the second is
         the target. Without x, the inputs are the other usable columns.
     sheet : str or int, optional
+    by : str or int, optional
+        The column that names samples, which then comes last in `X`. Columns side by side are stacked under that name,
+        and "pairs" or "columns" says that they are x, y, x, y or x, y, y.
     errors, group : optional
         The columns of known standard deviations, and of batches.
     category : str, int or a sequence of them, optional
@@ -60,6 +65,8 @@ def read_table(
     inputs, targets, stated, groups = map(_listed, (x, y, errors, group))
     found = open_sheet(as_path(path), Options.of({"sheet": sheet, **options}), [*inputs, *targets, *stated, *groups])
     found, is_zero = found.with_categories(_listed(category)), blanks_stated(blank) == "zero"
+    if by is not None:
+        return for_curves(found, _listed(by)[0], inputs, targets, stated, next(iter(groups), None))
     return for_fitting(found, inputs, targets, stated, next(iter(groups), None), is_zero)
 
 

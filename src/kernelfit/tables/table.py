@@ -20,6 +20,7 @@ from kernelfit.tables.asides import is_statistic
 from kernelfit.tables.blanks import taking_blanks
 from kernelfit.tables.cells import as_text
 from kernelfit.tables.fields import Field
+from kernelfit.tables.header import are_pairs
 from kernelfit.tables.sheet import Sheet, Wanted
 from kernelfit.words import Remark, abridged
 from kernelfit.words.shell import printable, quoted
@@ -145,12 +146,14 @@ def for_fitting(
     errors: Sequence[Wanted] = (),
     group: Wanted | None = None,
     blank_is_zero: bool = False,
+    by: Field | None = None,
 ) -> Table:
+    """The column `by` names samples, and comes last among the inputs."""
     found = iter(sheet.find([*x, *y, *errors, *([] if group is None else [group])]))
     inputs, targets, known, batches = (
         [next(found) for _ in range(n)] for n in (len(x), len(y), len(errors), group is not None)
     )
-    taken = [*inputs, *targets, *known, *batches]
+    taken = [*inputs, *targets, *known, *batches, *([by] if by else [])]
     if twice := next((field for field in taken if taken.count(field) > 1), None):
         raise InputError("column_twice", name=twice.name)
     free, remarks = usable(sheet, taken, 2 - bool(inputs) - bool(targets), bool(targets))
@@ -171,8 +174,9 @@ def for_fitting(
         for field in targets
     ]
     batches = [sheet.reader.as_labels(field.heading, field.column) for field in batches]
-    roles = [taking_blanks(sheet, inputs or free, blank_is_zero), targets, known, batches]
-    return assemble(sheet.with_fields(targets), roles, () if inputs else tuple(remarks))
+    samples = [sheet.reader.as_labels(by.heading, by.column)] if by else []
+    roles = [[*taking_blanks(sheet, inputs or free, blank_is_zero), *samples], targets, known, batches]
+    return assemble(sheet.with_fields([*targets, *samples]), roles, () if inputs else tuple(remarks))
 
 
 def _outcomes(field: Field) -> Outcomes | None:
@@ -308,6 +312,8 @@ def _which_target(sheet: Sheet, inputs: list[Field], free: list[Field]) -> Input
     if len(free) < 2:
         return InputError("too_few_columns", source=sheet.source, names=[f"'{field.name}'" for field in sheet.fields])
     listing = "".join(f"\n  {position}: {field.name}" for position, field in enumerate(sheet.fields[:60], start=1))
+    if not inputs and are_pairs([field.name for field in free]):
+        return TargetNeeded("looks_like_pairs", source=sheet.source, listing=listing)
     likeliest = last_numbers(free).name
     stated = [text for field in inputs for text in ("--x", field.name)] + sheet.options.flags()
     command = quoted(["kernelfit", "fit", sheet.source, *stated, "--y", likeliest])

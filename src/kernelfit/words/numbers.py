@@ -15,3 +15,16 @@ def significant(value: float, digits: int = 3) -> str:
     if 10**digits <= abs(value) + 0.5 < 1e7:
         return f"{float(f'{value:.{digits}g}'):,.0f}"
     return f"{value:#.{digits}g}".removesuffix(".")
+
+
+def to_precision(value: float, precision: float, signed: bool = False) -> str:
+    """Down to the second digit of the precision."""
+    sign, decimals = "+" * signed, decimals_for(value, precision)
+    if not (1e-5 <= (size := max(abs(value), precision)) < 1e8 or not size):
+        return f"{value:{sign}.{max(decimals + math.floor(math.log10(size)), 1)}e}"
+    return f"{round(value, decimals) + 0.0:{sign}.{max(decimals, 0)}f}"
+
+
+def decimals_for(value: float, precision: float) -> int:
+    """Negative for tens and hundreds. A precision of zero is taken for rounding."""
+    return 1 - math.floor(math.log10(max(precision, 1e-9 * abs(value)) if precision else 1e-4 * abs(value) or 1.0))

@@ -1,19 +1,22 @@
 """Laws of a lone input: those that are straight on log scales, and those that approach a plateau."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from kernelfit.data.columns import Column
-from kernelfit.gp.learning import FittedGP
+import numpy as np
+
+from kernelfit.data.columns import ZERO_CELSIUS, Column
+from kernelfit.gp.learning import FURTHER_STEPS, FittedGP, learn, space_for
 from kernelfit.gp.spec import ModelSpec
-from kernelfit.kernels import Kernel, Linear, Logarithm, Matern, Reciprocal, Relaxation
+from kernelfit.kernels import Kernel, Linear, Logarithm, Matern, Polynomial, Reciprocal, Relaxation
+from kernelfit.kernels.saturating import Saturating
 from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.search.request import Scope
 
-_CELSIUS, _ZERO_CELSIUS = re.compile(r"℃|[°º] ?C|deg\.? ?C|celsius|\(C\)", re.IGNORECASE), 273.15
 # Only readings above this could be temperatures in kelvin, whatever the input is called.
 _LEAST_KELVIN = 50.0
+# In ranges of the bent input. The square's term is then expected to be a third of the line's, and the cube's far less.
+_CUBIC_SCALE = 1.5
 
 
 def try_laws(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
@@ -50,13 +53,39 @@ def try_departures(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
         yield leader.proposal.with_kernel(bare.core)
 
 
+def with_doubt(fits: Sequence[FittedGP]) -> list[FittedGP]:
+    """With one cubic in place of the lines that approach a plateau: the best of those about each.
+
+    How soon the plateau comes is learned, and a line would take that as certain. The cubic's further terms make the
+    same changes to the curve, and so carry that doubt, and the doubt that the law is quite right.
+    """
+    lines = [fit for fit in fits if _approaches_plateau(fit.spec.kernel)]
+    if not lines:
+        return list(fits)
+    cubics = map(_as_cubic, {type(fit.spec.kernel): fit for fit in reversed(lines)}.values())
+    best = max(cubics, key=lambda fit: fit.evidence)
+    return [best if fit is lines[0] else fit for fit in fits if fit not in lines[1:]]
+
+
+def _approaches_plateau(kernel: Kernel) -> bool:
+    return isinstance(kernel, Saturating) and kernel.is_learned and any(leaf.is_straight for leaf in kernel.leaves())
+
+
+def _as_cubic(fit: FittedGP) -> FittedGP:
+    bent = fit.spec.kernel.embed(fit.data.sites)
+    centre, scale = float(bent.max() + bent.min()) / 2, _CUBIC_SCALE * float(np.ptp(bent))
+    kernel = fit.spec.kernel.with_core(Polynomial(degree=3, offset=1.0, center=centre, length_scale=scale))
+    space = space_for(fit.proposal.with_values(kernel=kernel), fit.data)
+    cubic = learn(space, fit.data, fit.starts_for(space), FURTHER_STEPS)
+    return cubic if cubic.is_learned else fit
+
+
 def is_line(core: Kernel) -> bool:
     return core.is_parametric and core.n_monomials(1) == 1
 
 
 def _inverse_temperature(column: Column) -> list[Callable[[Kernel], Kernel]]:
-    is_celsius = bool(_CELSIUS.search(column.name))
-    kelvin = column.low + _ZERO_CELSIUS * is_celsius
+    kelvin = column.low + ZERO_CELSIUS * column.is_celsius
     return [partial(Reciprocal, distance=kelvin)] if column.kind == "number" and kelvin > _LEAST_KELVIN else []
 
 
