@@ -16,6 +16,7 @@ from scipy.stats import t as student
 
 import kernelfit
 from kernelfit.model.answers.effects import effect
+from kernelfit.model.insight import slope_band
 
 SEEDS = int(os.environ.get("ANSWER_SEEDS", 200))
 QUANTITIES = ("position", "height", "width", "area")
@@ -40,11 +41,11 @@ def calibration(generator):
     model = kernelfit.fit(x, truth(x) + generator.normal(0, 0.03, len(x)))
     place = generator.uniform(1, 13)
     reading = truth(place) + generator.normal(0, 0.03)
-    slope, deviation = (each[0] for each in model.derivative([place], True))
+    *_, least, most = slope_band(model.surface, np.array([[place]]), [0]).ravel()
     return {
         "`inverse`, 8 standards in triplicate": any(holds(each, place) for each in model.inverse(reading)),
         "`integral` of that curve": holds(model.integral(0, place), 0.05 * place + 24 * np.log(np.cosh(place / 12))),
-        "Its `derivative`": abs(slope - 1 / 6 / np.cosh(place / 12) ** 2) < 1.96 * deviation,
+        "Its `derivative`": least < 1 / 6 / np.cosh(place / 12) ** 2 < most,
         "`chance`: a new reading between its 2.5 and 97.5%": 0.025 < model.chance([place], low=reading)[0] < 0.975,
     }
 

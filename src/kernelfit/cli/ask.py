@@ -52,7 +52,7 @@ def ask(
     signs = [sign for sign, is_asked in ((1.0, maximum), (-1.0, minimum)) if is_asked]
     if files and (len(inverse or ()) > 1 or limits or peaks or steps or area or line or signs or spec):
         raise InputError("readings_alone")
-    held = typed.one_point(models, at or ())
+    held, along = typed.one_point(models, at or ()), along and typed.named(models, along).name
     rows: tuple[list[str] | None, list[list[Any]]]
     with terminal.showing_progress(words):
         if files:

@@ -120,6 +120,10 @@ class Adaptive(Named):
             return super().text(number)
         return f"{self.name()}({len(self._knots) - 1} pieces)"
 
+    @property
+    def is_rough(self) -> bool:
+        return bool(self.diffusion.rates[0].any())
+
     def label(self, words: Words) -> str:
         order = int(np.flatnonzero(self.diffusion.rates.any(axis=1)).max(initial=0)) + 1
         return f"{self.name()}({order})"

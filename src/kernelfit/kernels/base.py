@@ -192,6 +192,16 @@ class Kernel(Component, ABC):
         return False
 
     @property
+    def is_rough(self) -> bool:
+        """Of a leaf: whether its curves have no slope."""
+        return False
+
+    @property
+    def learns_plateau(self) -> bool:
+        """Whether it bends its inputs toward a limit, on a scale that is learned."""
+        return False
+
+    @property
     def n_periods(self) -> int:
         return sum(parameter.role is Role.PERIOD for parameter in self.all_parameters())
 
@@ -205,6 +215,10 @@ class Kernel(Component, ABC):
 
     def with_core(self, core: Kernel) -> Kernel:
         return core
+
+    def moved_inputs(self, n_inputs: int) -> list[int]:
+        """Of a leaf: those that it transforms by enough to speak of, from 0."""
+        return []
 
     def cliffs(self) -> list[tuple[int, float, float]]:
         """Where its transforms let the surface step: the input, from 0, and the values on either side."""

@@ -47,6 +47,10 @@ class MaternBase(Radial, abstract=True):
             (2 * np.pi / nu) ** half * poch(nu, half) * np.exp(-(nu + half) * np.log1p(omega2 / (2 * nu)))
         )
 
+    @property
+    def is_rough(self) -> bool:
+        return self.order <= 1
+
     def modes(self, tolerance: float) -> list[Mode] | None:
         self.check(1)
         rate = math.sqrt(2 * self.order) / each(self.length_scale)[0]

@@ -30,7 +30,7 @@ class Saturating(Transformed, abstract=True):
         self._set("low", real("low", self.low))
 
     @property
-    def is_learned(self) -> bool:
+    def learns_plateau(self) -> bool:
         return not self.is_stated(self._scale_name)
 
     def typical(self, active: Sequence[Column], stretch: float) -> dict[str, Any]:

@@ -133,6 +133,9 @@ class Transformed(Named, abstract=True):
     def finest_scales(self, longest: Array) -> Array:
         return self.inner.finest_scales(longest)
 
+    def moved_inputs(self, n_inputs: int) -> list[int]:
+        return list(self.columns(n_inputs))
+
     def own_traits(self) -> tuple[str, ...]:
         return (self.name(),)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ _WEAKEST = 1e-5
 _TRIED_STRENGTHS = np.linspace(-30, 30, 121)
 # Values are uneven if their quantiles lie this share of the range from an even spacing, on average.
 _UNEVEN = 0.1
+# The log of how many times steeper it is at one end than at the other.
+_NOTABLE = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +88,10 @@ class Warp(Transformed):
     def typical(self, active: Sequence[Column], stretch: float) -> dict[str, Any]:
         typical = {"strength": np.zeros(len(active)), "low": [each.low for each in active], "span": spans_of(active)}
         return {name: one_or_each(np.asarray(values)) for name, values in typical.items()}
+
+    def moved_inputs(self, n_inputs: int) -> list[int]:
+        active = self.columns(n_inputs)
+        return list(compress(active, np.resize(np.abs(self._arrays[2]), len(active)) > _NOTABLE))
 
     def finest_scales(self, longest: Array) -> Array:
         scales = super().finest_scales(longest)

@@ -166,7 +166,7 @@ class Fitted:
         >>> kernelfit.fit([1, 2, 3, 4, 5], [2.1, 3.9, 6.0, 8.1, 9.9], "linear").derivative([3]).round(1).tolist()
         [2.0]
         """
-        found = insight.slopes(self.ensemble, self.inputs, self.encode(X, blanks=False), return_std)
+        found = insight.slopes(self.surface, self.encode(X, blanks=False), return_std)
         mean, std = (part[:, 0] if len(self.inputs) == 1 else part for part in found)
         return (mean, std) if return_std else mean
 

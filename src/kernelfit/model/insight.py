@@ -14,6 +14,7 @@ from kernelfit.model.estimate import score_of, tail_of
 _AVERAGED_ROWS, _MOST_SHUFFLES = 300, 100
 # As a share of the value, of which a smaller step would be lost to rounding.
 _LEAST_STEP = 1e-14
+_SMOOTH_WEIGHT = 0.1
 
 
 class Surface(NamedTuple):
@@ -29,19 +30,17 @@ class Surface(NamedTuple):
         return self.ensemble.typical(self.ties.kept(points, held))
 
 
-def slopes(
-    ensemble: Ensemble, columns: Sequence[Column], points: Array, with_std: bool, only: Sequence[int] | None = None
-) -> tuple[Array, Array]:
+def slopes(surface: Surface, points: Array, with_std: bool, only: Sequence[int] | None = None) -> tuple[Array, Array]:
     """By central differences, which pass through warps, transforms and the ensemble alike. NaN for a category."""
-    means, deviations = np.full((2, *points.shape), np.nan)
+    (ensemble, columns, *_), (means, deviations) = surface, np.full((2, *points.shape), np.nan)
     spans = np.array([column.span or 1.0 for column in columns])
     scales = np.min([member.kernel.local_scales(points, spans) for member in ensemble.members], axis=0)
-    for j in (j for j, column in enumerate(columns) if column.kind != "category" and (only is None or j in only)):
-        below, above, width = _bracket(ensemble, points, j, 1e-3 * scales[:, j])
+    for j in (j for j in (range(len(columns)) if only is None else only) if columns[j].kind != "category"):
+        below, above, width = _bracket(surface, points, j, 1e-3 * scales[:, j])
         means[:, j] = (ensemble.mean(above) - ensemble.mean(below)) / width
         if with_std:
             # A variance is a second difference, so it needs a longer step to stay clear of rounding.
-            below, above, width = _bracket(ensemble, points, j, 1e-2 * scales[:, j])
+            below, above, width = _bracket(surface, points, j, 1e-2 * scales[:, j])
             deviations[:, j] = slope_deviation(ensemble, below, above, width)
             if (beyond := ensemble.is_beyond(points)).any():
                 # There the slope is at least as unsure as the band is quick to widen.
@@ -50,22 +49,21 @@ def slopes(
     return means, deviations
 
 
-def slope_band(
-    ensemble: Ensemble, columns: Sequence[Column], points: Array, only: Sequence[int], level: float = 0.95
-) -> tuple[Array, Array, Array, Array]:
-    """The slope, its standard deviation and the ends of its interval, with a column for each of those inputs."""
-    mean, std = (each[:, only] for each in slopes(ensemble, columns, points, True, only))
-    reach = score_of(tail_of(level), ensemble.freedom) * std
-    return mean, std, mean - reach, mean + reach
+def slope_band(surface: Surface, points: Array, only: Sequence[int], level: float = 0.95) -> Array:
+    """The slope, its standard deviation and the ends of its interval: each by point, and by those inputs."""
+    mean, std = (each[:, only] for each in slopes(surface, points, True, only))
+    reach = score_of(tail_of(level), surface.ensemble.freedom) * std
+    return np.array([mean, std, mean - reach, mean + reach])
 
 
-def _bracket(ensemble: Ensemble, points: Array, column: int, step: Array) -> tuple[Array, Array, Array]:
-    """From within the data, it does not reach into a tail."""
+def _bracket(surface: Surface, points: Array, column: int, step: Array) -> tuple[Array, Array, Array]:
+    """From within the data, it does not reach into a tail. The other parts of a mixture make room."""
+    ensemble, mixtures = surface.ensemble, Ties(surface.ties.mixtures)
     below, above, is_within = points.copy(), points.copy(), ~ensemble.is_beyond(points)
     for end, side in ((below, -1), (above, 1)):
         end[:, column] += side * np.maximum(step, _LEAST_STEP * np.abs(points[:, column]))
         np.copyto(end, points, where=(is_within & ensemble.is_beyond(end))[:, None])
-    return below, above, above[:, column] - below[:, column]
+    return mixtures.kept(below, [column]), mixtures.kept(above, [column]), above[:, column] - below[:, column]
 
 
 def slope_deviation(ensemble: Ensemble, below: Array, above: Array, width: Array) -> Array:
@@ -80,7 +78,10 @@ def slope_deviation(ensemble: Ensemble, below: Array, above: Array, width: Array
             spread = covariance.diagonal()[:count] + covariance.diagonal()[count:] - 2 * covariance.diagonal(count)
             variances[place, rows] = spread.clip(0) / width[rows] ** 2
         own_slopes[place] = (member.median(above) - member.median(below)) / width
-    return np.asarray(np.sqrt(ensemble.weights @ (variances + (own_slopes - ensemble.weights @ own_slopes) ** 2)))
+    # A curve that has a slope is none of a rough member's, so the others say how sure that slope is.
+    smooth = ensemble.weights * [not any(leaf.is_rough for leaf in each.kernel.leaves()) for each in ensemble.members]
+    weights = smooth / smooth.sum() if smooth.sum() >= _SMOOTH_WEIGHT else ensemble.weights
+    return np.asarray(np.sqrt(weights @ (variances + (own_slopes - ensemble.weights @ own_slopes) ** 2)))
 
 
 def some(points: Array, count: int) -> Array:

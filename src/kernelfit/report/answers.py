@@ -36,7 +36,10 @@ def unasked(subject: Subject, is_brief: bool = False) -> list[Topic]:
     if not subject.is_wide:
         topics.append(lines(by_level or [("", model, {})], words))
     if subject.curves:
-        topics += [peaks(subject.peaks, subject.curves, words), steps(subject.steps, subject.curves, words)]
+        topics += [
+            peaks(subject.peaks, subject.curves, words, subject.most_features),
+            steps(subject.steps, subject.curves, words),
+        ]
         is_named = bool(_CONCENTRATION.search(subject.curves[0].section.column.name))
         if standards := [each for each in subject.sure_curves if is_named and inverse.is_calibration(each.section)]:
             topics.append(limits(standards, words))
@@ -65,14 +68,16 @@ def _units(column: Column, words: Words) -> list[str]:
     return [words(f"answer_in_{column.kind}")] if column.kind in ("date", "time") else []
 
 
-def peaks(found: Mapping[Curve, Sequence[Peak]], curves: Sequence[Curve], words: Words) -> Topic:
+def peaks(
+    found: Mapping[Curve, Sequence[Peak]], curves: Sequence[Curve], words: Words, most: int | None = None
+) -> Topic:
     records = [
         {"curve": curve.label, **vars(each), "by": Remark(f"by_{each.by}")}
         for curve, own in found.items()
         for each in own
     ]
     notes = [words("peaks_help" if records else "peaks_none"), *_units(curves[0].section.column, words)]
-    if n_more := sum(len(features_of(curve.section)) - len(own) for curve, own in found.items()):
+    if most and (n_more := sum(max(len(features_of(curve.section)) - most, 0) for curve in found)):
         notes.append(words("peaks_more", count=n_more))
     return Topic("peaks", _title("peaks", curves, words), records, [*notes, *_held(curves, words)])
 
@@ -186,7 +191,7 @@ def best(
         if position in held or not model.inputs[position].span:
             return best.inputs[name]
         if name in best.agreement:
-            return words("best_level", level=best.inputs[name], chance=best.agreement[name])
+            return words("best_level", level=best.inputs[name], chance=min(best.agreement[name], 0.99))
         return Estimate(best.inputs[name], best.lower[name], best.upper[name])
 
     records = [

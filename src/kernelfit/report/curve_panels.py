@@ -149,7 +149,9 @@ def slopes(axes: Axes, curves: Sequence[Curve], words: Words) -> None:
         section = curve.section
         x, mean, _ = section.outline
         scale, few = x * np.log(10) if section.is_logarithmic else 1.0, section.thinned(x, _SLOPE_PLACES)
-        ends = insight.slope_band(section.ensemble, curve.model.inputs, section.points(few), [section.along])
+        ends = insight.slope_band(
+            curve.model.surface._replace(ensemble=section.ensemble), section.points(few), [section.along]
+        )
         below, above = (np.interp(x, few, each[:, 0] - ends[0][:, 0]) for each in ends[2:])
         slope = np.gradient(mean, x)
         axes.plot(drawable(column, x), scale * slope, color=colour, linewidth=1.1)

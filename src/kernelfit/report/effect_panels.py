@@ -16,7 +16,7 @@ from kernelfit.report.style import BLUE, INK, ORANGE, SKY, distinct, drawable, l
 from kernelfit.report.verdict import target_label
 from kernelfit.words import Words
 
-_MOST_BARS = 7
+_MOST_BARS = 8
 
 
 def effect(axes: Axes, model: Fitted, found: Effect) -> None:
@@ -57,11 +57,10 @@ def levels(axes: Axes, model: Fitted, words: Words) -> None:
 
 
 def sizes(axes: Axes, model: Fitted, effects: Sequence[Effect], words: Words) -> None:
-    """Each input's largest rise or fall, as a bar with its interval."""
-    shown = [
-        (model.inputs[each.position], max(each.changes, key=lambda own: abs(own.size.value)))
-        for each in effects[:_MOST_BARS]
-    ]
+    """Each rise and fall of the leading inputs, as a bar with its interval."""
+    counts = np.cumsum([len(each.changes) for each in effects])
+    leading = effects[: int((counts <= _MOST_BARS).sum())]
+    shown = [(model.inputs[each.position], change) for each in leading for change in each.changes]
     y, labels = -np.arange(len(shown)), []
     values, lower, upper = (
         np.array([(each.size.value, each.size.lower, each.size.upper) for _, each in shown]).reshape(-1, 3).T
@@ -72,7 +71,7 @@ def sizes(axes: Axes, model: Fitted, effects: Sequence[Effect], words: Words) ->
     for name, (column, change) in zip(distinct([column.name for column, _ in shown], 22), shown, strict=True):
         start, end = distinct([column.show(each, 3) for each in change[:2]], 11)
         labels.append(f"{name}\n{start} → {end}")
-    axes.set_yticks(y, labels, fontsize=7.5 if len(shown) < 6 else 6.5)
+    axes.set_yticks(y, labels, fontsize=7.5 if len(shown) < 7 else 6.5)
     axes.set(title=words("report_effects"), xlabel=words("change_of", name=plain(target_label(model, words), 26)))
 
 

@@ -66,7 +66,7 @@ class Prediction:
             model.require_numbers()
             found = replace(found, chance=predictive.chance(*specification(*limits)))
         if derivative and (numbers := [j for j, column in enumerate(model.inputs) if not column.levels]):
-            band = np.array(insight.slope_band(model.ensemble, model.inputs, points, numbers, level))
+            band = insight.slope_band(model.surface, points, numbers, level)
             found = replace(found, derivatives={model.inputs[j].name: band[:, :, k] for k, j in enumerate(numbers)})
         return found
 

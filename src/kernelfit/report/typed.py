@@ -16,6 +16,7 @@ from kernelfit.arguments import one_of
 from kernelfit.data import columns
 from kernelfit.data.columns import SECONDS, Column
 from kernelfit.data.frames import Frame, blank_among
+from kernelfit.data.labels import naturally
 from kernelfit.errors import InputError
 from kernelfit.model.fitted import Fitted
 from kernelfit.tables.fields import typed_values
@@ -43,18 +44,21 @@ def columns_of(models: Sequence[Fitted], with_sample: bool = True) -> list[Colum
     return found
 
 
+def named(models: Sequence[Fitted], name: str) -> Column:
+    """As loosely as a file's column may be named."""
+    known = {each.name: each for each in columns_of(models)}
+    alike = [own for own in known if Heading(own, ()).answers_to(name)]
+    return known[one_of(Remark("an_input"), alike[0] if len(alike) == 1 else name, known)]
+
+
 def _stated(models: Sequence[Fitted], said: Sequence[str]) -> dict[Column, list[NDArray[Any]]]:
     """A lone number needs no name. Nothing after the = is a blank."""
-    known, found = columns_of(models), dict[Column, list[NDArray[Any]]]()
-    numbers, names = [each for each in known if not each.levels], {each.name: each for each in known}
+    numbers, found = [each for each in columns_of(models) if not each.levels], dict[Column, list[NDArray[Any]]]()
     for text in said:
         name, equals, value = text.replace("＝", "=").rpartition("=")
         if not equals and len(numbers) != 1:
             raise InputError("bad_at", value=f"'{text}'")
-        alike = [own for own in names if Heading(own, ()).answers_to(name)]
-        column = (
-            names[one_of(Remark("an_input"), alike[0] if len(alike) == 1 else name, names)] if equals else numbers[0]
-        )
+        column = named(models, name) if equals else numbers[0]
         blank = np.array([blank_among(example := column.decode(np.zeros(1)))], dtype=example.dtype)
         found.setdefault(column, []).append(typed_values(column, value.strip()) if value.strip() else blank)
     return found
@@ -85,7 +89,8 @@ def points(models: Sequence[Fitted], said: Sequence[str], ahead: str | None) -> 
         values[numbers[0]] = _ahead(numbers[0], sites, ahead)
         missing.remove(numbers[0])
     if len(missing) == 1 and missing[0].levels:
-        values[missing[0]] = np.array(missing.pop().levels)
+        column = missing.pop()
+        values[column] = np.array(sorted(column.levels, key=naturally))
     if missing:
         example = f"{missing[0].name}={missing[0].show(missing[0].high)}"
         raise InputError("at_missing", names=[each.name for each in missing[:20]], example=example)

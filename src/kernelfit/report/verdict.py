@@ -8,7 +8,6 @@ import numpy as np
 from kernelfit.arrays import Indices, Mask
 from kernelfit.data.outcomes import Outcomes
 from kernelfit.data.ties import Mixture
-from kernelfit.kernels import Logarithm, Warp
 from kernelfit.kernels.parameters import each as listed_values
 from kernelfit.model.fitted import Fitted
 from kernelfit.model.validation import Scores, log_losses, score
@@ -22,7 +21,7 @@ _LISTED_ROWS = 10
 MANY_INPUTS = 40
 # A smaller factor on variances would read as 1.0 times as wide.
 _NOTICEABLE = 1.1
-# Of a warp's slope or of the noise's variance, from one end of an input to the other: what is worth a sentence.
+# Of the noise's variance, from one end of an input to the other: what is worth a sentence.
 _NOTABLE_LOG_RATIO = 1.0
 # The R² from which each verdict is given.
 _GRADES = {"good": 0.9, "fair": 0.5, "weak": 0.0}
@@ -267,15 +266,8 @@ def _sentence(trait: str, model: Fitted, words: Words) -> str:
 
 def _inputs_with(trait: str, model: Fitted) -> Sequence[int]:
     count, leaves, profile = len(model.inputs), list(model.leader.kernel.leaves()), model.leader.likelihood.profile
-    if trait == "warp":
-        warps = ((leaf.columns(count), listed_values(leaf.strength, 0.0)) for leaf in leaves if isinstance(leaf, Warp))
-        return [
-            j
-            for own, strengths in warps
-            for j in compress(own, np.resize(np.abs(strengths), len(own)) > _NOTABLE_LOG_RATIO)
-        ]
-    if trait == "logarithm":
-        return sorted({j for leaf in leaves if isinstance(leaf, Logarithm) for j in leaf.columns(count)})
+    if moving := [leaf for leaf in leaves if leaf.core is not leaf and trait in leaf.own_traits()]:
+        return sorted({j for leaf in moving for j in leaf.moved_inputs(count)})
     if trait == "varying" and profile is not None:
         spans = np.array(
             [

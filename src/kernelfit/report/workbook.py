@@ -55,6 +55,7 @@ class _Sheets:
         book, subject, words, model = self._book, self._subject, self._words, self._subject.model
         has_formulas = len(subject.models) == 1 and formulas.can_express(model)
         has_lookup = 0 < len(subject.curves) <= lookup.MOST_CURVES and (self._results.is_automatic or not has_formulas)
+        has_lookup = has_lookup and not model.outcomes
         remarks = [] if has_formulas or has_lookup or model.outcomes or self._by else [words("sheet_predict_absent")]
         if (n_listed := sum(map(len, self._rows.values()))) < (n_rows := sum(each.n_rows for each in subject.models)):
             remarks.append(words("shown_rows", shown=n_listed, rows=n_rows))

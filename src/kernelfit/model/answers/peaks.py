@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelfit.arrays import Array
+from kernelfit.data.columns import Column
 from kernelfit.model.answers import profiles
 from kernelfit.model.answers.section import Section
 from kernelfit.model.answers.turns import Feature, crossings, features
@@ -16,6 +17,10 @@ _REACH, _NEIGHBOUR_REACH, _CORE = 9.0, 4.0, 2.5
 _EVEN_PLACES, _CORE_PLACES, _NEIGHBOUR_PLACES, _MOST_NEIGHBOURS = 50, 41, 15, 6
 # The curve is back on its baseline within so many standard deviations, and the peak ends this much farther out.
 _ON_BASELINE, _PAST_THE_FOOT = 2.5, 1.3
+# A profile is at most this many times as high as the curve shows, and a height at least so many standard deviations.
+_UNSEEN, _CLEAR = 1.25, 3.0
+# Of its prominence. A turn that is less than this above its baseline is only the corner of a jump.
+_LEAST_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,10 @@ def peaks(section: Section, level: float, most: int | None = None) -> list[Peak]
     tail_of(level)
     found = features_of(section)
     chosen = sorted(sorted(found, key=lambda each: -each.prominence)[:most])
-    return [_measured(section, each, found, level) for each in chosen]
+    return list(filter(None, (_measured(section, each, found, level) for each in chosen)))
 
 
-def _measured(section: Section, own: Feature, found: Sequence[Feature], level: float) -> Peak:
+def _measured(section: Section, own: Feature, found: Sequence[Feature], level: float) -> Peak | None:
     low, high = _span(own, _REACH)
     # A band that is wider than the whole window is part of the baseline.
     near = [each for each in found if each is not own and each.width < high - low]
@@ -67,17 +72,21 @@ def _measured(section: Section, own: Feature, found: Sequence[Feature], level: f
     noise = np.maximum(section.predictive(x).std(noise=True), 1e-9 * own.prominence)
     weights = np.gradient(x) / noise**2
     values, by = profiles.measured(x, curves, weights / weights.mean(), [own, *near]), "profile"
-    if values is None:
-        values, by = _by_outline(x, own.sign * curves, own, near), "outline"
-    position, *sizes = (Estimate.of(each[1:], level, each[0]) for each in values)
-    return Peak(position.along(section.column), sizes[0], sizes[1], sizes[2], by)
+    top = int(np.abs(x - own.place).argmin().clip(1, len(x) - 2))
+    seen = own.sign * curves[0, top] - _lowest_chord(x, own.sign * curves[0], top)[top]
+    # Where the baseline is out of sight, profiles and a polynomial can cancel each other at any size.
+    if values is None or abs(values[1, 0]) > _UNSEEN * seen:
+        values, by = _by_outline(x, own.sign * curves, own, near, section.column), "outline"
+    position, height, width, area = (Estimate.of(each[1:], level, each[0]) for each in values)
+    is_sure = own.sign * height.value > max(_CLEAR * values[1, 1:].std(), _LEAST_SHARE * own.prominence)
+    return Peak(position.along(section.column), height, width, area, by) if is_sure else None
 
 
 def _span(feature: Feature, half_widths: float) -> tuple[float, float]:
     return feature.place - half_widths * feature.left, feature.place + half_widths * feature.right
 
 
-def _by_outline(x: Array, curves: Array, own: Feature, near: Sequence[Feature]) -> Array:
+def _by_outline(x: Array, curves: Array, own: Feature, near: Sequence[Feature], column: Column) -> Array:
     """Above a straight baseline that touches the curve on both sides. Overlapping peaks are parted at their valley."""
     is_kept = np.ones(len(x), dtype=bool)
     for other in (each for each in near if each.sign != own.sign):
@@ -88,18 +97,23 @@ def _by_outline(x: Array, curves: Array, own: Feature, near: Sequence[Feature]) 
     is_level = (
         curves[0] - _lowest_chord(x, curves[0], top) <= _ON_BASELINE * curves[1:].std(axis=0) + 1e-9 * own.prominence
     )
-    sides, flanks = [], []
+    sides, flanks, cut_off = [], list[int](), list[int]()
     for way in (np.arange(top, -1, -1), np.arange(top, len(x))):
         level, distances = way[1:][is_level[way[1:]]], np.abs(x - x[top])
         reach = min(_PAST_THE_FOOT * distances[level[0]], distances[level[-1]])
-        flanks += level[distances[level] >= reach].tolist()
+        is_cut_off = (
+            x[way[-1]] in (column.low, column.high) and _PAST_THE_FOOT * distances[level[0]] > distances[way[-1]]
+        )
+        (cut_off if is_cut_off else flanks).extend(level[distances[level] >= reach].tolist())
         side = way[distances[way] <= reach]
         ahead = [abs(each.place - x[top]) for each in near if (each.place - x[top]) * (x[way[1]] - x[top]) > 0]
         if min(ahead, default=np.inf) < reach:
             side = side[distances[side] < min(ahead)]
             side = side[: max(curves[0, side].argmin(), 1) + 1]
         sides.append(side)
-    design = np.column_stack([np.ones(len(x)), (x - x[top]) / own.width])
+    # Where the data ends before the curve has come down, nothing shows a slope of the baseline.
+    flanks = flanks or [max(cut_off, key=lambda place: curves[0, place])]
+    design = ((x - x[top]) / own.width)[:, None] ** np.arange(1 if cut_off else 2)
     roots = np.sqrt(np.gradient(x))[flanks, None]
     above = curves - (curves[:, flanks] * roots.T) @ np.linalg.pinv(design[flanks] * roots).T @ design.T
     whole = np.arange(sides[0][-1], sides[1][-1] + 1)
@@ -108,7 +122,10 @@ def _by_outline(x: Array, curves: Array, own: Feature, near: Sequence[Feature]) 
     halves = [np.abs(crossings(x[side], above[:, side], above[:, top] / 2) - x[top]) for side in (left, right)]
     # A side that runs into a neighbour above half height is taken to be like the other.
     clear = [half for half, side in zip(halves, (left, right), strict=True) if above[0, side].min() < above[0, top] / 2]
-    width, area = 2 * np.mean(clear or halves, axis=0), np.trapezoid(above[:, whole], x[whole])
+    width, area = (
+        2 * np.mean(clear or halves, axis=0),
+        np.trapezoid(above[:, whole] * (above[0, whole] > 0 if cut_off else 1), x[whole]),
+    )
     return np.array([_summits(x[whole], above[:, whole]), own.sign * above[:, top], width, own.sign * area])
 
 

@@ -1,6 +1,8 @@
 """Steps from one plateau to another, measured as in thermal analysis: by the two plateaus' lines and a tangent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +12,16 @@ from kernelfit.model.answers.section import Outline, Section
 from kernelfit.model.answers.turns import crossings, usual_slope
 from kernelfit.model.estimate import Estimate, sure_score, tail_of
 
-# In half widths of the slope's peak: where a plateau may start, nearest first, and how long it may be, longest first.
-_STARTS, _LENGTHS = (4.0, 3.0, 8.0), (12.0, 6.0, 3.0, 1.0)
+# In half widths of the slope's peak: where a plateau may start and how long it may be, in order of preference.
+_PLATEAUS = (*product((4.0, 3.0), (12.0, 6.0, 3.0)), (4.0, 1.5), (3.0, 1.5), *product((8.0,), (12.0, 6.0, 3.0)))
+# One that the data's end or another step cuts short may be as short as this.
+_LEAST_LENGTH = 0.3
+# As a share of the way between the plateaus.
+_SHORT = 0.3
 # A plateau is straight within so many standard deviations, or this share of the step.
 _STRAIGHT, _STRAIGHT_SHARE = 2.0, 0.004
 # The step is so many times as steep as its plateaus, and overshoots them by at most this share of itself.
-_STEEPER, _OVERSHOOT = 4.0, 0.3
+_STEEPER, _OVERSHOOT = 7.0, 0.3
 # Of a logistic step: its slope's half width over the way from a quarter to half, and its greatest slope times that
 # peak's full width, over the rise within twice as far.
 _HALF_WIDTHS, _PEAK_SLOPE = 1.6, 0.93
@@ -62,18 +68,21 @@ def _candidates(section: Section, score: float) -> list[_Candidate]:
     if len(x) < 3:
         return []
     middles, slopes = (x[1:] + x[:-1]) / 2, np.diff(mean) / np.diff(x) - usual_slope(x, mean)
-    sizes, found = np.abs(slopes), list[_Candidate]()
+    sizes, found, n_tried = np.abs(slopes), list[_Candidate](), 0
     tops = 1 + np.flatnonzero((sizes[1:-1] >= sizes[:-2]) & (sizes[1:-1] > sizes[2:]))
-    for top in tops[np.argsort(-sizes[tops])][:_MOST_CANDIDATES].tolist():
+    for top in tops[np.argsort(-sizes[tops])].tolist():
         place, own = float(middles[top]), np.sign(slopes[top]) * slopes[None]
         if any(each.holds(place) for each in found):
             continue
+        if (n_tried := n_tried + 1) > _MOST_CANDIDATES:
+            break
         ways = slice(top, None, -1), slice(top, None)
         halves = np.array([crossings(middles[way], own[:, way], sizes[[top]] / 2)[0] - place for way in ways])
+        within = _between(section.outline, found, place)
         # The slope of a rough curve has narrow peaks of its own, within a step that is far wider.
         for ends in place + 2 * np.outer(_WIDENINGS, halves):
             rise, doubt = np.diff(np.interp(ends, x, mean))[0], np.hypot(*np.interp(ends, x, std))
-            if abs(rise) > score * doubt and (candidate := _settled(section, place, (ends - place) / 2)):
+            if abs(rise) > score * doubt and (candidate := _settled(section, within, place, (ends - place) / 2)):
                 found += (
                     []
                     if any(each.holds(candidate.place) or candidate.holds(each.place) for each in found)
@@ -83,9 +92,17 @@ def _candidates(section: Section, score: float) -> list[_Candidate]:
     return found
 
 
-def _settled(section: Section, place: float, halves: Array) -> _Candidate | None:
+def _between(outline: Outline, others: Sequence[_Candidate], place: float) -> Outline:
+    """The part around the place that the other steps leave."""
+    low = max((each.after[0] for each in others if each.place < place), default=-np.inf)
+    high = min((each.before[-1] for each in others if each.place > place), default=np.inf)
+    first, last = np.searchsorted(outline.x, [low, high])
+    return Outline(*(each[max(first - 1, 0) : last + 1] for each in outline))
+
+
+def _settled(section: Section, outline: Outline, place: float, halves: Array) -> _Candidate | None:
     """The plateaus give the step's middle and width, and those give better plateaus."""
-    x, mean, _ = outline = section.outline
+    x, mean, _ = outline
     # However sharp the step is, a plateau takes several readings.
     spacing = float(np.median(np.diff(section.sites[max(np.searchsorted(section.sites, place) - 3, 0) :][:6])))
     found = None
@@ -97,7 +114,7 @@ def _settled(section: Section, place: float, halves: Array) -> _Candidate | None
         if before is None or after is None:
             return None
         within = np.linspace(before[-1], after[0], 5 * _RISE_PLACES)
-        low, high = (_line(each, np.interp(each, x, mean)[None], within)[0] for each in (before, after))
+        low, high = _lines((before, after), [np.interp(each, x, mean)[None] for each in (before, after)], within)[:, 0]
         size = float(np.interp(place, within, high - low))
         if abs(size) < rise / 2 or (size * (high - low) <= 0).any():
             return None
@@ -122,18 +139,17 @@ def _plateau(
     """The longest straight and gentle stretch on the side to which `half` points."""
     x, mean, std = outline
     unit = np.sign(half) * max(abs(half), spacing)
-    for start in _STARTS:
-        for length in _LENGTHS:
-            near = place + start * half
-            far = float(np.clip(near + length * unit, x[0], x[-1]))
-            if (far - near) / unit < 0.999 * min(_LENGTHS):
-                continue
-            places = np.linspace(min(near, far), max(near, far), _PLATEAU_PLACES)
-            values = np.interp(places, x, mean)
-            line = _line(places, values[None], places)[0]
-            is_straight = np.abs(values - line) <= _STRAIGHT * np.interp(places, x, std) + _STRAIGHT_SHARE * rise
-            if is_straight.all() and _STEEPER * abs(line[-1] - line[0]) < steepness * np.ptp(places):
-                return places
+    for start, length in _PLATEAUS:
+        near = place + start * half
+        far = float(np.clip(near + length * unit, x[0], x[-1]))
+        if (far - near) / unit < _LEAST_LENGTH:
+            continue
+        places = np.linspace(min(near, far), max(near, far), _PLATEAU_PLACES)
+        values = np.interp(places, x, mean)
+        line = _line(places, values[None], places)[0]
+        is_straight = np.abs(values - line) <= _STRAIGHT * np.interp(places, x, std) + _STRAIGHT_SHARE * rise
+        if is_straight.all() and _STEEPER * abs(line[-1] - line[0]) < steepness * np.ptp(places):
+            return places
     return None
 
 
@@ -143,6 +159,16 @@ def _line(x: Array, curves: Array, at: Array) -> Array:
     return np.asarray(curves.mean(axis=1)[:, None] + np.outer(curves @ centred / (centred @ centred), at - x.mean()))
 
 
+def _lines(plateaus: Sequence[Array], curves: Sequence[Array], at: Array) -> Array:
+    """Of the two plateaus. One that is too short for its own slope to be carried to the step takes the other's."""
+    lines = np.array([_line(*pair, at) for pair in zip(plateaus, curves, strict=True)])
+    short, long = np.argsort([np.ptp(each) for each in plateaus])
+    if np.ptp(plateaus[short]) < _SHORT * np.ptp(at) <= np.ptp(plateaus[long]):
+        apart = curves[short] - _line(plateaus[long], curves[long], plateaus[short])
+        lines[short] = lines[long] + apart.mean(axis=1, keepdims=True)
+    return lines
+
+
 def _measured(section: Section, candidate: _Candidate, level: float, score: float) -> Step | None:
     before, after, _, size = candidate
     sites = section.sites[(section.sites > before[-1]) & (section.sites < after[0])]
@@ -150,8 +176,8 @@ def _measured(section: Section, candidate: _Candidate, level: float, score: floa
     first, middle, last = np.split(
         section.curves(np.concatenate([before, x, after])), [len(before), -len(after)], axis=1
     )
-    low = _line(before, first, x)
-    gaps = _line(after, last, x) - low
+    low, high = _lines((before, after), (first, last), x)
+    gaps = high - low
 
     position, early, late = (
         _reaching(x, np.sign(size) * (middle - low - share * gaps)) for share in (1 / 2, *_TANGENT)

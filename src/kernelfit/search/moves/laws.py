@@ -9,7 +9,6 @@ from kernelfit.data.columns import ZERO_CELSIUS, Column
 from kernelfit.gp.learning import FURTHER_STEPS, FittedGP, learn, space_for
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Kernel, Linear, Logarithm, Matern, Polynomial, Reciprocal, Relaxation
-from kernelfit.kernels.saturating import Saturating
 from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.search.request import Scope
 
@@ -68,7 +67,7 @@ def with_doubt(fits: Sequence[FittedGP]) -> list[FittedGP]:
 
 
 def _approaches_plateau(kernel: Kernel) -> bool:
-    return isinstance(kernel, Saturating) and kernel.is_learned and any(leaf.is_straight for leaf in kernel.leaves())
+    return kernel.learns_plateau and any(leaf.is_straight for leaf in kernel.leaves())
 
 
 def _as_cubic(fit: FittedGP) -> FittedGP:
