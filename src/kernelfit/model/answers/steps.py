@@ -13,7 +13,11 @@ from kernelfit.model.answers.turns import crossings, usual_slope
 from kernelfit.model.estimate import Estimate, sure_score, tail_of
 
 # In half widths of the slope's peak: where a plateau may start and how long it may be, in order of preference.
-_PLATEAUS = (*product((4.0, 3.0), (12.0, 6.0, 3.0)), (4.0, 1.5), (3.0, 1.5), *product((8.0,), (12.0, 6.0, 3.0)))
+_PLATEAUS = (
+    *product((4.0, 3.0), (12.0, 6.0, 3.0)),
+    *product((4.0, 3.0, 2.5), (1.5,)),
+    *product((8.0,), (12.0, 6.0, 3.0)),
+)
 # One that the data's end or another step cuts short may be as short as this.
 _LEAST_LENGTH = 0.3
 # As a share of the way between the plateaus.
