@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,6 +77,15 @@ def program(name):
     if path := shutil.which(name):
         return path
     return (pytest.fail if os.environ.get("KERNELFIT_ALL_TESTS") else pytest.skip)(f"{name} is not installed")
+
+
+def recalculated_book(folder, book):
+    """With the values that LibreOffice gives its formulas."""
+    book.save("typed.xlsx")
+    profile = f"-env:UserInstallation={folder.as_uri()}/profile"
+    command = [program("soffice"), profile, "--headless", "--convert-to", "xlsx", "--outdir", "done", "typed.xlsx"]
+    subprocess.run(command, check=True, capture_output=True, timeout=120)
+    return openpyxl.load_workbook("done/typed.xlsx", data_only=True)
 
 
 def bell(x, centre, width):

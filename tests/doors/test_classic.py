@@ -99,3 +99,8 @@ def test_the_window_stays_open_until_enter_is_pressed():
         os.write(ours, b"\n")
         assert script.wait(60) == 0
         assert "End" in script.stdout.read()
+
+
+def test_the_figure_shows_the_width_and_the_ridge(run_classic, folder):
+    assert run_classic(ROOT / "random-poly-Gauss.xlsx", 0.25, 0.01, "--save", "a.svg").status == 0
+    assert "w = 0.25, λ = 0.01" in (folder / "a.svg").read_text(encoding="utf-8")

@@ -85,6 +85,11 @@ def test_fit_hover_predict_download_and_play(page, folder, rng):
     page.get_by_role("button", name="Fit the model").click()
     expect(page.locator(".verdict")).to_contain_text("predicts y well")
 
+    page.get_by_label("Reading", exact=True).fill("0.5")
+    page.get_by_role("button", name="Find the input").click()
+    expect(page.locator(".asked tbody tr")).to_have_count(2)
+    expect(page.locator(".asked")).to_contain_text(re.compile(r"0\.2\d+ \(0\.2\d+ to"))
+
     chart = page.locator(".fit-chart")
     expect(chart.locator("canvas")).to_be_visible()
     find = "(node, point) => (window.plot = getElement(node).chart).convertToPixel('grid', point)"

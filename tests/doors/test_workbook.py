@@ -2,13 +2,12 @@
 
 import datetime as dt
 import re
-import subprocess
 import zipfile
 
 import numpy as np
 import openpyxl
 import pytest
-from support import program, write_columns
+from support import recalculated_book, write_columns
 
 import kernelfit
 from kernelfit.report.formulas import can_express
@@ -22,11 +21,7 @@ def recalculated(folder, typed):
         sheets.append(sheet := book.copy_worksheet(book["Predict"]))
         for row, value in enumerate(values, start=2):
             sheet.cell(row, 2).value = value
-    book.save("typed.xlsx")
-    profile = f"-env:UserInstallation={folder.as_uri()}/profile"
-    command = [program("soffice"), profile, "--headless", "--convert-to", "xlsx", "--outdir", "done", "typed.xlsx"]
-    subprocess.run(command, check=True, capture_output=True, timeout=120)
-    done = openpyxl.load_workbook("done/typed.xlsx", data_only=True)
+    done = recalculated_book(folder, book)
     return [done[sheet.title].cell(len(typed[0]) + 2, 2).value for sheet in sheets]
 
 

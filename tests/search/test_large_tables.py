@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from scipy.stats import lognorm
 from support import rmse
 
 import kernelfit
+from kernelfit.search import policy
 
 
 def coverage(model, X, y):
@@ -131,3 +133,15 @@ def test_slips_that_lie_side_by_side_by_chance_do_not_back_each_other(rng):
     X[1] = X[0] + 1e-3
     y = np.sin(6 * X[:, 0]) * X[:, 1] + rng.normal(0, 0.1, 1500) + 50 * (np.arange(1500) < 20)
     assert kernelfit.fit(X, y, "matern(nu=2.5)").suspects == list(range(20))
+
+
+def test_a_smooth_rival_replaces_the_neighbours(rng, monkeypatch):
+    def truth(X):
+        return np.sin(3 * X[:, 0]) * X[:, 1] + X[:, 2]
+
+    monkeypatch.setattr(
+        policy, "POLICY", replace(policy.POLICY, quick_flops=0, quick_flops_per_site=0, polished_sites=900)
+    )
+    X = rng.random((2500, 6))
+    model = kernelfit.fit(X[:1500], truth(X[:1500]) + rng.normal(0, 0.05, 1500))
+    assert model.diagnostics.solver == "low_rank" and rmse(model.predict(X[1500:]), truth(X[1500:])) < 0.01

@@ -99,7 +99,10 @@ def optimum(surface: Surface, sign: float, level: float, held: Mapping[int, floa
         options = np.vstack([best[:1], hopeful, box.near(winners, reach, 150 if box.is_dear else 300)])
         winners = options[(sign * ensemble.with_draws(options, _DRAWS, box.generator)[1:]).argmax(axis=1)]
         reach = np.maximum(np.minimum(winners.std(axis=0), 0.1 * spans), reach / 20)
-    lower, upper = np.quantile(winners, [tail, 1 - tail], axis=0)
+    bounds = np.quantile(winners, [tail, 1 - tail], axis=0)
+    # At the edge of a range, the points that close in on it would leave an interval of rounding.
+    is_at_edge = (best[0] == box.lows) | (best[0] == box.highs)
+    lower, upper = np.where(is_at_edge & (np.abs(bounds - best[0]) < 1e-3 * spans), best[0], bounds)
     names = [column.name for column in surface.columns]
     agreement = {names[j]: float(np.mean(winners[:, j] == best[0, j])) for j in np.flatnonzero(box.discrete).tolist()}
     there = ensemble.predictive(best[:1])

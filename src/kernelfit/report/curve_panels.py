@@ -36,7 +36,7 @@ def label_along(axes: Axes, curves: Sequence[Curve]) -> None:
 def fit(axes: Axes, curves: Sequence[Curve], words: Words, asked: Array | None = None) -> None:
     """Each curve is drawn on to any `asked` values that lie beyond its data."""
     column, is_lone, step = curves[0].section.column, len(curves) == 1, len(curves) // _LISTED_CURVES + 1
-    labels = [label * (k % step == 0) for k, label in enumerate(distinct([each.label for each in curves], 28))]
+    labels = [label * (k % step == 0) for k, label in enumerate(distinct([each.caption for each in curves], 28))]
     for curve, label, (colour, marker) in zip(curves, labels, _looks(curves), strict=True):
         section, model = curve.section, curve.model
         rows, along = shown_rows(model, curve.rows, len(curves)), drawable(column, model.points[:, section.along])
@@ -86,21 +86,13 @@ def predicted(axes: Axes, curves: Sequence[Curve], points: Array, words: Words) 
         if not len(x):
             continue
         along, predictive = drawable(curve.section.column, x), curve.section.predictive(x)
-        ends = predictive.interval(0.95, not curve.model.outcomes)
-        if len(x) > _MARKED_POINTS:
-            order = np.argsort(x)
-            axes.fill_between(
-                along[order],
-                ends[0][order],
-                ends[1][order],
-                color=ORANGE,
-                alpha=0.4,
-                linewidth=0,
-                label=words("predicted"),
-            )
-        else:
-            axes.vlines(along, *ends, color=RED, linewidth=1.6, zorder=4)
+        if len(x) <= _MARKED_POINTS:
+            axes.vlines(along, *predictive.interval(0.95, not curve.model.outcomes), color=RED, linewidth=1.6, zorder=4)
             axes.plot(along, predictive.mean, "o", color=RED, markersize=5, zorder=5, label=words("predicted"))
+        elif curve is curves[0]:
+            axes.axvspan(
+                along.min(), along.max(), color=ORANGE, alpha=0.12, linewidth=0, zorder=0, label=words("predicted")
+            )
     legend(axes)
 
 
@@ -184,4 +176,4 @@ def differences(axes: Axes, curves: Sequence[Curve], words: Words) -> None:
             axes.fill_between(x, found.lower, found.upper, color=colour, alpha=0.25, linewidth=0)
     axes.axhline(0, color=INK, linewidth=0.6)
     label_along(axes, curves)
-    axes.set(title=words("difference_from", name=plain(first.label, 24)), ylabel=words("answer_difference"))
+    axes.set(title=words("difference_from", name=plain(first.caption, 24)), ylabel=words("answer_difference"))

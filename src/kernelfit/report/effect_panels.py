@@ -105,6 +105,9 @@ def contour(axes: Axes, model: Fitted, first: int, second: int) -> QuadContourSe
     across, up = np.meshgrid(settings_of(model, first, 30), settings_of(model, second, 30))
     settings = np.column_stack([across.ravel(), up.ravel()])
     values = insight.average_effect(model.surface, [first, second], settings).reshape(across.shape)
+    for parts, total, slack in model.ties.mixtures:
+        # Two parts cannot take more than the whole.
+        values[(across + up > total + slack) & (first in parts and second in parts)] = np.nan
     columns, rows = (model.inputs[first], model.inputs[second]), shown_rows(model)[:1000]
     surface = drawable(columns[0], across), drawable(columns[1], up), values
     stepped = any(column.kind == "category" for column in columns)

@@ -34,6 +34,13 @@ class Curve:
     def model(self) -> Fitted:
         return self.section.model
 
+    @property
+    def caption(self) -> str:
+        """A name such as 1 or A says nothing without that of its column."""
+        names = [*self.model.findings.sample[:1], *(self.model.inputs[j].name for j in self.levels)]
+        is_bare = len(self.label) < 3 or not any(map(str.isalpha, self.label))
+        return f"{names[0]} {self.label}" if names and self.label and is_bare else self.label
+
     @cached_property
     def rows(self) -> Indices:
         """The places of its own readings among the model's."""

@@ -39,10 +39,13 @@ def summary_sheet(
     facts = found.facts(model)
     shared = [each for each in facts if each[0] in map(words, ("source", "command", "versions"))]
     for title, value in facts if len(subject.models) == 1 else shared:
-        is_long = title == words("kernel") and len(value) > _LONGEST_FACT
-        parts.append(
-            (title, [words("see_ranking") if is_long and model.ranking else value], _format(book, title, value, words))
-        )
+        if title == words("kernel"):
+            value = (
+                text
+                if len(text := f"{model.kernel:.4g}") <= _LONGEST_FACT or not model.ranking
+                else words("see_ranking")
+            )
+        parts.append((title, [value], _format(book, title, value, words)))
     sheet, row = book.table(name, [verdict.target_label(model, words), ""], []), 1
     for column, width in enumerate(_WIDTHS):
         sheet.set_column(column, column, width)
@@ -80,7 +83,7 @@ def _format(book: Book, title: str, value: object, words: Words) -> Any:
 def answers_sheet(book: Book, name: str, topics: Sequence[Topic], words: Words) -> None:
     sheet, top = book.table(name, None, []), 0
     sheet.set_column(0, 0, 30)
-    sheet.set_column(1, 20, 13)
+    sheet.set_column(1, 20, 17)
     for topic in topics:
         header, rows = topic.in_columns(words)
         book.write(sheet, top, 0, topic.title, book.workbook.add_format({"bold": True, "font_size": 12}))

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, is_dataclass
 from typing import Any
@@ -42,10 +43,21 @@ class Topic:
         fields = self.fields
         return [[cell_text(record.get(field), words, field in _SIGNED) for field in fields] for record in self.records]
 
+    def split_rows(self, words: Words) -> list[list[tuple[str, str]]]:
+        """Each cell's text, with any interval apart from its value."""
+
+        def split(cell: Any, text: str) -> tuple[str, str]:
+            value = re.split(r" \(|（", text)[0] if isinstance(cell, Estimate) else text
+            return value, text.removeprefix(value).strip()
+
+        pairs = zip(self.records, self.rows(words), strict=True)
+        return [list(map(split, map(record.get, self.fields), row)) for record, row in pairs]
+
     def lines(self, words: Words) -> list[str]:
         """The title, and a line for each record, where there is no room for a table."""
         titles = [
-            "" if field in _PLAIN else title for field, title in zip(self.fields, self.header(words), strict=True)
+            "" if field in _PLAIN else _within_line(title)
+            for field, title in zip(self.fields, self.header(words), strict=True)
         ]
         rows = (
             [f"{title} {cell}".strip() for title, cell in zip(titles, row, strict=True) if cell]
@@ -72,6 +84,10 @@ class Topic:
 
     def described(self) -> Any:
         return for_json(self.records if self.data is None else self.data)
+
+
+def _within_line(title: str) -> str:
+    return title[0].lower() + title[1:] if title[1:2].islower() else title
 
 
 def as_table(topics: Sequence[Topic], words: Words, level: float) -> tuple[list[str] | None, list[list[Any]]]:
