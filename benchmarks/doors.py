@@ -42,6 +42,8 @@ def python():
         return partial(kernelfit.fit, tables[n_rows][inputs], tables[n_rows]["y"], **options)
 
     models = {n_rows: fit(n_rows)() for n_rows in tables}
+    # The first use of a compiled loop would be timed in place of the work.
+    fit(SMALL, ["a"])()
     both("`fit`, five inputs", fit)
     both("`fit`, one input", partial(fit, inputs=["a"]))
     both("`fit` with a named kernel", partial(fit, kernel="matern(nu=1.5)"))

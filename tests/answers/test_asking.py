@@ -85,6 +85,8 @@ def test_predict_at_a_point_and_inspect_the_model(run, calibration):
         (["predict", "--at", "cnoc (mM)=1"], "Did you mean"),
         (["predict", "--at", "conc=much"], "much"),
         (["predict", "--ahead", "3 years"], "no span"),
+        (["predict", "--at", "conc=10,20"], "comma"),
+        (["predict", "--ahead", 3, "years"], "no span"),
         (["predict", "--ahead", "-2"], "no span"),
         (["ask", "--spec", 3, 1], "specification"),
         (["ask", "--inverse", 1, "--at", "conc=2"], "varies"),
@@ -125,6 +127,8 @@ def side_by_side(header, gutter):
     [
         ([["t1", "mass1", "t2", "mass2"]], 0, "sample", ["t", "mass", "1", "2"]),
         ([["A", None, "B", None], ["time", "mass"] * 2], 1, "pairs", ["time", "mass", "A", "B"]),
+        ([["A", None, "B", None], ["時間", "重量"] * 2], 1, "pairs", ["時間", "重量", "A", "B"]),
+        ([[25, None, 40, None], ["time", "mass"] * 2], 0, "pairs", ["time", "mass", "25", "40"]),
         ([["time", "mass"] * 2], 0, "pairs", ["time", "mass", "1", "2"]),
         ([["time", "wet", "time", "dry"]], 0, "pairs", ["time", "y", "wet", "dry"]),
     ],
@@ -136,6 +140,21 @@ def test_pairs_side_by_side_are_stacked(folder, header, gutter, by, names):
     ] * 4
     assert table.y.to_numpy() == pytest.approx(table.X[:, 0].to_numpy() * np.repeat([2, 3], [6, 4]), abs=0.03)
     assert not table.skipped and table.rows.tolist() == [len(header) + 1 + k for k in (*range(6), *range(4))]
+
+
+def test_a_short_pair_with_no_header_is_kept(folder):
+    write_workbook("a.xlsx", [[x + 0.5, 2 * x, x, x / 3, *([x, 3 * x] if x < 4 else [])] for x in range(12)])
+    assert len(kernelfit.read_table("a.xlsx", by="pairs")) == 28
+
+
+def test_notes_say_where_the_other_inputs_are(run, rng):
+    parts, heat = rng.dirichlet(np.ones(3), 30), rng.uniform(50, 100, 30)
+    X = {"a": parts[:, 0], "b": parts[:, 1], "c": parts[:, 2], "T": heat}
+    kernelfit.fit(X, parts[:, 0] + heat / 100 + rng.normal(0, 0.01, 30), "gaussian").save("a.kfit")
+    said = run("ask", "a.kfit", "--inverse", 1.2, "--along", "a", "--at", "T=70").out
+    assert "held at T = 70." in said and "make room, in the proportions b = " in said
+    said = run("ask", "a.kfit", "--maximum", "--at", "T=300").out
+    assert "T is outside the range" in said and "lie within" not in said
 
 
 def test_a_misspelt_column_of_samples_is_not_taken_for_pairs(run):

@@ -233,3 +233,53 @@ def test_the_band_of_a_difference_is_that_of_two_independent_curves(rng, tmp_pat
     found = curves.difference("10 °C", "5 °C", places)
     assert found.mean == pytest.approx(warm - cold)
     assert found.upper - found.mean == pytest.approx(1.96 * np.sqrt(np.diag(first + second)), rel=1e-3)
+
+
+@pytest.mark.parametrize("kernel", ["auto", "linear"])
+def test_a_wide_calibration_with_a_blank_is_as_sure_as_its_noise_at_each_level(rng, kernel):
+    x = np.repeat([0, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000.0], 3)
+    model = kernelfit.fit(x, 100 * x * rng.normal(1, 0.03, 33) + rng.normal(0, 5, 33), kernel)
+    for truth in (3, 300):
+        (found,) = model.inverse(100 * truth)
+        assert holds(found, truth) and found.upper - found.lower < 0.25 * truth
+    assert holds(model.line.slopes["x"], 100, 0.25) and 0.08 < model.limits().detection < 0.6
+
+
+def test_without_a_blank_the_noise_is_not_taken_to_vanish_at_zero(rng):
+    x = np.repeat([1, 2, 5, 10, 20, 50, 100.0], 2)
+    model = kernelfit.fit(x, 100 * x * np.exp(rng.normal(0, 0.03, 14)), "linear", log=["x", "y"])
+    assert 0.05 < model.limits().detection < 0.3
+
+
+def test_a_decay_with_constant_noise_gives_its_rate(rng):
+    x = np.linspace(0, 60, 13)
+    assert holds(kernelfit.fit(x, 10 * np.exp(-0.05 * x) + rng.normal(0, 0.05, 13)).line.slopes["x"], -0.05, 0.25)
+
+
+def test_a_peak_is_not_put_down_to_noise_that_grows_with_the_reading(rng):
+    x = np.linspace(0, 1.6, 100)
+    y = 0.005 * x - 0.01 - 0.05 * bell(x, 0.64, 0.07)
+    assert kernelfit.fit(x, y * rng.normal(1, 0.15, 100)).predict([0.64]) == pytest.approx(-0.057, rel=0.2)
+
+
+def test_each_of_a_run_of_overlapping_peaks_has_its_whole_area(rng):
+    x, heights = np.linspace(0, 100, 300), np.array([1, 0.8, 1.2, 0.9, 1, 1.1, 0.7, 1])
+    y = heights @ bell(x, np.arange(8, 95, 12)[:, None], 3) + rng.normal(0, 0.01, 300)
+    assert [each.area.value for each in kernelfit.fit(x, y).peaks()] == pytest.approx(3 * BELL_AREA * heights, rel=0.15)
+
+
+def test_smoothed_noise_beside_a_real_peak_gives_no_peaks(rng):
+    x, noise = np.linspace(0, 100, 1000), np.convolve(rng.normal(0, 0.001, 1019), np.hanning(20), "valid")
+    found = kernelfit.fit(x, bell(x, 30, 2) + noise + rng.normal(0, 0.0003, 1000)).peaks()
+    assert [round(each.position.value) for each in found] == [30]
+
+
+def test_a_step_that_overshoots_is_no_peak_and_one_over_decades_is_found(rng):
+    x = np.linspace(0, 100, 300)
+    glass = kernelfit.fit(
+        x, 0.002 * x + 0.3 * expit((x - 50) / 2) + 0.08 * bell(x, 55, 2.5) + rng.normal(0, 0.003, 300)
+    )
+    assert glass.peaks() == [] and holds(glass.steps()[0].size, 0.3, 0.5)
+    doses = np.geomspace(1e-3, 1e3, 25)
+    (step,) = kernelfit.fit(doses, 100 / (1 + doses) + rng.normal(0, 2, 25)).steps()
+    assert holds(step.position, 1, 0.25) and holds(step.size, -100, 0.5)

@@ -20,6 +20,7 @@ def test_each_branch_of_a_sweep_has_its_own_curve(rng, tmp_path):
         assert held(model, up[1:], truth[1:]) > 0.85
     assert model.branches["falling"].rows.tolist() == list(range(25, 50))
     assert len(model.plot().axes[0].lines) == 4
+    assert model.maximum().mean == max(branch.maximum().mean for branch in model.branches.values())
 
 
 def test_only_a_return_on_another_branch_is_a_sweep(rng):

@@ -225,7 +225,7 @@ class Questions(Fitted):
         >>> round(kernelfit.fit([0, 1, 2, 3, 4], [0, 3, 4, 3, 0], "gaussian").maximum().inputs["x"], 1)
         2.0
         """
-        return optimum.optimum(self.surface, 1.0, level, stated_values(self, at), whole_number("seed", seed))
+        return self._optimum(1.0, seed, level, at)
 
     def minimum(self, seed: int = 0, level: float = 0.95, *, at: At = None) -> optimum.Optimum:
         """Where the curve is lowest within the range of the data.
@@ -244,7 +244,12 @@ class Questions(Fitted):
         >>> round(kernelfit.fit([0, 1, 2, 3, 4], [4, 1, 0, 1, 4], "gaussian").minimum().inputs["x"], 1)
         2.0
         """
-        return optimum.optimum(self.surface, -1.0, level, stated_values(self, at), whole_number("seed", seed))
+        return self._optimum(-1.0, seed, level, at)
+
+    def _optimum(self, sign: float, seed: int, level: float, at: At) -> optimum.Optimum:
+        held, seed = stated_values(self, at), whole_number("seed", seed)
+        found = (optimum.optimum(each.surface, sign, level, held, seed) for each in self.parts or [self])
+        return max(found, key=lambda each: sign * each.mean)
 
     def _sections(self, along: str | None, at: At) -> list[Section]:
         return [Section.of(each, along, at) for each in self.parts or [self]]

@@ -6,9 +6,9 @@ from nicegui import ui
 
 from kernelfit.app import widgets
 from kernelfit.app.session import Session
+from kernelfit.report import typed
 from kernelfit.report.asking import Asked
 from kernelfit.report.subject import Subject
-from kernelfit.tables.fields import typed_values
 
 
 def show(session: Session, subject: Subject) -> None:
@@ -17,7 +17,7 @@ def show(session: Session, subject: Subject) -> None:
         return
 
     def limit(text: str) -> float | None:
-        return float(typed_values(model.target, text)[0]) if text else None
+        return float(typed.value(model.target, text)[0]) if text else None
 
     def question(key: str, labels: list[str], asked: Callable[..., Asked]) -> None:
         async def answer() -> None:

@@ -46,7 +46,7 @@ BETWEEN = "\0"
 
 
 class TakingLists(TyperCommand):
-    """Typer's options take a fixed number of words. So those of --at-most are joined, and other flags repeated."""
+    """Typer's options take a fixed number of words. So further ones are joined, or their flag repeated."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         found: list[str] = []
@@ -54,6 +54,8 @@ class TakingLists(TyperCommand):
             flag = found[-2] if len(found) > 1 else ""
             if flag == "--at-most" and not word.startswith("-"):
                 found[-1] += BETWEEN + word
+            elif flag == "--ahead" and word.isalpha() and found[-1][-1:].isdecimal():
+                found[-1] += " " + word
             elif flag in ("--at", "--inverse") and re.match(r"[^-].*[=＝]|-?\.?\d", word) and not Path(word).is_file():
                 found += [flag, word]
             else:

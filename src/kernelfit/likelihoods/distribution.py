@@ -10,7 +10,7 @@ from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.likelihoods.transform import TargetTransform
 
-_TINY = 1e-300
+_TINY, _TABULATED = 1e-300, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,19 @@ class Distribution:
         means, variances = np.stack([self.transform.moments(self.mean, sd**2) for sd in self._deviations], axis=1)
         mean = (self.weights * means).sum(axis=0)
         return mean, (self.weights * (variances + (means - mean) ** 2)).sum(axis=0)
+
+    def curves(self, departures: Array) -> Array:
+        """The mean of the readings, in the user's units, for each row of the curve's departures from its own mean."""
+        transform, count = self.transform, _TABULATED
+        if transform.is_linear or len(departures) <= 2 * count:
+            return transform.moments(self.mean + departures, self.noise_variance)[0]
+        # Each value takes a quadrature, so many are read from a table for each point.
+        lows, steps = departures.min(axis=0), np.ptp(departures, axis=0) / (count - 1) + _TINY
+        table = transform.moments(self.mean + lows + steps * np.arange(count)[:, None], self.noise_variance)[0]
+        places = (departures - lows) / steps
+        below = np.minimum(places.astype(np.int64), count - 2)
+        low, high = (np.take_along_axis(table, each, axis=0) for each in (below, below + 1))
+        return np.asarray(low + (places - below) * (high - low))
 
     def about_its_mean(self) -> "Distribution":
         """For a band on the curve, which is the mean of the readings. On a bent scale that lies above their median."""

@@ -14,6 +14,8 @@ from kernelfit.model.extrapolation import Forecast, Tail
 from kernelfit.model.hits import Hit
 from kernelfit.model.monotone import Direction, MonotoneDistribution
 from kernelfit.model.predictive import PredictiveDistribution, mixed
+from kernelfit.solvers.lapack import THREADED_ROWS, semidefinite_root
+from kernelfit.threads import single_threaded_blas
 from kernelfit.words import Remark
 
 # A member's weight goes as this power of the growth of its variance, inverted.
@@ -67,9 +69,10 @@ class Ensemble:
 
         def drawn_from(member: GaussianProcess, chosen: Mask) -> Array:
             expected = member.predictive(points)
-            values, vectors = np.linalg.eigh(member.covariance(points, points))
-            spread = generator.standard_normal((chosen.sum(), len(points))) * np.sqrt(values.clip(0))
-            return member.transform.moments(expected.mean + wider * (spread @ vectors.T), expected.noise_variance)[0]
+            covariance = member.covariance(points, points)
+            with single_threaded_blas(len(points) < 2 * THREADED_ROWS):
+                root = semidefinite_root(covariance)
+                return expected.curves(wider * (generator.standard_normal((chosen.sum(), root.shape[1])) @ root.T))
 
         for source in np.unique(sources):
             curves[sources == source] = drawn_from(self.members[source], sources == source)
@@ -85,7 +88,7 @@ class Ensemble:
                 for source, tail in enumerate(tails):
                     chosen, expected = sources == source, tail.predictive(points)
                     spread = generator.standard_normal((chosen.sum(), 1)) * wider * np.sqrt(expected.curve_variance)
-                    drawn = tail.transform.moments(expected.mean + spread, expected.noise_variance)[0]
+                    drawn = expected.curves(spread)
                     curves[chosen] += tail.shares(points) / tail.weight * (drawn - curves[chosen])
         return curves if self.direction is None else self.direction.ordered(points, curves)
 

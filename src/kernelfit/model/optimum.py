@@ -67,6 +67,8 @@ class _Box:
         return np.asarray(best[np.argsort(-scores, kind="stable")[:_KEPT]])
 
     def named(self, values: Array, categories: bool = True) -> dict[str, Any]:
+        # Scaling a mixture to its total leaves a trace of a part that is absent.
+        values = np.where(np.abs(values - self.lows) < 1e-9 * (self.highs - self.lows), self.lows, values)
         return {
             column.name: column.decode(np.array([value]))[0].item() if categories or not column.levels else None
             for column, value in zip(self.surface.columns, values, strict=True)

@@ -19,9 +19,8 @@ from kernelfit.model.estimate import Estimate
 from kernelfit.model.fitted import Fitted
 from kernelfit.report.subject import Curve, Subject
 from kernelfit.report.topic import Record, Topic
-from kernelfit.report.verdict import MANY_INPUTS, target_label
-from kernelfit.words import Remark, Words
-from kernelfit.words.numbers import r_squared, significant
+from kernelfit.report.verdict import MANY_INPUTS, branch_label, is_informative, target_label
+from kernelfit.words import Remark, Words, abridged
 
 _CONCENTRATION = re.compile(r"conc|濃度|\bpp[mbt]\b|g/[mdμµ]?l\b|mol/l|\b[mμµun]M\b|standard|標準", re.IGNORECASE)
 # In kJ/(mol K).
@@ -45,7 +44,7 @@ def unasked(subject: Subject, is_brief: bool = False) -> list[Topic]:
             topics.append(limits(standards, words))
     is_table = len(model.inputs) > 1 or not subject.curves
     has_other = any(topic.records for topic in topics) or not subject.sure_curves
-    if not is_brief and model.cv.beats_the_mean and (is_table or not has_other):
+    if not is_brief and is_informative(model) and (is_table or not has_other):
         topics.append(effects(subject.effects, model, words))
         if len(model.inputs) > 1 and not subject.is_wide:
             topics.append(best(model, (1.0, -1.0), words))
@@ -59,9 +58,28 @@ def _title(key: str, curves: Sequence[Curve], words: Words, **more: object) -> s
 
 def _held(curves: Sequence[Curve], words: Words) -> list[str]:
     section, levels = curves[0].section, curves[0].levels
-    others = [(j, column) for j, column in enumerate(section.model.inputs) if j != section.along and j not in levels]
-    values = [f"{column.name} = {column.show(section.held[j], 4)}" for j, column in others if column.span]
-    return [words("answer_held", values=values[:MANY_INPUTS])] if values else []
+    model, parts = (
+        section.model,
+        [j for each in section.model.ties.mixtures if section.along in each.parts for j in each.parts],
+    )
+    others = [
+        j
+        for j, column in enumerate(model.inputs)
+        if column.span and j not in (section.along, *levels, *model.ties.copied)
+    ]
+    found = []
+    for key, chosen in (
+        ("held", [j for j in others if j not in parts]),
+        ("mixture", [j for j in others if j in parts]),
+    ):
+        values = [f"{model.inputs[j].name} = {model.inputs[j].show(section.held[j], 4)}" for j in chosen]
+        found += [words(f"answer_{key}", values=abridged(values, MANY_INPUTS))] if values else []
+    return [*found, *_outside(model, {j: section.held[j] for j in others if j not in parts}, words)]
+
+
+def _outside(model: Fitted, held: Mapping[int, float], words: Words) -> list[str]:
+    names = [column.name for j, value in held.items() if not (column := model.inputs[j]).low <= value <= column.high]
+    return [words("answer_outside", names=names)] if names else []
 
 
 def _units(column: Column, words: Words) -> list[str]:
@@ -72,7 +90,12 @@ def peaks(
     found: Mapping[Curve, Sequence[Peak]], curves: Sequence[Curve], words: Words, most: int | None = None
 ) -> Topic:
     records = [
-        {"curve": curve.label, **vars(each), "by": Remark(f"by_{each.by}")}
+        {
+            "curve": curve.label,
+            **vars(each),
+            "by": Remark(f"by_{each.by}"),
+            "note": each.area.note and Remark("area_cut_off"),
+        }
         for curve, own in found.items()
         for each in own
     ]
@@ -114,17 +137,8 @@ def inverses(curves: Sequence[Curve], readings: Sequence[float], words: Words, l
 
 
 def limits(curves: Sequence[Curve], words: Words) -> Topic:
-    found = [{"curve": curve.label, **vars(inverse.limits(curve.section))} for curve in curves]
-    records = [
-        {
-            key: each if key == "curve" else float(f"{each:.{4 if key == 'critical' else 3}g}")
-            for key, each in own.items()
-        }
-        for own in found
-    ]
-    return Topic(
-        "limits", _title("limits", curves, words), records, [words("limits_help"), *_held(curves, words)], found
-    )
+    records = [{"curve": curve.label, **vars(inverse.limits(curve.section))} for curve in curves]
+    return Topic("limits", _title("limits", curves, words), records, [words("limits_help"), *_held(curves, words)])
 
 
 def lines(models: Sequence[tuple[str, Fitted, Mapping[int, float]]], words: Words, level: float = 0.95) -> Topic:
@@ -200,10 +214,11 @@ def best(
     ]
     name = target_label(model, words)
     records.append({"input": words("predicted_of", name=name), **{key: each.value for key, each in found.items()}})
-    notes = [words("best_help"), *([] if model.cv.beats_the_mean else [words("verdict_none", name=name)])]
-    return Topic(
-        "best", words("topic_best", target=model.label if model.findings.sample else name), records, notes, found
-    )
+    notes = [
+        *(_outside(model, held, words) or [words("best_help")]),
+        *([] if is_informative(model) else [words("verdict_none", name=name)]),
+    ]
+    return Topic("best", _of_curve(words("topic_best", target=name), model, words), records, notes, found)
 
 
 def chance(model: Fitted, low: float, high: float, at: Mapping[str, Any], words: Words) -> Topic:
@@ -221,10 +236,23 @@ def chance(model: Fitted, low: float, high: float, at: Mapping[str, Any], words:
         {"input": words("chance_reading"), "value": reading},
         {"input": words("chance_found"), "value": percent(found)},
     ]
-    notes = [words("chance_help")] if len(at) < len(recipe) else []
+    notes = [
+        *([words("chance_help")] if len(at) < len(recipe) else []),
+        *_outside(model, stated_values(model, at), words),
+    ]
     title = words("topic_chance", specification=specification_text(model.target.name, low, high))
-    title = f"{title} ({model.label})" if model.findings.sample else title
-    return Topic("chance", title, records, notes, {"inputs": recipe, "chance": found, "reading": reading})
+    return Topic(
+        "chance",
+        _of_curve(title, model, words),
+        records,
+        notes,
+        {"inputs": recipe, "chance": found, "reading": reading},
+    )
+
+
+def _of_curve(title: str, model: Fitted, words: Words) -> str:
+    names = [*model.findings.sample[1:], *([branch_label(model, words)] if model.findings.branch else [])]
+    return f"{title} ({words.join(names)})" if names else title
 
 
 def specification_text(name: str, low: float, high: float) -> str:
@@ -255,8 +283,8 @@ def samples(subject: Subject) -> Topic:
         record = {
             "curve": curve.label,
             "rows": curve.model.n_rows,
-            "rmse": significant(scores.rmse),
-            "r2": r_squared(scores.r2),
+            "rmse": scores.rmse,
+            "r2": scores.r2,
         }
         gap = mean and means[0] and curve is not curves[0] and mean.less(means[0])
         records.append({**record, "highest": top.value, "highest_at": place, "mean": mean, "difference": gap or None})

@@ -9,10 +9,9 @@ from kernelfit.arguments import specification
 from kernelfit.model.answers import peaks, steps
 from kernelfit.model.answers.section import stated_values
 from kernelfit.model.fitted import Fitted
-from kernelfit.report import answers
+from kernelfit.report import answers, typed
 from kernelfit.report.subject import Curve, Subject, chosen_samples, curves_of, subjects_of
 from kernelfit.report.topic import Topic
-from kernelfit.tables.fields import typed_values
 from kernelfit.words import Words
 
 
@@ -43,7 +42,7 @@ class Asked:
             return curves_of(subject.models, words, self.along, self.at)
 
         if self.readings:
-            readings = [float(typed_values(subject.model.target, text)[0]) for text in self.readings]
+            readings = [float(typed.value(subject.model.target, text)[0]) for text in self.readings]
             found.append(answers.inverses(curves(), readings, words, level))
         if self.limits:
             found.append(answers.limits(curves(), words))
@@ -52,7 +51,7 @@ class Asked:
         if self.steps:
             found.append(answers.steps({each: steps.steps(each.section, level) for each in curves()}, curves(), words))
         if self.area:
-            start, end = (typed_values(curves()[0].section.column, text)[0] for text in self.area)
+            start, end = (typed.value(curves()[0].section.column, text)[0] for text in self.area)
             found.append(answers.areas(curves(), start, end, words, level))
         if self.line:
             stated = {
@@ -61,7 +60,7 @@ class Asked:
             by_level = [(each.label, each.model, each.levels) for each in subject.curves if each.model in models]
             whole = [("", model, stated) for model in models]
             found.append(answers.lines(whole if stated or not by_level else by_level, words, level))
-        for model in models:
+        for model in (part for each in models for part in each.parts or [each]):
             if self.signs:
                 found.append(answers.best(model, self.signs, words, level, held))
             if self.specification:

@@ -18,6 +18,8 @@ from kernelfit.words import Words
 
 _BELOW: dict[str, Any] = {"marker": "v", "markersize": 5, "markerfacecolor": "none", "markeredgewidth": 0.8}
 _MARKERS, _LISTED_CURVES, _SLOPE_PLACES, _COMPARED, _MARKED_POINTS = "osD^vP", 24, 128, 8, 20
+# As a share of the axis.
+_LABEL_WIDTH = 0.045
 
 
 def _looks(curves: Sequence[Curve]) -> list[tuple[str, str]]:
@@ -108,11 +110,17 @@ def answers(axes: Axes, subject: Subject) -> None:
     """On a lone curve, where each peak lies and each step sets in."""
     for curve in subject.sure_curves if len(subject.curves) == 1 else ():
         section = curve.section
-        marks = [(each.position.value, np.sign(each.height.value)) for each in subject.peaks[curve]]
-        for value, way in marks:
-            x = np.array([section.place(value)])
+        labelled: list[float] = []
+        for peak in sorted(subject.peaks[curve], key=lambda each: -abs(each.height.value)):
+            x, way = np.array([section.place(peak.position.value)]), np.sign(peak.height.value)
+            share = np.interp(
+                x[0], section.spaced(section.column.low, section.column.high, 101), np.linspace(0, 1, 101)
+            )
+            # The label of a lesser peak gives way.
+            is_free = section.column.kind == "number" and all(abs(share - other) > _LABEL_WIDTH for other in labelled)
+            labelled += [float(share)] if is_free else []
+            text = section.column.show(x[0], 4) if is_free else "" if labelled else "▾" if way > 0 else "▴"
             point = drawable(section.column, x)[0], section.mean(x)[0]
-            text = section.column.show(x[0], 4) if section.column.kind == "number" else "▼" if way > 0 else "▲"
             axes.annotate(
                 text, point, (0, 9 * way), textcoords="offset points", ha="center", va="center", fontsize=8, color=BLUE
             )

@@ -36,7 +36,10 @@ def table(model: Fitted, words: Words, most: int | None = None) -> tuple[list[st
             f"{line.weight:.0%}" if line.weight >= 0.005 else "<1%" if line.weight else "-",
             f"{line.n_rows:,}" if line.n_rows else "-",
             f"{significant(line.rmse)} ± {significant(line.rmse_error, 2)}",
-            f"{line.log_density:.2f} ± {line.log_density_error:.2f}",
+            " ± ".join(
+                f"{each:.2f}" if abs(each) < 100 else f"{each:.3g}"
+                for each in (line.log_density, line.log_density_error)
+            ),
         ]
         for label, line in list(lines(model, words).items())[:most]
     ]

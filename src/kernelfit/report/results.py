@@ -128,10 +128,9 @@ def reading(table: Table, words: Words) -> list[str]:
 
 
 def column_table(table: Table, words: Words) -> tuple[list[str], list[list[str]]]:
-    roles = {"input": table.inputs, "target": table.targets, "error": table.errors or {}, "group": table.groups or {}}
-    rows = []
+    rows, roles = [], table.roles
     for position, field in enumerate(table.sheet.fields, start=1):
-        role = next((role for role, frame in roles.items() if field.name in frame), "unused")
+        role = roles.get(field.name, "unused")
         values = field.values[field.readable if role == "unused" else field.readable & table.kept]
         kind = shown = "-"
         if len(values) and field.objection is None:

@@ -13,7 +13,7 @@ from kernelfit.data.labels import naturally
 from kernelfit.model.answers import effects, peaks, steps
 from kernelfit.model.answers.section import Section
 from kernelfit.model.fitted import Fitted
-from kernelfit.report.verdict import MANY_INPUTS, branch_label, is_spread
+from kernelfit.report.verdict import MANY_INPUTS, branch_label, is_informative, is_spread
 from kernelfit.words import Remark, Words
 
 # More levels than this are not told apart as curves.
@@ -75,7 +75,7 @@ class Subject:
         return [
             curve
             for curve in self.curves
-            if curve.model.cv.beats_the_mean and not (curve.model.leader.kernel.n_periods or curve.model.outcomes)
+            if is_informative(curve.model) and not (curve.model.leader.kernel.n_periods or curve.model.outcomes)
         ]
 
     @property

@@ -99,7 +99,9 @@ def answers_sheet(book: Book, name: str, topics: Sequence[Topic], words: Words) 
                 for end in (each.value, each.lower, each.upper)
             }
             for column, value in enumerate(row):
-                book.write(sheet, number, column, value, looks.get(value))
+                is_plain = isinstance(value, float) and math.isfinite(value) and value not in looks
+                look = book.digits(value, abs(value) / 100) if is_plain else looks.get(value)
+                book.write(sheet, number, column, value, look)
         top += 2 + len(rows)
         for note in topic.notes:
             book.write(sheet, top, 0, note)

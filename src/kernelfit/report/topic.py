@@ -12,11 +12,12 @@ import numpy as np
 from kernelfit.model.estimate import Estimate
 from kernelfit.report.spreadsheet import as_plain_text
 from kernelfit.words import Remark, Words
-from kernelfit.words.numbers import to_precision
+from kernelfit.words.numbers import r_squared, significant, to_precision
 
 Record = Mapping[str, Any]
 # These have a direction, which a plus sign shows.
 _SIGNED = ("change", "size", "difference")
+_DIGITS = {"rmse": 3, "detection": 3, "quantitation": 3, "critical": 4}
 # These say what they are.
 _PLAIN = ("curve", "term", "value", "input", "note", "by")
 
@@ -41,7 +42,7 @@ class Topic:
 
     def rows(self, words: Words) -> list[list[str]]:
         fields = self.fields
-        return [[cell_text(record.get(field), words, field in _SIGNED) for field in fields] for record in self.records]
+        return [[cell_text(record.get(field), words, field) for field in fields] for record in self.records]
 
     def split_rows(self, words: Words) -> list[list[tuple[str, str]]]:
         """Each cell's text, with any interval apart from its value."""
@@ -108,18 +109,28 @@ def precision_of(estimate: Estimate) -> float:
     return float(max(near, far / 5))
 
 
-def cell_text(cell: Any, words: Words, signed: bool = False) -> str:
+def cell_text(cell: Any, words: Words, field: str = "") -> str:
     if isinstance(cell, Remark):
         return cell.say(words)
     if isinstance(cell, float):
-        return f"{cell:.6g}" if math.isfinite(cell) else words("answer_not_reached")
+        if not math.isfinite(cell):
+            return words("answer_not_reached")
+        return (
+            r_squared(cell)
+            if field == "r2"
+            else significant(cell, _DIGITS[field])
+            if field in _DIGITS
+            else f"{cell:.6g}"
+        )
     if not isinstance(cell, Estimate):
         return _moment_text(cell, None)
     if cell.lower == cell.upper:
         return cell_text(cell.value, words)
     ends = cell.value, cell.lower, cell.upper
     if isinstance(cell.value, float):
-        texts = [to_precision(each, precision_of(cell), signed) if math.isfinite(each) else "" for each in ends]
+        texts = [
+            to_precision(each, precision_of(cell), field in _SIGNED) if math.isfinite(each) else "" for each in ends
+        ]
     else:
         width = None if None in ends else cell.upper - cell.lower
         texts = [_moment_text(each, width) for each in ends]

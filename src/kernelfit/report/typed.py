@@ -44,6 +44,12 @@ def columns_of(models: Sequence[Fitted], with_sample: bool = True) -> list[Colum
     return found
 
 
+def value(column: Column, text: str) -> NDArray[Any]:
+    if column.kind == "number" and set(text) & set(",，、"):
+        raise InputError("typed_comma", text=text)
+    return typed_values(column, text)
+
+
 def named(models: Sequence[Fitted], name: str) -> Column:
     """As loosely as a file's column may be named."""
     known = {each.name: each for each in columns_of(models)}
@@ -55,12 +61,12 @@ def _stated(models: Sequence[Fitted], said: Sequence[str]) -> dict[Column, list[
     """A lone number needs no name. Nothing after the = is a blank."""
     numbers, found = [each for each in columns_of(models) if not each.levels], dict[Column, list[NDArray[Any]]]()
     for text in said:
-        name, equals, value = text.replace("＝", "=").rpartition("=")
+        name, equals, rest = text.replace("＝", "=").rpartition("=")
         if not equals and len(numbers) != 1:
             raise InputError("bad_at", value=f"'{text}'")
         column = named(models, name) if equals else numbers[0]
         blank = np.array([blank_among(example := column.decode(np.zeros(1)))], dtype=example.dtype)
-        found.setdefault(column, []).append(typed_values(column, value.strip()) if value.strip() else blank)
+        found.setdefault(column, []).append(value(column, rest.strip()) if rest.strip() else blank)
     return found
 
 

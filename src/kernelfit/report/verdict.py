@@ -37,6 +37,11 @@ def grade(model: Fitted) -> str:
     return next(name for name, least in _GRADES.items() if scores.r2 >= least) if scores.beats_the_mean else "none"
 
 
+def is_informative(model: Fitted) -> bool:
+    """Whether it beats the mean, at least without a few far readings."""
+    return model.cv.beats_the_mean or ((calm := _without_far_readings(model)) is not None and calm.beats_the_mean)
+
+
 def trust(model: Fitted, words: Words) -> list[str]:
     scores, name = model.cv, model.target.name
     if not model.target.span:

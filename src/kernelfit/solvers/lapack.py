@@ -16,6 +16,8 @@ from kernelfit.arrays import Array, blocks
 
 # BLAS threads cost more than they save below this many rows.
 THREADED_ROWS = 700
+# As shares of the largest variance, and of each one.
+_LEAST_PIVOT, _MOST_EXCESS = 1e-10, 1.001
 
 _name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -142,3 +144,15 @@ def reciprocal_condition(factor: Array, norm: float) -> float:
 def add_outer_products(matrix: Array, vectors: Array, keep: float) -> Array:
     """Overwrite the matrix with keep · matrix + vectors vectorsᵀ."""
     return np.asarray(blas.dsyrk(1.0, vectors, beta=keep, c=matrix.T, lower=0, overwrite_c=1).T)
+
+
+def semidefinite_root(covariance: Array) -> Array:
+    """R with R Rᵀ the covariance, and only as many columns as that needs."""
+    variances = covariance.diagonal()
+    factor, order, rank, _ = lapack.dpstrf(covariance, lower=1, tol=_LEAST_PIVOT * max(variances.max(), 0.0))
+    root = np.tril(factor[:, :rank])[np.argsort(order)]
+    # A pivot that is only rounding would add variance. Eigenvectors cannot, but take ten times as long.
+    if (np.einsum("ij,ij->i", root, root) <= _MOST_EXCESS * variances + _LEAST_PIVOT * variances.max()).all():
+        return np.asarray(root)
+    values, vectors = np.linalg.eigh(covariance)
+    return np.asarray(vectors * np.sqrt(values.clip(0)))

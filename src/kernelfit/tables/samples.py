@@ -46,6 +46,10 @@ class Stacked(Table):
             found |= {(skip.row, skip.cell): skip for skip in part.skipped if skip.row <= last or not skip.cell}
         return sorted(found.values(), key=lambda skip: skip.row)
 
+    @property
+    def roles(self) -> dict[str, str]:
+        return {name: role for part in self.parts for name, role in part.roles.items()}
+
     def without_bounds(self) -> Table:
         (x, by), (y,) = self.inputs, self.targets
         labels = list(dict.fromkeys(self.inputs[by].tolist()))
@@ -62,6 +66,7 @@ def for_curves(
     try:
         (column,) = sheet.find([by])
     except InputError:
+        sheet = sheet.with_short_columns()
         if not (pairs := _pairs(sheet, str(by), sheet.find(x), sheet.find(y))):
             raise
     else:
@@ -72,14 +77,42 @@ def for_curves(
     for (x_field, _), part in zip(pairs, parts, strict=True):
         if part.inputs[x_field.name].dtype.kind != parts[0].inputs[pairs[0][0].name].dtype.kind:
             raise InputError("pairs_unlike", name=x_field.name, other=pairs[0][0].name)
+    x_name, y_name, labels = _named_above(sheet, pairs) or _named_within(pairs)
+    sample = _SAMPLE if by in (_PAIRS, _COLUMNS) else str(by)
+    return _stacked(parts, labels, x_name if x_name not in ("", y_name) else "x", y_name, sample)
+
+
+def _named_above(sheet: Sheet, pairs: Sequence[tuple[Field, Field]]) -> tuple[str, str, list[str]] | None:
+    """The names of x, of y and of the samples, if those stand in a row of their own over headers that repeat."""
+    header = sheet.block.header
+    if not header or pairs[0][0] is pairs[1][0]:
+        return None
+    # Samples that are numbered, as temperatures are, make their row no part of the header.
+    lines = [
+        [sheet.grid.texts(row, np.array([x.column, y.column])) for x, y in pairs]
+        for row in [*range(header[0])[-1:], *header]
+    ]
+    names = ([x or y for x, y in line if not (x and y) or x == y] for line in reversed(lines))
+    labels = next((own for own in names if len(set(own) - {""}) == len(pairs)), None)
+    repeated = [line[0] for line in lines if all(pair == line[0] and all(pair) for pair in line)]
+    if labels is None or not repeated:
+        return None
+    x_name, y_name = (
+        f"{name} ({' '.join(each.strip('()[]') for each in units)})" if units else name
+        for name, *units in zip(*repeated, strict=True)
+    )
+    return x_name, y_name, labels
+
+
+def _named_within(pairs: Sequence[tuple[Field, Field]]) -> tuple[str, str, list[str]]:
+    """The same from what the headers share and what they do not. Failing that, the samples are numbered."""
     (x_name, x_labels), (y_name, labels) = (
         shared_words([field.name for field in own]) for own in zip(*pairs, strict=True)
     )
     if pairs[0][0] is pairs[1][0] or not y_name:
-        y_name, labels = "y", [field.name for _, field in pairs]
+        y_name, labels = "y", [field.name if field.heading.parts else "" for _, field in pairs]
     distinct = next((own for own in (labels, x_labels) if len(set(own) - {""}) == len(own)), None)
-    x_name, sample = x_name if x_name not in ("", y_name) else "x", _SAMPLE if by in (_PAIRS, _COLUMNS) else str(by)
-    return _stacked(parts, distinct or [str(k + 1) for k in range(len(parts))], x_name, y_name, sample)
+    return x_name, y_name, distinct or [str(k + 1) for k in range(len(pairs))]
 
 
 def _pairs(sheet: Sheet, by: str, x: list[Field], y: list[Field]) -> list[tuple[Field, Field]]:

@@ -11,6 +11,7 @@ import numpy as np
 from kernelfit.errors import InputError, system_reason, unknown_name
 from kernelfit.memory import polars_addresses, require_memory
 from kernelfit.tables.block import Block, find_block
+from kernelfit.tables.cells import Kind
 from kernelfit.tables.fields import Field, FieldReader
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.header import headings, settings_above
@@ -22,6 +23,7 @@ from kernelfit.words import Remark
 
 Wanted = str | int
 
+_LEAST_NUMBERS = 3
 _STATED_COUNT = re.compile(r"\W*(n ?points|(number|no\.?) of (data )?points|data points|データ点?数)\W*", re.IGNORECASE)
 
 
@@ -79,6 +81,14 @@ class Sheet:
         """With some of its columns read in another way."""
         by_column = {field.column: field for field in changed}
         return replace(self, fields=[by_column.get(field.column, field) for field in self.fields])
+
+    def with_short_columns(self) -> "Sheet":
+        """Also those with no header and few numbers, which are otherwise taken for remarks beside the table."""
+        counts = (self.grid.kinds[:, self.block.rows] >= Kind.NUMBER).sum(axis=1)
+        columns = np.union1d(self.block.columns, np.flatnonzero(counts >= _LEAST_NUMBERS))
+        if self.block.header or len(columns) == len(self.block.columns):
+            return self
+        return _sheet_with(replace(self.block, columns=columns), self.grid, self.source, self.options)
 
     def with_categories(self, wanted: Sequence[Wanted]) -> "Sheet":
         labels = (self.reader.as_labels(field.heading, field.column) for field in self.find(wanted))
@@ -186,6 +196,10 @@ def parse_sheet(content: bytes, name: str, options: Options, wanted: Sequence[Wa
 def _sheet_of(grid: Grid, name: str, options: Options) -> Sheet | None:
     if (block := find_block(grid, options.header, options.range is not None)) is None:
         return None
+    return _sheet_with(block, grid, name, options)
+
+
+def _sheet_with(block: Block, grid: Grid, name: str, options: Options) -> Sheet:
     reader = FieldReader(grid, block.rows, block.columns, options)
     names = headings(grid, block.header, block.columns, int(block.rows[0]))
     fields = [reader.read(heading, j) for heading, j in zip(names, block.columns.tolist(), strict=True)]

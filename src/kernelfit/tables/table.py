@@ -74,6 +74,12 @@ class Table:
         }
 
     @property
+    def roles(self) -> dict[str, str]:
+        """By the names of the sheet's columns."""
+        frames = {"input": self.inputs, "target": self.targets, "error": self.errors, "group": self.groups}
+        return {name: role for role, frame in frames.items() for name in frame or ()}
+
+    @property
     def X(self) -> "pl.DataFrame":
         return _polars(self.inputs)
 

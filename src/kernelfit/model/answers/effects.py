@@ -1,6 +1,6 @@
 """Each input's effect: the prediction as it varies, averaged over the rows, with a band and with its size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -59,7 +59,8 @@ def effect(model: Fitted, position: int, level: float = 0.95) -> Effect:
         settings, mean = settings[order], mean[order]
     drawn = np.arange(len(settings)) if is_category else np.linspace(0, _SETTINGS - 1, _DRAWN_SETTINGS).astype(int)
     points = insight.crossed(model.surface, [position], settings[drawn, None], _DRAWN_POINTS // len(drawn))
-    curves = model.ensemble.with_draws(points, DRAWS).reshape(DRAWS + 1, len(drawn), -1).mean(axis=2)
+    # A lone hit is no part of an average effect.
+    curves = replace(model.ensemble, hits=()).with_draws(points, DRAWS).reshape(DRAWS + 1, len(drawn), -1).mean(axis=2)
     spreading = np.array([np.interp(np.arange(len(settings)), drawn, unit) for unit in np.eye(len(drawn))])
     departures = (curves[1:] - curves[0]) @ spreading
     departures -= departures.mean(axis=1, keepdims=True)

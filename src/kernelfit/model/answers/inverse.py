@@ -12,7 +12,7 @@ from kernelfit.arrays import Array, Indices
 from kernelfit.errors import InputError
 from kernelfit.model.answers.section import Section
 from kernelfit.model.answers.turns import crossings, turns
-from kernelfit.model.estimate import Estimate, sure_score
+from kernelfit.model.estimate import Estimate, score_of, sure_score
 from kernelfit.words import Remark
 
 # An interval is followed this share of the range beyond the data. One that goes on there has no end.
@@ -128,9 +128,14 @@ def limits(section: Section) -> Limits:
     x = np.union1d([blank], np.geomspace(least, column.high, 500))
     predictive = section.predictive(x)
     way = np.sign(predictive.mean[-1] - predictive.mean[0])
-    nearer, farther = predictive.interval(1 - 2 * _RISK)[:: int(way)]
-    spare = _RELATIVE_ERROR * x * way * np.gradient(predictive.mean, x) - predictive.std(noise=True)
-    return Limits(float(farther[0]), _first_positive(x, way * (nearer - farther[0])), _first_positive(x, spare))
+    # Below the lowest standard, nothing shows that the noise goes on falling.
+    lowest = section.predictive(np.array([column.low]))
+    least_noise = np.sqrt((lowest.std(noise=True) ** 2 - lowest.std(noise=False) ** 2).clip(0))
+    mean, least_reach = way * predictive.mean, score_of(_RISK, section.ensemble.freedom) * least_noise
+    lower, upper = np.sort(way * np.array(predictive.interval(1 - 2 * _RISK)), axis=0)
+    critical, lower = max(upper[0], mean[0] + least_reach[0]), np.minimum(lower, mean - least_reach)
+    spare = _RELATIVE_ERROR * x * np.gradient(mean, x) - np.maximum(predictive.std(noise=True), least_noise)
+    return Limits(float(way * critical), _first_positive(x, lower - critical), _first_positive(x, spare))
 
 
 def _first_positive(x: Array, values: Array) -> float:

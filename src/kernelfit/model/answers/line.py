@@ -14,6 +14,7 @@ from kernelfit.model.fitted import Fitted
 
 # In a blend, a line counts if it lies within so many standard deviations of the curve at this share of the rows.
 _WITHIN, _SHARE, _CHECKED_ROWS = 2.0, 0.95, 200
+_LEAST_WEIGHT = 0.03
 _MOST_POINTS, _ROUNDING = 600, 1e-6
 
 
@@ -40,7 +41,11 @@ def line(model: Fitted, level: float = 0.95, levels: Mapping[int, float] | None 
     ensemble = model.ensemble
     for place in np.argsort(-ensemble.weights, kind="stable").tolist():
         member = ensemble.members[place]
-        if _has_only_formulas(member) and (found := _line_of(member, model, tail, levels or {})):
+        if (
+            ensemble.weights[place] >= _LEAST_WEIGHT
+            and _has_only_formulas(member)
+            and (found := _line_of(member, model, tail, levels or {}))
+        ):
             return found if len(ensemble.members) == 1 or _stands_for_the_blend(member, model) else None
     return None
 
@@ -108,6 +113,8 @@ def _line_of(member: GaussianProcess, model: Fitted, tail: float, levels: Mappin
             return None
     places, averaged = points(corners), np.kron(weights, contrasts)
     variances = np.einsum("ij,ij->i", averaged @ member.covariance(places, places), averaged)
+    # Student's t allows for few rows here, as in least squares, in place of the factor that predictions were given.
+    variances /= member.calibration
     freedom = model.ensemble.freedom and max(model.ensemble.freedom - 1 - len(corners), 1)
     ends = (contrasts @ values)[:, None] + np.outer(score_of(tail, freedom) * np.sqrt(variances.clip(0)), [0, -1, 1])
     transform = member.transform

@@ -1,7 +1,7 @@
 """The position, height, width and area of each peak and dip that the posterior is sure of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,13 +14,17 @@ from kernelfit.model.estimate import Estimate, sure_score, tail_of
 
 # In half widths: how far a peak is followed, how far a neighbour's core reaches, and where places lie close together.
 _REACH, _NEIGHBOUR_REACH, _CORE = 9.0, 4.0, 2.5
-_EVEN_PLACES, _CORE_PLACES, _NEIGHBOUR_PLACES, _MOST_NEIGHBOURS = 50, 41, 15, 6
+# With less than this of it in the data's range, it is cut off.
+_WHOLE = 2.0
+_EVEN_PLACES, _CORE_PLACES, _NEIGHBOUR_PLACES, _MOST_NEIGHBOURS = 50, 41, 15, 11
+# Readings for each profile, and for the baseline.
+_SITES_FOR_EACH = 5
 # The curve is back on its baseline within so many standard deviations, and the peak ends this much farther out.
 _ON_BASELINE, _PAST_THE_FOOT = 2.5, 1.3
 # A profile is at most this many times as high as the curve shows, and a height at least so many standard deviations.
 _UNSEEN, _CLEAR = 1.25, 3.0
-# Of its prominence. A turn that is less than this above its baseline is only the corner of a jump.
-_LEAST_SHARE = 0.25
+# A height is between these multiples of the prominence, or else the turn is only the corner of a step.
+_LEAST_SHARE, _MOST_SHARE = 0.25, 1.8
 
 
 @dataclass(frozen=True)
@@ -50,36 +54,62 @@ def peaks(section: Section, level: float, most: int | None = None) -> list[Peak]
 
 
 def _measured(section: Section, own: Feature, found: Sequence[Feature], level: float) -> Peak | None:
-    low, high = _span(own, _REACH)
-    # A band that is wider than the whole window is part of the baseline.
-    near = [each for each in found if each is not own and each.width < high - low]
-    near = [each for each in near if _span(each, _CORE)[0] < high and _span(each, _CORE)[1] > low]
-    near = sorted(near, key=lambda each: abs(each.place - own.place))[:_MOST_NEIGHBOURS]
-    ends = np.array([(low, high), *(_span(each, _NEIGHBOUR_REACH) for each in near)])
-    low, high = max(ends.min(), section.column.low), min(ends.max(), section.column.high)
-    # The window stops short of the features that it does not take in.
+    near = _neighbours(own, found)
+    x = _places(section.column, own, near, found)
+    # Between the readings, the curve of a narrow peak has the kernel's shape and not the peak's.
+    sites = section.sites[np.unique(np.interp(x, section.sites, np.arange(len(section.sites))).round().astype(int))]
+    values, by = _by_profiles(section, sites, own, near), "profile"
+    is_whole = section.column.low < _span(own, _WHOLE)[0] and _span(own, _WHOLE)[1] < section.column.high
+    if values is None:
+        values, by = _by_outline(x, own.sign * section.curves(x), own, near, section.column), "outline"
+        # A slight turn at the edge of a step stands high above any line that passes under both.
+        if is_whole and not near and abs(values[1, 0]) > _MOST_SHARE * own.prominence:
+            return None
+    position, height, width, area = (Estimate.of(each[1:], level, each[0]) for each in values)
+    area = replace(area, note="cut_off") if by == "outline" and not is_whole else area
+    is_sure = own.sign * height.value > max(_CLEAR * values[1, 1:].std(), _LEAST_SHARE * own.prominence)
+    return Peak(position.along(section.column), height, width, area, by) if is_sure else None
+
+
+def _neighbours(own: Feature, found: Sequence[Feature]) -> list[Feature]:
+    """Those within its reach, and those that overlap them in turn. A band that is wider than that reach is baseline."""
+    (low, high), near = _span(own, _REACH), list[Feature]()
+    others = [each for each in found if each is not own and each.width < high - low]
+    for other in sorted(others, key=lambda each: abs(each.place - own.place))[:_MOST_NEIGHBOURS]:
+        (start, end), (first, last) = _span(other, _CORE), _span(other, _NEIGHBOUR_REACH)
+        if start < high and end > low:
+            near.append(other)
+            low, high = min(low, first), max(high, last)
+    return near
+
+
+def _places(column: Column, own: Feature, near: Sequence[Feature], found: Sequence[Feature]) -> Array:
+    ends = np.array([_span(own, _REACH), *(_span(each, _NEIGHBOUR_REACH) for each in near)])
+    low, high = max(ends.min(), column.low), min(ends.max(), column.high)
+    # They stop short of the features that they do not take in.
     for other in (each for each in found if each is not own and each not in near and each.width < np.ptp(ends[0])):
         if other.place < own.place:
             low = max(low, min(_span(other, _NEIGHBOUR_REACH)[1], _span(min([own, *near]), 1)[0]))
         else:
             high = min(high, max(_span(other, _NEIGHBOUR_REACH)[0], _span(max([own, *near]), 1)[1]))
-    cores = [
-        np.linspace(*_span(own, _CORE), _CORE_PLACES),
-        *(np.linspace(*_span(each, _CORE), _NEIGHBOUR_PLACES) for each in near),
-    ]
-    x = np.unique(np.concatenate([np.linspace(low, high, _EVEN_PLACES), *cores]).clip(low, high))
-    curves = section.curves(x)
-    noise = np.maximum(section.predictive(x).std(noise=True), 1e-9 * own.prominence)
-    weights = np.gradient(x) / noise**2
-    values, by = profiles.measured(x, curves, weights / weights.mean(), [own, *near]), "profile"
+    cores = (
+        np.linspace(*_span(each, _CORE), _CORE_PLACES if each is own else _NEIGHBOUR_PLACES) for each in (own, *near)
+    )
+    return np.unique(np.concatenate([np.linspace(low, high, _EVEN_PLACES), *cores]).clip(low, high))
+
+
+def _by_profiles(section: Section, x: Array, own: Feature, near: Sequence[Feature]) -> Array | None:
+    if len(x) < _SITES_FOR_EACH * (1 + len(near)) + _SITES_FOR_EACH:
+        return None
+    # The curve is a little smoother than its readings, which would blunt a weak and narrow peak.
+    curves, weights = section.about_readings(x)
     top = int(np.abs(x - own.place).argmin().clip(1, len(x) - 2))
-    seen = own.sign * curves[0, top] - _lowest_chord(x, own.sign * curves[0], top)[top]
+    values = profiles.measured(x, curves, weights / weights.mean(), [own, *near])
+    seen = own.sign * section.mean(np.array([own.place]))[0] - _lowest_chord(x, own.sign * section.mean(x), top)[top]
+    if near and all(each.sign != own.sign for each in near):
+        seen = min(seen, own.prominence)
     # Where the baseline is out of sight, profiles and a polynomial can cancel each other at any size.
-    if values is None or abs(values[1, 0]) > _UNSEEN * seen:
-        values, by = _by_outline(x, own.sign * curves, own, near, section.column), "outline"
-    position, height, width, area = (Estimate.of(each[1:], level, each[0]) for each in values)
-    is_sure = own.sign * height.value > max(_CLEAR * values[1, 1:].std(), _LEAST_SHARE * own.prominence)
-    return Peak(position.along(section.column), height, width, area, by) if is_sure else None
+    return None if values is None or abs(values[1, 0]) > _UNSEEN * seen else values
 
 
 def _span(feature: Feature, half_widths: float) -> tuple[float, float]:

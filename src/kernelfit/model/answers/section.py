@@ -99,6 +99,31 @@ class Section:
         """The mean in the first row, and draws in the others."""
         return self.ensemble.with_draws(self.points(x), DRAWS)
 
+    def about_readings(self, x: Array) -> tuple[Array, Array]:
+        """As `curves`, but under a flat prior, from the readings nearest to each of these sites. And their precisions.
+
+        Among several inputs no reading lies on the section, so the curve stands for them.
+        """
+        model, predictive = self.model, self.predictive(x)
+        variances = np.maximum(predictive.std(noise=True) ** 2 - predictive.std(noise=False) ** 2, 0.0)
+        variances += (1e-7 * np.ptp(predictive.mean)) ** 2
+        if len(self.held) > 1 or len(model.points) < model.n_rows or model.leader.likelihood.batch:
+            return self.curves(x), np.gradient(x) / variances
+        places = model.points[:, 0]
+        is_used = (places >= x[0]) & (places <= x[-1]) & (model.bound_sides == 0)
+        is_used[[*model.suspect_places, *model.findings.wild]] = False
+        sites, site_of, counts = np.unique(places[is_used], return_inverse=True, return_counts=True)
+        residuals = np.bincount(site_of, model.measured[is_used]) / counts - self.mean(sites)
+        nearest = np.searchsorted((x[1:] + x[:-1]) / 2, sites)
+        # Replicates may share an error, and then count as one.
+        shares = (
+            np.ones(len(sites)) if model.leader.likelihood.specimen > model.leader.likelihood.reading / 4 else counts
+        )
+        totals = np.bincount(nearest, shares, len(x)) + 1e-6
+        centre = predictive.mean + np.bincount(nearest, shares * residuals, len(x)) / totals
+        noise = np.random.default_rng(0).standard_normal((DRAWS, len(x))) * np.sqrt(variances / totals)
+        return np.vstack([centre, centre + noise]), totals / variances
+
     def spaced(self, low: float, high: float, count: int) -> Array:
         return np.asarray((np.geomspace if self.is_logarithmic and low > 0 else np.linspace)(low, high, count))
 

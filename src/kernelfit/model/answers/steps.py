@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelfit.arrays import Array
+from kernelfit.data.columns import spans_decades
 from kernelfit.model.answers.section import Outline, Section
-from kernelfit.model.answers.turns import crossings, usual_slope
+from kernelfit.model.answers.turns import crossings, is_ripple, usual_slope
 from kernelfit.model.estimate import Estimate, sure_score, tail_of
 
 # In half widths of the slope's peak: where a plateau may start and how long it may be, in order of preference.
@@ -25,7 +26,7 @@ _SHORT = 0.3
 # A plateau is straight within so many standard deviations, or this share of the step.
 _STRAIGHT, _STRAIGHT_SHARE = 2.0, 0.004
 # The step is so many times as steep as its plateaus, and overshoots them by at most this share of itself.
-_STEEPER, _OVERSHOOT = 7.0, 0.3
+_STEEPER, _OVERSHOOT = 7.0, 0.7
 # Of a logistic step: its slope's half width over the way from a quarter to half, and its greatest slope times that
 # peak's full width, over the rise within twice as far.
 _HALF_WIDTHS, _PEAK_SLOPE = 1.6, 0.93
@@ -57,18 +58,43 @@ class _Candidate(NamedTuple):
         return bool(self.before[-1] <= place <= self.after[0])
 
 
+class _Axis:
+    """The curve as it is drawn. Where the input spans decades that is along its logarithm, without any blank."""
+
+    def __init__(self, section: Section) -> None:
+        self._section, sites, (x, mean, std) = section, section.sites, section.outline
+        self._is_logarithmic = section.is_logarithmic or spans_decades(section.column, sites)
+        if self._is_logarithmic:
+            sites = sites[sites > 0]
+            x, mean, std = (each[x >= sites[0]] for each in (x, mean, std))
+            x, sites = np.log(x), np.log(sites)
+        self.outline, self.sites = Outline(x, mean, std), sites
+
+    def curves(self, places: Array) -> Array:
+        return self._section.curves(np.exp(places) if self._is_logarithmic else places)
+
+    def place(self, found: Estimate) -> Estimate:
+        ends = np.array([found.value, found.lower, found.upper])
+        return Estimate(*(np.exp(ends) if self._is_logarithmic else ends).tolist()).along(self._section.column)
+
+
 def steps(section: Section, level: float, most: int | None = None) -> list[Step]:
     """By position. With `most`, only the largest."""
     tail_of(level)
-    score = sure_score(section.ensemble.freedom)
-    chosen = sorted(_candidates(section, score), key=lambda each: -abs(each.size))[:most]
-    found = (_measured(section, each, level, score) for each in sorted(chosen, key=lambda each: each.place))
+    axis, score = _Axis(section), sure_score(section.ensemble.freedom)
+    distinct = (
+        each
+        for each in _candidates(axis, score)
+        if not is_ripple(axis.outline, each.place, (each.after[0] - each.before[-1]) / 2, abs(each.size))
+    )
+    chosen = sorted(distinct, key=lambda each: -abs(each.size))[:most]
+    found = (_measured(axis, each, level, score) for each in sorted(chosen, key=lambda each: each.place))
     return [each for each in found if each is not None]
 
 
-def _candidates(section: Section, score: float) -> list[_Candidate]:
+def _candidates(axis: _Axis, score: float) -> list[_Candidate]:
     """From each peak of the slope, steepest first."""
-    x, mean, std = section.outline
+    x, mean, std = axis.outline
     if len(x) < 3:
         return []
     middles, slopes = (x[1:] + x[:-1]) / 2, np.diff(mean) / np.diff(x) - usual_slope(x, mean)
@@ -82,11 +108,11 @@ def _candidates(section: Section, score: float) -> list[_Candidate]:
             break
         ways = slice(top, None, -1), slice(top, None)
         halves = np.array([crossings(middles[way], own[:, way], sizes[[top]] / 2)[0] - place for way in ways])
-        within = _between(section.outline, found, place)
+        within = _between(axis.outline, found, place)
         # The slope of a rough curve has narrow peaks of its own, within a step that is far wider.
         for ends in place + 2 * np.outer(_WIDENINGS, halves):
             rise, doubt = np.diff(np.interp(ends, x, mean))[0], np.hypot(*np.interp(ends, x, std))
-            if abs(rise) > score * doubt and (candidate := _settled(section, within, place, (ends - place) / 2)):
+            if abs(rise) > score * doubt and (candidate := _settled(axis, within, place, (ends - place) / 2)):
                 found += (
                     []
                     if any(each.holds(candidate.place) or candidate.holds(each.place) for each in found)
@@ -104,11 +130,11 @@ def _between(outline: Outline, others: Sequence[_Candidate], place: float) -> Ou
     return Outline(*(each[max(first - 1, 0) : last + 1] for each in outline))
 
 
-def _settled(section: Section, outline: Outline, place: float, halves: Array) -> _Candidate | None:
+def _settled(axis: _Axis, outline: Outline, place: float, halves: Array) -> _Candidate | None:
     """The plateaus give the step's middle and width, and those give better plateaus."""
     x, mean, _ = outline
     # However sharp the step is, a plateau takes several readings.
-    spacing = float(np.median(np.diff(section.sites[max(np.searchsorted(section.sites, place) - 3, 0) :][:6])))
+    spacing = float(np.median(np.diff(axis.sites[max(np.searchsorted(axis.sites, place) - 3, 0) :][:6])))
     found = None
     for _ in range(_ROUNDS):
         rise = abs(np.diff(np.interp(place + 2 * halves, x, mean))[0])
@@ -142,7 +168,7 @@ def _plateau(
 ) -> Array | None:
     """The longest straight and gentle stretch on the side to which `half` points."""
     x, mean, std = outline
-    unit = np.sign(half) * max(abs(half), spacing)
+    unit, usual = np.sign(half) * max(abs(half), spacing), usual_slope(x, mean)
     for start, length in _PLATEAUS:
         near = place + start * half
         far = float(np.clip(near + length * unit, x[0], x[-1]))
@@ -152,7 +178,8 @@ def _plateau(
         values = np.interp(places, x, mean)
         line = _line(places, values[None], places)[0]
         is_straight = np.abs(values - line) <= _STRAIGHT * np.interp(places, x, std) + _STRAIGHT_SHARE * rise
-        if is_straight.all() and _STEEPER * abs(line[-1] - line[0]) < steepness * np.ptp(places):
+        slope = (line[-1] - line[0]) / np.ptp(places)
+        if is_straight.all() and _STEEPER * min(abs(slope), abs(slope - usual)) < steepness:
             return places
     return None
 
@@ -164,22 +191,23 @@ def _line(x: Array, curves: Array, at: Array) -> Array:
 
 
 def _lines(plateaus: Sequence[Array], curves: Sequence[Array], at: Array) -> Array:
-    """Of the two plateaus. One that is too short for its own slope to be carried to the step takes the other's."""
+    """Of the two plateaus. One that is too short to carry its slope to the step takes the other's, or else is level."""
     lines = np.array([_line(*pair, at) for pair in zip(plateaus, curves, strict=True)])
-    short, long = np.argsort([np.ptp(each) for each in plateaus])
-    if np.ptp(plateaus[short]) < _SHORT * np.ptp(at) <= np.ptp(plateaus[long]):
-        apart = curves[short] - _line(plateaus[long], curves[long], plateaus[short])
-        lines[short] = lines[long] + apart.mean(axis=1, keepdims=True)
+    is_short = [np.ptp(each) < _SHORT * np.ptp(at) for each in plateaus]
+    for own, other in ((0, 1), (1, 0)):
+        if is_short[own] and is_short[other]:
+            lines[own] = curves[own].mean(axis=1, keepdims=True)
+        elif is_short[own]:
+            apart = curves[own] - _line(plateaus[other], curves[other], plateaus[own])
+            lines[own] = lines[other] + apart.mean(axis=1, keepdims=True)
     return lines
 
 
-def _measured(section: Section, candidate: _Candidate, level: float, score: float) -> Step | None:
+def _measured(axis: _Axis, candidate: _Candidate, level: float, score: float) -> Step | None:
     before, after, _, size = candidate
-    sites = section.sites[(section.sites > before[-1]) & (section.sites < after[0])]
+    sites = axis.sites[(axis.sites > before[-1]) & (axis.sites < after[0])]
     x = np.union1d(np.linspace(before[-1], after[0], _RISE_PLACES), sites if len(sites) <= _MOST_SITES else [])
-    first, middle, last = np.split(
-        section.curves(np.concatenate([before, x, after])), [len(before), -len(after)], axis=1
-    )
+    first, middle, last = np.split(axis.curves(np.concatenate([before, x, after])), [len(before), -len(after)], axis=1)
     low, high = _lines((before, after), (first, last), x)
     gaps = high - low
 
@@ -192,10 +220,10 @@ def _measured(section: Section, candidate: _Candidate, level: float, score: floa
     reach = np.abs(late - early) / np.ptp(_TANGENT) / 2
     places = [Estimate.of(each[1:], level, each[0]) for each in (position - reach, position, position + reach)]
     # A jump between two readings may lie anywhere between them.
-    gap = section.sites[np.searchsorted(section.sites, position[0]).clip(1, len(section.sites) - 1) + np.array([-1, 0])]
+    gap = axis.sites[np.searchsorted(axis.sites, position[0]).clip(1, len(axis.sites) - 1) + np.array([-1, 0])]
     if np.ptp(gap) > reach[0]:
         places = [
             Estimate(each.value, min(each.lower, float(gap[0])), max(each.upper, float(gap[1]))) for each in places
         ]
-    onset, centre, end = (each.along(section.column) for each in places)
+    onset, centre, end = (axis.place(each) for each in places)
     return Step(onset, centre, end, Estimate.of(sizes[1:], level, sizes[0]))

@@ -12,6 +12,11 @@ from kernelfit.model.answers.section import Outline
 _AROUND = np.linspace(3, 9, 25)
 # A feature on a slope, which has no summit of its own, is at most this share of the range wide.
 _NARROW = 0.1
+# One that has is taken as it looks without the slope, if it is then so many times as prominent.
+_CLEARER = 1.2
+# A ripple is under this share of the curve's range, and under so many times the median bend at these distances, which
+# are in its own widths. Those of smoothed noise reach about eight times.
+_SLIGHT, _RIPPLE_SIZE, _RIPPLES = 0.05, 12.0, np.linspace(-12, 12, 97)
 
 
 class Feature(NamedTuple):
@@ -59,10 +64,24 @@ def features(outline: Outline, score: float) -> list[Feature]:
     ]
     level = mean - usual_slope(x, mean) * (x - x[0])
     for each in _extremes(x, level, score * std):
-        is_new = all(abs(each.place - other.place) > min(each.width, other.width) for other in found)
-        if is_new and each.width < _NARROW * np.ptp(x) and _stands_alone(each, x, level):
-            found.append(each)
-    return sorted(found)
+        same = [other for other in found if abs(each.place - other.place) < min(each.width, other.width)]
+        is_clearer = all(other.sign == each.sign and each.prominence > _CLEARER * other.prominence for other in same)
+        if is_clearer and each.width < _NARROW * np.ptp(x) and _stands_alone(each, x, level):
+            found = [*(other for other in found if other not in same), each]
+    return sorted(each for each in found if not is_ripple(outline, each.place, each.width, each.prominence))
+
+
+def is_ripple(outline: Outline, place: float, width: float, size: float) -> bool:
+    """Whether it is slight, and much like the rest of the curve around it. Noise that was smoothed passes for curve."""
+    x, mean, std = outline
+    around = place + width * _RIPPLES
+    around = around[(around - width >= x[0]) & (around + width <= x[-1])]
+    if size > _SLIGHT * np.ptp(mean) or len(around) < len(_RIPPLES) / 4:
+        return False
+    before, middle, after = (np.interp(around + side * width, x, mean) for side in (-1, 0, 1))
+    bend = np.median(np.abs(middle - (before + after) / 2))
+    # Bends within the band are white noise, which the band has allowed for.
+    return bool(size < _RIPPLE_SIZE * bend and bend > np.median(np.interp(around, x, std)))
 
 
 def usual_slope(x: Array, values: Array) -> float:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from kernelfit.gp.learning import FittedGP
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.search.baseline import WORTHWHILE, try_choices
-from kernelfit.search.moves import cycles, families, laws, recipes, shapes
+from kernelfit.search.moves import calibrations, cycles, families, laws, recipes, shapes
 from kernelfit.search.request import Scope
 
 Move = Callable[[FittedGP, Scope], Iterable[ModelSpec | list[ModelSpec]]]
@@ -24,7 +24,7 @@ RIVALS: list[Move] = [
     families.try_two_scales,
 ]
 # Those that carry on beyond the data, and so are tried even on a curve that is too sharp for the rest.
-STRUCTURES: list[Move] = [laws.try_laws, laws.try_plateaus, cycles.try_cycles]
+STRUCTURES: list[Move] = [laws.try_laws, laws.try_plateaus, calibrations.try_calibrations, cycles.try_cycles]
 REFINEMENTS: list[Move] = [shapes.try_other_transforms, laws.try_departures, families.try_the_mean_alone]
 
 
@@ -44,7 +44,8 @@ class Round(NamedTuple):
 def rounds_for(scope: Scope) -> list[Round]:
     if scope.request.kernel is not None:
         # One who names a kernel wants a plain model, so more has to pay double.
-        return [Round("rivals", [try_choices]), Round("shapes", [shapes.try_varying_noise], 2 * WORTHWHILE)]
+        noises = [[shapes.try_varying_noise], [calibrations.try_two_part_noise]]
+        return [Round("rivals", [try_choices]), *(Round("shapes", moves, 2 * WORTHWHILE) for moves in noises)]
     if scope.request.along:
         return [Round("rivals", [recipes.try_recipes])]
     if scope.is_wide:

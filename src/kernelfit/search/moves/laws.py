@@ -6,9 +6,12 @@ from functools import partial
 import numpy as np
 
 from kernelfit.data.columns import ZERO_CELSIUS, Column
+from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FURTHER_STEPS, FittedGP, learn, space_for
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Kernel, Linear, Logarithm, Matern, Polynomial, Reciprocal, Relaxation
+from kernelfit.likelihoods.profile import NoiseProfile
+from kernelfit.likelihoods.sites import summarise
 from kernelfit.likelihoods.transform import TargetTransform
 from kernelfit.search.request import Scope
 
@@ -16,6 +19,7 @@ from kernelfit.search.request import Scope
 _LEAST_KELVIN = 50.0
 # In ranges of the bent input. The square's term is then expected to be a third of the line's, and the cube's far less.
 _CUBIC_SCALE = 1.5
+_WIDE_RATIO = 4.0
 
 
 def try_laws(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
@@ -29,7 +33,17 @@ def try_laws(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
             axes += [lambda kernel: kernel, *_inverse_temperature(column)]
         if scale.is_logarithm or scale.kind == "identity":
             for axis in axes:
-                yield _model(axis(Linear()), scale.unlimited() if scale.is_logarithm else scale, scope)
+                law = formula(axis(Linear()), scale.unlimited() if scale.is_logarithm else scale, scope)
+                yield law
+                if scale.is_logarithm and (profile := _constant_noise(leader.data)):
+                    yield law.with_likelihood(profile=profile)
+
+
+def _constant_noise(data: Dataset) -> NoiseProfile | None:
+    """As it looks on a log scale, if that differs enough to matter."""
+    levels = summarise(data, TargetTransform()).means
+    is_wide = data.errors is None and data.censored is None and 0 < _WIDE_RATIO * levels.min() < levels.max()
+    return NoiseProfile.following(data.sites[:, 0], levels**-2.0, "additive") if is_wide else None
 
 
 def try_plateaus(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
@@ -37,7 +51,7 @@ def try_plateaus(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
     if scope.is_curve and not scope.request.keeps_noise:
         for scale in (fit.spec.likelihood.transform for fit in scope.baselines):
             if scale.kind == "identity":
-                yield from (_model(axis(Linear()), scale, scope) for axis in (Relaxation, Reciprocal))
+                yield from (formula(axis(Linear()), scale, scope) for axis in (Relaxation, Reciprocal))
 
 
 def try_departures(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
@@ -88,6 +102,6 @@ def _inverse_temperature(column: Column) -> list[Callable[[Kernel], Kernel]]:
     return [partial(Reciprocal, distance=kelvin)] if column.kind == "number" and kelvin > _LEAST_KELVIN else []
 
 
-def _model(kernel: Kernel, scale: TargetTransform, scope: Scope) -> ModelSpec:
+def formula(kernel: Kernel, scale: TargetTransform, scope: Scope) -> ModelSpec:
     suited = kernel.suited_to(scope.data.columns)
     return scope.baseline.proposal.with_values(kernel=suited).with_likelihood(transform=scale)
