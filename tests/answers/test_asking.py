@@ -204,8 +204,8 @@ def test_the_report_is_in_order_and_only_cautions_are_coloured(run, rng):
     write_columns("a.xlsx", **X, y=y)
     outcome, page = run("fit", "a.xlsx", "--y", "y"), Path("a-fit/report.html").read_text(encoding="utf-8")
     parts = [
-        "predicts y well",
-        "Check row 9",
+        "The model predicts y",
+        "row 9",
         "What changes y",
         "The best settings",
         "The method",

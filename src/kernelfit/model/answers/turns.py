@@ -14,7 +14,7 @@ _AROUND = np.linspace(3, 9, 25)
 _NARROW = 0.1
 # One that has is taken as it looks without the slope, if it is then so many times as prominent.
 _CLEARER = 1.2
-# A ripple is under this share of the curve's range, and under so many times the median bend at these distances, which
+# A ripple is under this share of the curve's range, and under so many times the usual bend at these distances, which
 # are in its own widths. Those of smoothed noise reach about eight times.
 _SLIGHT, _RIPPLE_SIZE, _RIPPLES = 0.05, 12.0, np.linspace(-12, 12, 97)
 
@@ -79,7 +79,8 @@ def is_ripple(outline: Outline, place: float, width: float, size: float) -> bool
     if size > _SLIGHT * np.ptp(mean) or len(around) < len(_RIPPLES) / 4:
         return False
     before, middle, after = (np.interp(around + side * width, x, mean) for side in (-1, 0, 1))
-    bend = np.median(np.abs(middle - (before + after) / 2))
+    # Ripples bend both ways, and the wings of other peaks only one way.
+    bend = (np.quantile(middle - (before + after) / 2, [0.25, 0.75]) * [-1, 1]).min()
     # Bends within the band are white noise, which the band has allowed for.
     return bool(size < _RIPPLE_SIZE * bend and bend > np.median(np.interp(around, x, std)))
 

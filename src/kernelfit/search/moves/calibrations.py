@@ -42,7 +42,8 @@ def try_two_part_noise(leader: FittedGP, scope: Scope) -> Iterator[ModelSpec]:
 def _two_part_noise(data: Dataset, scope: Scope) -> NoiseProfile | None:
     """Rocke and Lorenzato's, if a weighted polynomial is clearly likelier than any plain one."""
     is_free = scope.is_curve and not scope.request.keeps_noise and data.errors is None and data.censored is None
-    if not is_free or data.n_sites < _LEAST_SITES or data.n_readings <= _LEAST_SITES or not np.ptp(data.measured):
+    has_size = data.n_sites >= _LEAST_SITES and _LEAST_SITES < data.n_readings <= scope.policy.scored_readings
+    if not (is_free and has_size and np.ptp(data.measured)):
         return None
     x, levels = data.sites[:, 0], summarise(data, TargetTransform()).means
     laws = [NoiseLaw(2, floor) for floor in (_FLOORS * np.abs(levels).max()).tolist()]
