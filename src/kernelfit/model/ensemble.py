@@ -68,8 +68,10 @@ class Ensemble:
         sources = generator.choice(len(self.members), size=count, p=self._weights_for_draws(points))
 
         def drawn_from(member: GaussianProcess, chosen: Mask) -> Array:
-            expected = member.predictive(points)
             covariance = member.covariance(points, points)
+            expected = member.likelihood.predictive(
+                points, member.curve(points), covariance.diagonal(), member.amplitude
+            )
             with single_threaded_blas(len(points) < 2 * THREADED_ROWS):
                 root = semidefinite_root(covariance)
                 return expected.curves(wider * (generator.standard_normal((chosen.sum(), root.shape[1])) @ root.T))

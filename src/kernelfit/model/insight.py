@@ -130,7 +130,7 @@ def crossed(surface: Surface, columns: list[int], settings: Array, n_rows: int) 
 
 def average_effect(surface: Surface, columns: list[int], settings: Array) -> Array:
     """The prediction with some inputs at each of these settings, averaged over the data's other inputs."""
-    count = min(max(8000 // len(settings), 8), 200)
+    count = min(max(8000 // len(settings), 8), 80)
     # Neighbours take a solve for each point.
     if any(member.posterior.solver == "neighbours" for member in surface.ensemble.members):
         count = min(count // 3, 20)

@@ -12,7 +12,7 @@ from kernelfit.errors import InputError
 from kernelfit.model.estimate import Estimate, tail_of
 from kernelfit.model.insight import Surface, some
 
-_TURNS, _KEPT, _DRAWS = 30, 10, 1000
+_TURNS, _KEPT, _DRAWS, _POINTS_PER_INPUT = 30, 10, 1000, 90
 # The operations for a variance, from which a model gets the second share of the points.
 _DEAR, _LESSER_EFFORT = 2e6, 0.25
 
@@ -94,11 +94,12 @@ def optimum(surface: Surface, sign: float, level: float, held: Mapping[int, floa
     best = box.climb(lambda points: sign * height(points), 50 if box.is_dear else 100, 1e-3 if box.is_dear else 1e-5)
     # Curves are drawn on points that close in on where the drawn curves have their optima.
     pool = box.pool[np.argsort(-sign * height(box.pool))[:150]] if box.is_dear else box.pool
+    count = min(130 if box.is_dear else 300, _POINTS_PER_INPUT * len(box.lows))
     predictive, spans = ensemble.predictive(pool), box.highs - box.lows
-    hopeful = pool[np.argsort(-sign * predictive.mean - 3 * predictive.std(noise=False))[: int(160 * box.effort)]]
+    hopeful = pool[np.argsort(-sign * predictive.mean - 3 * predictive.std(noise=False))[: count // 2]]
     winners, reach = np.vstack([hopeful, best]), 0.05 * spans
     for _ in range(3):
-        options = np.vstack([best[:1], hopeful, box.near(winners, reach, 150 if box.is_dear else 300)])
+        options = np.vstack([best[:1], hopeful, box.near(winners, reach, count)])
         winners = options[(sign * ensemble.with_draws(options, _DRAWS, box.generator)[1:]).argmax(axis=1)]
         reach = np.maximum(np.minimum(winners.std(axis=0), 0.1 * spans), reach / 20)
     bounds = np.quantile(winners, [tail, 1 - tail], axis=0)

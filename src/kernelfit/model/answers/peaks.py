@@ -19,6 +19,8 @@ _WHOLE = 2.0
 _EVEN_PLACES, _CORE_PLACES, _NEIGHBOUR_PLACES, _MOST_NEIGHBOURS = 50, 41, 15, 11
 # Readings for each profile, and for the baseline.
 _SITES_FOR_EACH = 5
+# As a share of the height.
+_TOP, _LEAST_TOP_PLACES = 0.8, 6
 # The curve is back on its baseline within so many standard deviations, and the peak ends this much farther out.
 _ON_BASELINE, _PAST_THE_FOOT = 2.5, 1.3
 # A profile is at most this many times as high as the curve shows, and a height at least so many standard deviations.
@@ -156,7 +158,7 @@ def _by_outline(x: Array, curves: Array, own: Feature, near: Sequence[Feature], 
         2 * np.mean(clear or halves, axis=0),
         np.trapezoid(above[:, whole] * (above[0, whole] > 0 if cut_off else 1), x[whole]),
     )
-    return np.array([_summits(x[whole], above[:, whole]), own.sign * above[:, top], width, own.sign * area])
+    return np.array([_summits(*_tops(x[whole], above[:, whole])), own.sign * above[:, top], width, own.sign * area])
 
 
 def _lowest_chord(x: Array, values: Array, top: int) -> Array:
@@ -164,6 +166,15 @@ def _lowest_chord(x: Array, values: Array, top: int) -> Array:
     slopes = (values[top + 1 :] - values[:top, None]) / (x[top + 1 :] - x[:top, None])
     first, second = np.unravel_index((values[:top, None] + slopes * (x[top] - x[:top, None])).argmin(), slopes.shape)
     return np.asarray(values[first] + slopes[first, second] * (x - x[first]))
+
+
+def _tops(x: Array, curves: Array) -> tuple[Array, Array]:
+    """The top of each as a cubic, if places enough lie there. The highest place of a rough draw is mostly chance."""
+    is_top = curves[0] > _TOP * curves[0].max()
+    if is_top.sum() < _LEAST_TOP_PLACES:
+        return x, curves
+    basis = np.linalg.qr(np.vander((x[is_top] - x[is_top].mean()) / np.ptp(x[is_top]), 4))[0]
+    return x[is_top], curves[:, is_top] @ basis @ basis.T
 
 
 def _summits(x: Array, curves: Array) -> Array:

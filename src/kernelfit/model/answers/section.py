@@ -16,7 +16,7 @@ from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.estimate import DRAWS, Estimate
 from kernelfit.model.fitted import Fitted
 from kernelfit.model.predictive import PredictiveDistribution
-from kernelfit.words import Remark
+from kernelfit.words import Remark, abridged
 
 # Evenly spaced places: among several inputs, and the fewest and most along a lone one.
 _SECTION_PLACES, _CURVE_PLACES = 150, (300, 1500)
@@ -50,7 +50,7 @@ class Section:
         if not free:
             raise InputError("nothing_along")
         if along is None and len(free) > 1:
-            raise InputError("which_along", names=[names[j] for j in free], name=names[free[0]])
+            raise InputError("which_along", names=abridged([names[j] for j in free], 5), name=names[free[0]])
         chosen = (
             free[0] if along is None else names.index(one_of(Remark("a_free_input"), along, [names[j] for j in free]))
         )
