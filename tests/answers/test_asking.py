@@ -12,7 +12,7 @@ import pytest
 from support import bell, recalculated_book, write_columns, write_workbook
 
 import kernelfit
-from kernelfit.report import ranking
+from kernelfit.report import figures, ranking
 from kernelfit.words import Words
 
 
@@ -241,3 +241,16 @@ def test_the_figure_follows_the_data(rng):
     assert narrow.axes[0].lines[1].get_ydata().max() > 0.995 and narrow.axes[2].get_title("left") == "Coefficients"
     dated = kernelfit.fit([dt.date(2024, 1, day) for day in range(1, 21)], np.sin(np.arange(20) / 3), "gaussian").plot()
     assert dated.axes[2].get_title("left") == "Derivative"
+
+
+def test_a_point_with_a_blank_is_not_drawn_on_the_curve(rng):
+    x, kind = np.linspace(0, 10, 40), np.array(["p", "q"] * 20)
+    y = x + (kind == "q") + rng.normal(0, 0.1, 40)
+    x[[3, 36]] = np.nan
+    model = kernelfit.fit({"x": x, "kind": kind}, y)
+    asked = {"x": np.array([2.0, np.nan]), "kind": np.array(["p", "p"])}
+    axes = figures.prediction_figure([model], asked, Words("en")).axes[0]
+    dots = [line for line in axes.lines if line.get_marker() != "None"]
+    assert [list(line.get_xdata()) for line in dots if line.get_label() == "Predicted"] == [[2.0]]
+    readings = np.concatenate([line.get_ydata() for line in dots if line.get_label() != "Predicted"])
+    assert sorted(readings) == pytest.approx(sorted(np.delete(y, [3, 36])))

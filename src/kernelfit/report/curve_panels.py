@@ -82,19 +82,17 @@ def fit(axes: Axes, curves: Sequence[Curve], words: Words, asked: Array | None =
 
 def predicted(axes: Axes, curves: Sequence[Curve], points: Array, words: Words) -> None:
     """With the points that were asked for, and the interval of a new measurement at each."""
-    fit(axes, curves, words, points[:, curves[0].section.along])
-    for curve in curves:
-        x = points[(points[:, list(curve.levels)] == list(curve.levels.values())).all(axis=1), curve.section.along]
-        if not len(x):
-            continue
-        along, predictive = drawable(curve.section.column, x), curve.section.predictive(x)
-        if len(x) <= _MARKED_POINTS:
+    asked = [points[curve.places_among(points), curve.section.along] for curve in curves]
+    fit(axes, curves, words, everywhere if len(everywhere := np.concatenate(asked)) else None)
+    is_marked = max(map(len, asked)) <= _MARKED_POINTS
+    if not is_marked:
+        span = drawable(curves[0].section.column, np.array([everywhere.min(), everywhere.max()]))
+        axes.axvspan(*span, color=ORANGE, alpha=0.12, linewidth=0, zorder=0, label=words("predicted"))
+    for curve, x in zip(curves, asked, strict=True):
+        if is_marked and len(x):
+            along, predictive = drawable(curve.section.column, x), curve.section.predictive(x)
             axes.vlines(along, *predictive.interval(0.95, not curve.model.outcomes), color=RED, linewidth=1.6, zorder=4)
             axes.plot(along, predictive.mean, "o", color=RED, markersize=5, zorder=5, label=words("predicted"))
-        elif curve is curves[0]:
-            axes.axvspan(
-                along.min(), along.max(), color=ORANGE, alpha=0.12, linewidth=0, zorder=0, label=words("predicted")
-            )
     legend(axes)
 
 

@@ -16,7 +16,8 @@ from kernelfit.report.style import BLUE, INK, ORANGE, SKY, distinct, drawable, l
 from kernelfit.report.verdict import target_label
 from kernelfit.words import Words
 
-_MOST_BARS = 8
+# A lone bar would otherwise be as thick as the plot is high.
+_MOST_BARS, _FEWEST_PLACES = 8, 3
 
 
 def effect(axes: Axes, model: Fitted, found: Effect) -> None:
@@ -68,6 +69,7 @@ def sizes(axes: Axes, model: Fitted, effects: Sequence[Effect], words: Words) ->
     axes.barh(y, values, 0.6, color=SKY)
     axes.hlines(y, lower, upper, color=INK, linewidth=1.2)
     axes.axvline(0, color=INK, linewidth=0.6)
+    axes.set_ylim(0.5 - max(len(shown), _FEWEST_PLACES), 0.5)
     for name, (column, change) in zip(distinct([column.name for column, _ in shown], 22), shown, strict=True):
         start, end = distinct([column.show(each, 3) for each in change[:2]], 11)
         labels.append(f"{name}\n{start} → {end}")

@@ -32,7 +32,7 @@ def fit_figure(subject: Subject) -> Figure:
         else:
             axes = figure.subplot_mosaic("AB;AC", width_ratios=[4, 3], height_ratios=[2, 3])
             panels.parity(axes["A"], model, words)
-        if model.outcomes:
+        if model.outcomes and len(subject.models) == 1:
             panels.separation(axes["B"], model, words)
         else:
             curve_panels.residuals(axes["B"], curves, words) if curves else panels.residuals(axes["B"], model, words)
@@ -83,11 +83,10 @@ def prediction_figure(models: Sequence[Fitted], inputs: Frame, words: Words) -> 
         for part, subject in zip(figure.subfigures(len(subjects), squeeze=False).ravel(), subjects, strict=True):
             model = subject.model
             points = model.encode({column.name: inputs[column.name] for column in model.inputs})
-            points = np.where(np.isnan(points), np.median(model.points, axis=0).round(), points)
             if subject.curves:
                 curve_panels.predicted(part.subplots(), subject.curves, points, words)
                 continue
-            shown = leading_inputs(model)[:_MOST_PROFILES]
+            shown = [j for j in leading_inputs(model) if not np.isnan(points[0, j])][:_MOST_PROFILES]
             for axes, position in zip(_panels(part, len(shown), model, words), shown, strict=True):
                 effect_panels.profile(axes, model, points[0], position)
             part.suptitle(words("profile_title"), fontsize=9.5)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernelfit.arguments import one_of
-from kernelfit.arrays import Indices
+from kernelfit.arrays import Array, Indices
 from kernelfit.data.labels import naturally
 from kernelfit.model.answers import effects, peaks, steps
 from kernelfit.model.answers.section import Section
@@ -44,7 +44,12 @@ class Curve:
     @cached_property
     def rows(self) -> Indices:
         """The places of its own readings among the model's."""
-        return np.flatnonzero((self.model.points[:, list(self.levels)] == list(self.levels.values())).all(axis=1))
+        return self.places_among(self.model.given_points)
+
+    def places_among(self, points: Array) -> Indices:
+        """A point with a blank has no place on a curve."""
+        is_own = (points[:, list(self.levels)] == list(self.levels.values())).all(axis=1)
+        return np.flatnonzero(is_own & ~np.isnan(points[:, self.section.along]))
 
 
 @dataclass(frozen=True, eq=False)
