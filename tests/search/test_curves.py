@@ -295,3 +295,12 @@ def test_statements_that_cannot_hold_are_refused(options, message):
 
 
 # Sweeps, and cycles that are none.
+
+
+def test_noise_below_zero_is_not_taken_for_a_slipped_sign():
+    # Without the first reading, all are positive and a square-root scale would do.
+    x, noise = np.linspace(0, 10, 30), np.random.default_rng([7, 21]).normal(0, 0.1, 60)[30:]
+    y = 0.1 * x + np.minimum(x, 4) / 3 + noise
+    assert -0.2 < y[0] < 0 < y[1:].min()
+    model = kernelfit.fit(x, y, "gaussian")
+    assert not model.suspects and abs(model.predict([0.0])[0]) < 0.1

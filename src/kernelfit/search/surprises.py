@@ -57,6 +57,9 @@ class Surprise(NamedTuple):
         deviations = np.sqrt(expected.noise_variance / certainty + _CURVE_ALLOWANCE * expected.curve_variance + 1e-300)
         low, high = process.transform.backward(expected.mean + _MENDED * np.outer([-1, 1], deviations))
         scores, is_pinned = (forward(values) - expected.mean) / deviations, high - low < _PINNED * np.abs(median)
+        if process.transform.kind == "sqrt":
+            # Noise takes a small value below zero, where a scale that was learned without it cannot follow.
+            scores = np.where(np.isfinite(scores), scores, _MENDED * (values - median) / (high - median + 1e-300))
         # Where a blank matters more than the noise does, it is likelier to have been guessed wrongly.
         return cls(values - median, scores, _are_slips(values, median, low, high) & (certainty > 1 / 2), is_pinned)
 
@@ -122,7 +125,9 @@ def _by_scanning(table: Dataset, transform: TargetTransform, has_far: bool) -> t
 
     Skewed noise makes readings stand out that on the model's scale do not, so both scales must agree.
     """
-    scans = [Scan(summarise(table, each).means) for each in dict.fromkeys([TargetTransform(), transform])]
+    holds_all = np.isfinite(transform.forward(table.measured)).all()
+    scales = [TargetTransform(), transform] if holds_all else [TargetTransform()]
+    scans = [Scan(summarise(table, each).means) for each in dict.fromkeys(scales)]
     own, is_single = scans[0], table.counts == 1
     is_lone = np.logical_and.reduce([is_single, *(scan.is_lone for scan in scans)])
     scores = is_lone * np.sign(own.scores) * np.min([np.abs(scan.scores) for scan in scans], axis=0)

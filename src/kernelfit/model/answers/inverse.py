@@ -125,7 +125,7 @@ def limits(section: Section) -> Limits:
     column = section.column
     blank = _AS_BLANK * column.low if section.along in section.model.findings.log_inputs else 0.0
     least = blank or min(1e-6 * column.high, _AS_BLANK * (column.low or math.inf))
-    x = np.union1d([blank], np.geomspace(least, column.high, 500))
+    x = np.union1d([blank], np.geomspace(least, column.high, 200))
     predictive = section.predictive(x)
     way = np.sign(predictive.mean[-1] - predictive.mean[0])
     # Below the lowest standard, nothing shows that the noise goes on falling.
