@@ -13,6 +13,7 @@ from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.plan import plan
 from kernelfit.report import campaign_figure, explorer, figures, style
 from kernelfit.report.brief import Brief
+from kernelfit.report.subject import Subject
 from kernelfit.tables.options import Options
 from kernelfit.words import Words
 
@@ -60,7 +61,7 @@ def main() -> None:
     with style.house_style():
         drawn = {"length-scales": length_scales(), "growth": growth()}
     for suffix, words in (("", Words("en")), (".ja", Words("ja"))):
-        drawn[f"co2{suffix}"] = figures.fit_figure(model, words)
+        drawn[f"co2{suffix}"] = figures.fit_figure(Subject([model], words))
         drawn[f"kernels{suffix}"] = explorer.figure(words)
         drawn[f"next{suffix}"] = campaign_figure.figure(planned, words)
     FOLDER.mkdir(exist_ok=True)
