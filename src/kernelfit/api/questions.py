@@ -1,8 +1,9 @@
 """The questions that a model answers, as users ask them in Python."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from itertools import chain
+from typing import Any, TypeVar
 
 from kernelfit.arguments import one_number, specification, whole_number
 from kernelfit.arrays import Array
@@ -19,6 +20,7 @@ from kernelfit.words import Remark
 from kernelfit.words.shell import printable
 
 At = Mapping[str, Any] | None
+_Feature = TypeVar("_Feature", Peak, Step)
 
 
 class Solutions(list[Estimate]):
@@ -55,10 +57,8 @@ class Questions(Fitted):
         >>> [round(each.value, 1) for each in model.inverse(5)], len(model.inverse(50))
         ([2.5], 0)
         """
-        reading, solvers = (
-            one_number("reading", reading),
-            [inverse.Inverse(each, level) for each in self._sections(along, at)],
-        )
+        reading = one_number("reading", reading)
+        solvers = [inverse.Inverse(each, level) for each in self._sections(along, at)]
         found = Solutions(sorted((each for solve in solvers for each in solve(reading)), key=lambda each: each.value))
         remarks = [Remark(f"inverse_{each.note}") for each in found if each.note] if found else [solvers[0].missed()]
         found.note = " ".join(dict.fromkeys(map(str, remarks)))
@@ -106,8 +106,7 @@ class Questions(Fitted):
         >>> [(round(each.position.value, 1), round(each.height.value)) for each in kernelfit.fit(x, y).peaks()]
         [(4.0, 3)]
         """
-        found = (each for section in self._sections(along, at) for each in peaks.peaks(section, level))
-        return sorted(found, key=lambda each: each.position.value)
+        return _by_position(peaks.peaks(each, level) for each in self._sections(along, at))
 
     def steps(self, level: float = 0.95, *, at: At = None, along: str | None = None) -> list[Step]:
         """The steps from one plateau to another, by position.
@@ -130,8 +129,7 @@ class Questions(Fitted):
         >>> [(round(each.position.value), round(each.size.value)) for each in kernelfit.fit(x, y).steps()]
         [(6, -2)]
         """
-        found = (each for section in self._sections(along, at) for each in steps.steps(section, level))
-        return sorted(found, key=lambda each: each.position.value)
+        return _by_position(steps.steps(each, level) for each in self._sections(along, at))
 
     def integral(self, a: Any, b: Any, level: float = 0.95, *, at: At = None, along: str | None = None) -> Estimate:
         """The area between the curve and zero. Dates count in days, and times in seconds.
@@ -257,3 +255,7 @@ class Questions(Fitted):
     def _specification(self, low: object, high: object) -> tuple[float, float]:
         self.require_numbers()
         return specification(low, high)
+
+
+def _by_position(of_branches: Iterable[list[_Feature]]) -> list[_Feature]:
+    return sorted(chain.from_iterable(of_branches), key=lambda each: each.position.value)

@@ -181,14 +181,9 @@ def _on_cluster(
 
 def _described(results: "Results", model: "Fitted") -> dict[str, Any]:
     return {
-        "rows": model.n_rows,
+        **terminal.described(model),
         "inputs": [column.name for column in model.inputs],
         "target": model.target.name,
-        "sample": model.label if model.findings.sample else None,
-        "kernel": str(model.kernel),
-        "ridge": model.ridge,
-        "solver": model.diagnostics.solver,
-        "cv": asdict(model.cv),
         "cv_all": asdict(model.cv_all),
         "cv_known": model.cv_known and asdict(model.cv_known),
         "summary": results.sentences(model),

@@ -1,7 +1,6 @@
 """kernelfit inspect"""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from kernelfit.cli import options, terminal
@@ -67,14 +66,9 @@ def _show_models(models: Sequence["Fitted"], words: "Words", json: bool) -> None
     if json:
         described = [
             {
-                "rows": model.n_rows,
+                **terminal.described(model),
                 "inputs": list(map(_column, model.inputs)),
                 "target": _column(model.target),
-                "sample": model.label if model.findings.sample else None,
-                "kernel": str(model.kernel),
-                "ridge": model.ridge,
-                "solver": model.diagnostics.solver,
-                "cv": asdict(model.cv),
                 "summary": verdict.sentences(model, words),
             }
             for model in models

@@ -1,6 +1,7 @@
 """kernelfit predict"""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -70,8 +71,8 @@ def predict(
             terminal.note(words("verdict_outcomes", name=each.target.name, **each.outcomes._asdict()))
     if count := int(predictions.beyond_range(found).sum()):
         terminal.note(words("outside_count", count=count))
-    rows = predictions.beside_rows(inputs, found, words, table)
-    files = {out: spreadsheet.table_bytes(out, *rows)} if out else {}
+    rows = partial(predictions.beside_rows, inputs, found, words, table)
+    files = {out: spreadsheet.table_bytes(out, *rows())} if out else {}
     if figure:
         files[figure] = _figure(figure, models, inputs, words)
     if files:
@@ -89,7 +90,7 @@ def predict(
     elif table is None and not out:
         terminal.print_table(*predictions.for_people(inputs, found, words, level))
     elif not out:
-        terminal.print_data(spreadsheet.csv_text(*rows))
+        terminal.print_data(spreadsheet.csv_text(*rows()))
     for path in files:
         terminal.note(words("wrote_file", path=path))
 

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -26,6 +26,7 @@ from kernelfit.words import Door, Remark, Words
 from kernelfit.words.shell import output_encoding, printable, quoted, unprintable
 
 if TYPE_CHECKING:
+    from kernelfit.model.fitted import Fitted
     from kernelfit.report.topic import Topic
     from kernelfit.tables.table import Table
 
@@ -87,6 +88,18 @@ def _wrapped(line: str) -> str:
     if len(line) <= _LONGEST_LINE:
         return line
     return "\n".join(part.plain.rstrip() for part in Text(line).wrap(console(), _WRAPPED_LINE))
+
+
+def described(model: "Fitted") -> dict[str, Any]:
+    """What the JSON of a fit and of a saved model share."""
+    return {
+        "rows": model.n_rows,
+        "sample": model.label if model.findings.sample else None,
+        "kernel": str(model.kernel),
+        "ridge": model.ridge,
+        "solver": model.diagnostics.solver,
+        "cv": asdict(model.cv),
+    }
 
 
 def print_topics(topics: Sequence["Topic"], words: Words, level: float = 0.95) -> None:

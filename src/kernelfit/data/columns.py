@@ -108,6 +108,10 @@ class Column:
         elapsed = np.round(seconds * 1000).astype("timedelta64[ms]")
         return elapsed + np.datetime64(0, "ms") if self.kind == "date" else elapsed
 
+    def decode_one(self, value: float) -> Any:
+        """As a plain number, text, date or duration."""
+        return self.decode(np.array([value]))[0].item()
+
     def show(self, value: float, digits: int = 6) -> str:
         """One encoded value, as the user would write it."""
         if self.kind == "number":

@@ -38,11 +38,10 @@ class Estimate:
     note: str = field(default="", repr=False)
 
     @classmethod
-    def of(cls, drawn: Array, level: float, value: float | None = None) -> Self:
-        """With the value that the mean curve gives, or else the median."""
-        tail = tail_of(level)
-        lower, middle, upper = np.quantile(drawn, [tail, 0.5, 1 - tail]).tolist()
-        value = middle if value is None else float(value)
+    def of(cls, drawn: Array, level: float, value: float) -> Self:
+        """With the value that the mean curve gives."""
+        tail, value = tail_of(level), float(value)
+        lower, upper = np.quantile(drawn, [tail, 1 - tail]).tolist()
         return cls(value, min(lower, value), max(upper, value))
 
     def less(self, other: "Estimate") -> "Estimate":
@@ -56,7 +55,7 @@ class Estimate:
         """As places along the column."""
 
         def decoded(place: float) -> Any:
-            return column.decode(np.array([place]))[0].item() if np.isfinite(place) or column.kind == "number" else None
+            return column.decode_one(place) if np.isfinite(place) or column.kind == "number" else None
 
         return replace(self, value=decoded(self.value), lower=decoded(self.lower), upper=decoded(self.upper))
 

@@ -70,7 +70,7 @@ class _Box:
         # Scaling a mixture to its total leaves a trace of a part that is absent.
         values = np.where(np.abs(values - self.lows) < 1e-9 * (self.highs - self.lows), self.lows, values)
         return {
-            column.name: column.decode(np.array([value]))[0].item() if categories or not column.levels else None
+            column.name: column.decode_one(value) if categories or not column.levels else None
             for column, value in zip(self.surface.columns, values, strict=True)
         }
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelfit.data.columns import Column
+from kernelfit.data.columns import ZERO_CELSIUS, Column
 from kernelfit.model import optimum
 from kernelfit.model.answers import inverse
 from kernelfit.model.answers.effects import Effect
@@ -171,7 +171,7 @@ def _formula(found: Line, model: Fitted, words: Words) -> str:
     ((name, scale),) = found.scales.items()
     column = next(each for each in model.inputs if each.name == name)
     start = column.show(column.low) if scale == "elapsed" else ""
-    kelvin = f"({name} + 273.15)" if column.is_celsius else name
+    kelvin = f"({name} + {ZERO_CELSIUS})" if column.is_celsius else name
     term = {
         "linear": f"b × {name}",
         "log": f"b × ln({name})",
@@ -224,7 +224,8 @@ def best(
 def chance(model: Fitted, low: float, high: float, at: Mapping[str, Any], words: Words) -> Topic:
     """At the recipe that has the best chance, among those that `at` leaves open."""
     model.require_numbers()
-    recipe = optimum.likeliest(model.surface, low, high, stated_values(model, at))
+    held = stated_values(model, at)
+    recipe = optimum.likeliest(model.surface, low, high, held)
     predictive = model.predictive(points := model.encode({name: [value] for name, value in recipe.items()}))
     reading = Estimate(*np.ravel([predictive.mean, *predictive.interval(0.95)]).tolist())
     found = float(predictive.chance(low, high)[0])
@@ -238,7 +239,7 @@ def chance(model: Fitted, low: float, high: float, at: Mapping[str, Any], words:
     ]
     notes = [
         *([words("chance_help")] if len(at) < len(recipe) else []),
-        *_outside(model, stated_values(model, at), words),
+        *_outside(model, held, words),
     ]
     title = words("topic_chance", specification=specification_text(model.target.name, low, high))
     return Topic(

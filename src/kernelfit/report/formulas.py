@@ -88,7 +88,7 @@ class PredictSheet:
         """The cell to type in, and the one that encodes it, whose address is returned."""
         sheet, cell = self._sheet, f"$B${j + 2}"
         self._book.write(sheet, j + 1, 0, column.name)
-        self._book.write(sheet, j + 1, 1, column.decode(self._start[:, j])[0].item(), typing_format(self._book, column))
+        self._book.write(sheet, j + 1, 1, column.decode_one(self._start[0, j]), typing_format(self._book, column))
         if column.kind == "category":
             levels = self._listed(column.name, column.levels)
             sheet.data_validation(j + 1, 1, j + 1, 1, {"validate": "list", "source": f"={levels}"})

@@ -44,7 +44,7 @@ def lookup_sheet(book: Book, name: str, curves: Sequence[Curve], words: Words) -
         typed, encoded = xl_rowcol_to_cell(row, 0), xl_rowcol_to_cell(row, encoded_at)
         sheet.write_blank(row, 0, None, look)
         if k < len(examples):
-            book.write(sheet, row, 0, column.decode(examples[k : k + 1])[0].item(), look)
+            book.write(sheet, row, 0, column.decode_one(examples[k]), look)
         formula = f'=IF(ISBLANK({typed}),"",IFERROR({ENCODINGS[column.kind].format(typed)},""))'
         sheet.write_formula(row, encoded_at, formula, None, float(examples[k]) if k < len(examples) else "")
         outside = f'IF(OR({encoded}<{low!r},{encoded}>{high!r}),"{words("flag_outside")}","")'

@@ -48,8 +48,9 @@ def report(results: Results, fit_pictures: Sequence[bytes]) -> str:
 
 
 def notebook_view(models: Sequence[Fitted], words: Words) -> str:
-    picture = data_address(figures.fit_figure(Subject(models, words)))
-    return _templates().get_template("notebook.html").render(lines=summary(models, words), picture=picture)
+    subject = Subject(models, words)
+    picture = data_address(figures.fit_figure(subject))
+    return _templates().get_template("notebook.html").render(lines=summary(subject), picture=picture)
 
 
 def _section(results: Results, subject: Subject, picture: bytes) -> dict[str, Any]:

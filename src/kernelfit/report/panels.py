@@ -12,12 +12,13 @@ from scipy.special import betaincinv
 
 from kernelfit.arrays import Array, Indices
 from kernelfit.model.fitted import Fitted
-from kernelfit.report.style import BLUE, INK, ORANGE, RED, SKY, label_axis, plain
+from kernelfit.report.style import BLUE, INK, ORANGE, RED, SKY, label_axis, plain, shortened
 from kernelfit.report.verdict import target_label
 from kernelfit.words import Words
 
 # More points than this hide each other and slow the figure down.
 _MOST_POINTS = 5000
+_LONGEST_NAME = 36
 _CHANNEL = re.compile(r"(\D*)(\d+(?:\.\d+)?)(\D*(?:-1)?\W*)")
 
 
@@ -54,7 +55,9 @@ def parity(axes: Axes, model: Fitted, words: Words) -> None:
         axes.legend()
     axes.set_title(words("parity"))
     for axis, key in ((axes.xaxis, "measured_of"), (axes.yaxis, "predicted_of")):
-        label_axis(axis, model.target, _if_positive(model), words(key, name=_short(model)))
+        label_axis(
+            axis, model.target, _if_positive(model), words(key, name=shortened(model.target.name, _LONGEST_NAME))
+        )
 
 
 def reliability(axes: Axes, model: Fitted, words: Words) -> None:
@@ -88,7 +91,12 @@ def separation(axes: Axes, model: Fitted, words: Words) -> None:
 def residuals(axes: Axes, model: Fitted, words: Words) -> None:
     rows, expected = validated_rows(model), model.validation.mean
     axes.plot(expected[rows], model.measured[rows] - expected[rows], **dots(len(rows)))
-    label_axis(axes.xaxis, model.target, _if_positive(model), words("predicted_of", name=_short(model)))
+    label_axis(
+        axes.xaxis,
+        model.target,
+        _if_positive(model),
+        words("predicted_of", name=shortened(model.target.name, _LONGEST_NAME)),
+    )
     axes.axhline(0, color=BLUE, linewidth=1)
     axes.set(title=words("residuals"), ylabel=words("residual"))
 
@@ -96,10 +104,6 @@ def residuals(axes: Axes, model: Fitted, words: Words) -> None:
 def _if_positive(model: Fitted) -> Array | None:
     """The readings, if they and their predictions could go on a log axis."""
     return model.measured if min(model.measured.min(), np.nanmin(model.validation.mean)) > 0 else None
-
-
-def _short(model: Fitted) -> str:
-    return model.target.name if len(model.target.name) <= 36 else model.target.name[:35] + "…"
 
 
 def coefficients(axes: Axes, model: Fitted, words: Words) -> None:

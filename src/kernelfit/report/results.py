@@ -99,9 +99,8 @@ def method(subject: Subject) -> list[str]:
     return [words("labelled", label=each.label, text=" ".join(verdict.method(each, words))) for each in subject.models]
 
 
-def summary(models: Sequence[Fitted], words: Words) -> list[str]:
-    subject = Subject(models, words)
-    said = (line for topic in answers.unasked(subject, is_brief=True) for line in topic.lines(words))
+def summary(subject: Subject) -> list[str]:
+    said = (line for topic in answers.unasked(subject, is_brief=True) for line in topic.lines(subject.words))
     return [*trust(subject), *cautions(subject), *said, *method(subject)]
 
 

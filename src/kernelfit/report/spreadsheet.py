@@ -52,9 +52,7 @@ class Book:
 
     def digits(self, value: float, precision: float, **look: Any) -> Any:
         """The format that shows such a number down to the second digit of the precision. The cell keeps them all."""
-        size, decimals = max(abs(value), precision), decimals_for(value, precision)
-        is_plain = 1e-5 <= size < 1e8 or not size
-        places = decimals if is_plain else decimals + math.floor(math.log10(size))
+        places, is_plain = decimals_for(value, precision)
         key = ("0." + "0" * max(places, 0)).removesuffix(".") + ("" if is_plain else "E+00"), *look.items()
         if key not in self._digits:
             self._digits[key] = self.workbook.add_format({"num_format": key[0], **look})

@@ -64,8 +64,11 @@ def house_style() -> Iterator[None]:
 
 def plain(text: str, longest: int = 60) -> str:
     """The user's text, safe from being read as mathematics and short enough for a label."""
-    text = " ".join(text.split())
-    return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
+    return shortened(" ".join(text.split()), longest).replace("$", r"\$")
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def drawable(column: Column, encoded: Array) -> NDArray[Any]:

@@ -74,7 +74,7 @@ class Subject:
         is_drawn = len(varying) - len(counts) == 1 and len(counts) <= 1 and sum(counts) <= _MOST_LEVELS
         return curves_of(self.models, self.words) if is_drawn else []
 
-    @property
+    @cached_property
     def sure_curves(self) -> list[Curve]:
         """Those that say more than their mean does. Each turn of a cycle is no peak to report."""
         return [

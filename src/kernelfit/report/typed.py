@@ -114,7 +114,7 @@ def _ahead(column: Column, sites: NDArray[Any], span: str) -> NDArray[Any]:
     step *= math.ceil(length / step / _MOST_STEPS)
     months = round(step * SECONDS["day"] / _SECONDS["month"]) if column.kind == "date" else 0
     if months and abs(step * SECONDS["day"] / _SECONDS["month"] - months) < 0.1:
-        last = column.decode(sites[-1:])[0].item()
+        last = column.decode_one(sites[-1])
         is_month_end = (last + dt.timedelta(days=1)).day == 1
         count = max(round(length * SECONDS["day"] / _SECONDS["month"] / months), 1)
         steps = (relativedelta(months=months * k, day=31 if is_month_end else None) for k in range(1, count + 1))

@@ -118,13 +118,6 @@ def inverse_diagonal(factor: Array) -> Array:
     return diagonal
 
 
-def last_rows_of_inverse(factor: Array, count: int) -> Array:
-    """Of L⁻¹."""
-    rows, size = np.eye(count, len(factor), len(factor) - count), _whole(len(factor))
-    _TRSM(b"L", b"U", b"N", b"N", size, _whole(count), _PLUS, _address(factor), size, rows.ctypes.data, size)
-    return rows
-
-
 def gram(rows: Array) -> Array:
     """The lower triangle of rowsᵀ rows. NumPy's own product would also copy it to the upper one."""
     rows, size = np.ascontiguousarray(rows), _whole(rows.shape[1])

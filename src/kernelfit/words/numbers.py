@@ -19,12 +19,15 @@ def significant(value: float, digits: int = 3) -> str:
 
 def to_precision(value: float, precision: float, signed: bool = False) -> str:
     """Down to the second digit of the precision."""
-    sign, decimals = "+" * signed, decimals_for(value, precision)
-    if not (1e-5 <= (size := max(abs(value), precision)) < 1e8 or not size):
-        return f"{value:{sign}.{max(decimals + math.floor(math.log10(size)), 1)}e}"
+    sign, (decimals, is_plain) = "+" * signed, decimals_for(value, precision)
+    if not is_plain:
+        return f"{value:{sign}.{max(decimals, 1)}e}"
     return f"{round(value, decimals) + 0.0:{sign}.{max(decimals, 0)}f}"
 
 
-def decimals_for(value: float, precision: float) -> int:
-    """Negative for tens and hundreds. A precision of zero is taken for rounding."""
-    return 1 - math.floor(math.log10(max(precision, 1e-9 * abs(value)) if precision else 1e-4 * abs(value) or 1.0))
+def decimals_for(value: float, precision: float) -> tuple[int, bool]:
+    """How many, and whether they go without an exponent. Negative for tens. A precision of 0 is taken for rounding."""
+    decimals = 1 - math.floor(math.log10(max(precision, 1e-9 * abs(value)) if precision else 1e-4 * abs(value) or 1.0))
+    if 1e-5 <= (size := max(abs(value), precision)) < 1e8 or not size:
+        return decimals, True
+    return decimals + math.floor(math.log10(size)), False

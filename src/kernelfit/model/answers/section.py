@@ -1,7 +1,7 @@
 """The curve along one input, with any others held."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -190,7 +190,7 @@ class Section:
         way = 1.0 if end >= start else -1.0
         found = Estimate.of(way * (area + drawn[1:] - drawn[0]), level, way * area)
         is_beyond = low < self.column.low or high > self.column.high
-        return Estimate(found.value, found.lower, found.upper, "beyond" if is_beyond else "")
+        return replace(found, note="beyond") if is_beyond else found
 
     def _sharp(self) -> Array:
         """The readings in the pieces of an adaptive kernel that hold few, where a line may be very narrow."""
