@@ -14,7 +14,7 @@ from kernelfit.experiments.plan import plan
 from kernelfit.report import campaign_figure, explorer, figures, style
 from kernelfit.report.brief import Brief
 from kernelfit.report.subject import Subject
-from kernelfit.tables.options import Options
+from kernelfit.tables.file import File
 from kernelfit.words import Words
 
 EXAMPLES, FOLDER = Path("src/kernelfit/examples"), Path("docs/figures")
@@ -55,7 +55,7 @@ def main() -> None:
     table = kernelfit.read_table(EXAMPLES / "mauna-loa-co2.xlsx")
     model = kernelfit.fit(table.X, table.y)
     campaign = gather(
-        EXAMPLES / "simulated-coating.csv", Options(), Brief([("strength", Goal("max"))]), None, None
+        File.at(EXAMPLES / "simulated-coating.csv"), Brief([("strength", Goal("max"))]), None, None
     ).campaign
     planned = plan(campaign, None, Settings(count=3))
     with style.house_style():

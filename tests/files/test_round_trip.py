@@ -11,6 +11,7 @@ from kernelfit.api.campaigns import read_space
 from kernelfit.experiments.space import Factor, Space
 from kernelfit.report.spreadsheet import table_bytes
 from kernelfit.report.suggestions import space_table
+from kernelfit.tables.file import File
 from kernelfit.words import Words
 
 LABELS = [
@@ -58,7 +59,7 @@ def test_spaces(folder, seed, suffix):
     space = Space(tuple(factors), ("-a + b <= 1", "a = 2")[: rng.integers(3)])
     path = Path(f"a.{suffix}")
     path.write_bytes(table_bytes(path, *space_table(space, Words(rng.choice(["en", "ja"])))))
-    assert read_space(path) == space
+    assert read_space(File.at(path)) == space
 
 
 def test_a_large_csv_file(folder):

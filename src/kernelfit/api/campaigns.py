@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -22,11 +21,11 @@ from kernelfit.report.space_table import SPACE_COLUMNS, space_in
 from kernelfit.tables.blanks import taking_blanks
 from kernelfit.tables.cells import Kind, as_text
 from kernelfit.tables.fields import Field
+from kernelfit.tables.file import File
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import Options
-from kernelfit.tables.sheet import NoRows, Sheet, Wanted, grids, name_of, open_sheet, parse_sheet, read_bytes
+from kernelfit.tables.sheet import NoRows, Sheet, Wanted, grids
 from kernelfit.tables.table import Table, assemble, for_columns, points_only, usable
-from kernelfit.tables.workbook import COMPOUND, ZIP
 from kernelfit.words import Remark, abridged
 
 _MOST_NUMBERED_CATEGORIES, _LISTED = 10_000, 10
@@ -40,23 +39,41 @@ class Gathered(NamedTuple):
     source: Source
 
 
-def gather(data: Path | None, options: Options, said: Brief, candidates: Path | None, space: Path | None) -> Gathered:
-    """What was not said is taken from the data's own workbook, as are its space or its candidates."""
-    if candidates and space:
-        raise InputError("candidates_and_space")
-    content, name = (read_bytes(data), name_of(data)) if data else (b"", "")
-    brief = said.over(stored_brief(sheets := sheets_in(content, name)))
-    if not brief.goals:
-        raise InputError("no_goal")
-    where, offered, remarks = read_space(space) if space else None, None, []
-    of_candidates = replace(options, sheet=None, range=None, header=None)
-    if candidates:
-        offered = open_sheet(candidates, of_candidates)
-    elif not space and (title := brief.sheets.get("candidates")):
-        if title not in (grid.sheet for grid in sheets):
+class Stored(NamedTuple):
+    """What a campaign's workbook remembers, and the workbook with the options that read its data."""
+
+    data: File | None
+    brief: Brief
+    sheets: Sequence[Grid] = ()
+
+    @classmethod
+    def of(cls, data: File | None) -> "Stored":
+        if data is None or not data.is_workbook:
+            return cls(data, Brief())
+        brief = _stored_brief(sheets := list(grids(data.content, data.name, Options())))
+        return cls(replace(data, options=_for_data(data.options, brief, sheets)), brief, sheets)
+
+    def candidates(self) -> File | None:
+        if self.data is None or not (title := self.brief.sheets.get("candidates")):
+            return None
+        if title not in (grid.sheet for grid in self.sheets):
             raise InputError("candidates_gone", name=title)
-        offered = parse_sheet(content, name, replace(of_candidates, sheet=title))
-    elif not space and (found := _own_space(sheets, brief.sheets.get("space"))):
+        return replace(self.data, options=replace(self.data.options, sheet=title, range=None, header=None))
+
+    def space(self) -> tuple[Space, str] | None:
+        """And the title of its sheet."""
+        return _own_space(self.sheets, self.brief.sheets.get("space"))
+
+
+def gather(
+    data: File | None, said: Brief, candidates: File | None, where: Space | None, left_out: Sequence[str | int] = ()
+) -> Gathered:
+    """What was not said is taken from the data's own workbook. So is a space or candidates, if neither is given."""
+    stored, is_stated, remarks = Stored.of(data), bool(candidates or where), []
+    if not (brief := said.over(stored.brief)).goals:
+        raise InputError("no_goal")
+    offered = listing.sheet() if (listing := candidates if is_stated else stored.candidates()) else None
+    if not (is_stated or offered) and (found := stored.space()):
         where, brief = found[0], replace(brief, sheets={**brief.sheets, "space": found[1]})
         remarks.append(Remark("next_own_space"))
     if "brief" in brief.sheets:
@@ -64,8 +81,9 @@ def gather(data: Path | None, options: Options, said: Brief, candidates: Path | 
     inputs, sheet = said.inputs or (where.names if where else brief.inputs), None
     with suppress(NoRows):
         wanted = [*inputs, *(each for each, _ in brief.goals)]
-        sheet = parse_sheet(content, name, _for_data(options, brief, sheets), wanted) if data else None
-    source = Source(brief, sheet, content, offered, bool(where and not space), bool(offered and not candidates))
+        sheet = stored.data.sheet(wanted).leaving_out(left_out) if stored.data else None
+    inherited = (bool(each) and not is_stated for each in (where, offered))
+    source = Source(brief, sheet, data.content if data else b"", offered, *inherited)
     if sheet is None:
         listed = points_only(offered.with_categories(brief.categories), inputs) if offered else None
         campaign = _empty_campaign(list(listed.inputs) if listed else where.names if where else [], brief.goals)
@@ -91,11 +109,7 @@ def gather(data: Path | None, options: Options, said: Brief, candidates: Path | 
     )
 
 
-def sheets_in(content: bytes, name: str) -> list[Grid]:
-    return list(grids(content, name, Options())) if content.startswith((ZIP, COMPOUND)) else []
-
-
-def stored_brief(sheets: Sequence[Grid]) -> Brief:
+def _stored_brief(sheets: Sequence[Grid]) -> Brief:
     for grid in sheets:
         if grid.n_rows and (found := brief_in(grid)):
             # A cell is read with its full-width forms made plain.
@@ -120,10 +134,10 @@ def _own_space(sheets: Sequence[Grid], title: str | None) -> tuple[Space, str] |
     return None
 
 
-def read_space(path: Path) -> Space:
+def read_space(file: File) -> Space:
     """From the first sheet that has the columns name, and low and high or choices."""
-    if (found := _own_space(list(grids(read_bytes(path), str(path), Options())), None)) is None:
-        raise InputError("no_space", path=path, columns=[Remark(f"space_{key}") for key in SPACE_COLUMNS])
+    if (found := _own_space(list(grids(file.content, file.name, Options())), None)) is None:
+        raise InputError("no_space", path=file.name, columns=[Remark(f"space_{key}") for key in SPACE_COLUMNS])
     return found[0]
 
 
@@ -147,6 +161,9 @@ def read_campaign(sheet: Sheet, brief: Brief) -> tuple[Campaign, Table]:
     inputs, results = found[: len(brief.inputs)], found[len(brief.inputs) :]
     if twice := next((field for field in found if found.count(field) > 1), None):
         raise InputError("column_twice", name=twice.name)
+    # A run whose result was left out is not waiting for one.
+    columns = {field.column for field in results}
+    sheet = replace(sheet, left_out=frozenset((row, None if j in columns else j) for row, j in sheet.left_out))
     free, remarks = usable(sheet, found, 1, blanks=True)
     table = runs_in(sheet, inputs or free, brief.blank_is_zero, () if inputs else tuple(remarks))
     goals = {field.name: goal for field, (_, goal) in zip(results, brief.goals, strict=True)}

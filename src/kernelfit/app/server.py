@@ -1,71 +1,78 @@
-"""Starting the server, and the frame of the page."""
+"""Starting the server, and giving each browser tab its workspace."""
 
 import socket
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from nicegui import app, ui
+from starlette.formparsers import MultiPartParser
+from starlette.requests import Request
+from starlette.responses import RedirectResponse
 
-from kernelfit.app.explorer import ExplorerTab
-from kernelfit.app.fit import FitTab
-from kernelfit.app.guard import Guard
-from kernelfit.app.next_experiments import NextTab
-from kernelfit.app.play import PlayTab
-from kernelfit.app.session import Session
+from kernelfit.app import frame
+from kernelfit.app.guard import MOST_UPLOAD_BYTES, Guard
+from kernelfit.app.state import jobs, opening
+from kernelfit.app.state.workspace import Workspace
+from kernelfit.app.view import View
 from kernelfit.errors import InputError
-from kernelfit.report.style import BLUE
-from kernelfit.tables.sheet import read_bytes
-from kernelfit.words import Words
+from kernelfit.tables.file import File
+from kernelfit.words import LANGUAGES, Words
 
 _HOST, _USUAL_PORT = "127.0.0.1", 8642
-_TABS = {"fit": FitTab, "play": PlayTab, "next": NextTab, "explorer": ExplorerTab}
+# The server cannot tell a closed tab from a sleeping one, so it holds a workspace for this long after the last visit.
+_KEPT_FOR = timedelta(days=14)
 
 
-def serve(data: Path | None, port: int | None, browser: bool, words: Words) -> None:
-    first = None if data is None else (data.name, read_bytes(data))
+def serve(data: Path | None, port: int | None, browser: bool, words: Words, follows_browser: bool) -> None:
+    first = None if data is None else File.at(data)
     port = _free_port(port)
 
-    @ui.page("/", title="kernelfit")
-    async def page(lang: str = words.language) -> None:
-        # Everything a tab knows hangs on this object, so tabs share nothing.
-        session = Session(Words("ja" if lang == "ja" else "en", "page"))
-        ui.context.client.on_delete(session.cancel)
-        ui.colors(primary=BLUE)
-        ui.add_css(".q-uploader__subtitle { display: none }")
-        _frame(session, ui.column().classes("w-full max-w-6xl mx-auto"))
-        if first is not None:
-            await ui.context.client.connected()
-            await session.open(*first)
+    @app.get("/")
+    def root(request: Request) -> RedirectResponse:
+        # Browsers list their languages in the user's order.
+        tags = (tag.strip()[:2].lower() for tag in request.headers.get("accept-language", "").split(","))
+        return RedirectResponse(
+            f"/{next((tag for tag in tags if follows_browser and tag in LANGUAGES), words.language)}"
+        )
 
+    @ui.page("/en", language="en-US")
+    async def english() -> None:
+        await _page(Words("en", "page"), first)
+
+    @ui.page("/ja", language="ja")
+    async def japanese() -> None:
+        await _page(Words("ja", "page"), first)
+
+    # A larger upload would go through a temporary file.
+    MultiPartParser.spool_max_size = 2 * MOST_UPLOAD_BYTES
+    app.storage.max_tab_storage_age = _KEPT_FOR.total_seconds()
     app.add_middleware(Guard, port=port)
-    app.on_startup(lambda: print(words("app_running", address=f"http://{_HOST}:{port}"), flush=True))
-    ui.run(host=_HOST, port=port, show=browser, reload=False, show_welcome_message=False, reconnect_timeout=120)
+    app.on_startup(partial(print, words("app_running", address=f"http://{_HOST}:{port}"), flush=True))
+    app.on_shutdown(jobs.cancel_all)
+    ui.run(
+        host=_HOST,
+        port=port,
+        title="kernelfit",
+        show=browser,
+        reload=False,
+        show_welcome_message=False,
+        reconnect_timeout=120,
+    )
 
 
-def _frame(session: Session, root: ui.column) -> None:
-    def switch_language() -> None:
-        session.words = Words("en" if session.words.language == "ja" else "ja", "page")
-        _frame(session, root)
-
-    words = session.words
-    with root.clear():
-        with ui.row().classes("w-full items-center border-b"):
-            ui.label("kernelfit").classes("text-2xl font-bold text-primary")
-            with ui.tabs().props("no-caps").classes("grow") as tabs:
-                for key in _TABS:
-                    ui.tab(key, words(f"tab_{key}"))
-            ui.button(words("app_other_language"), on_click=switch_language).props("flat no-caps")
-        session.build_status()
-        with ui.tab_panels(tabs, value=session.tab, animated=False).classes("w-full") as panels:
-            views = {key: view(session, ui.tab_panel(key).classes("p-0")) for key, view in _TABS.items()}
-
-    async def show() -> None:
-        session.tab = str(panels.value)
-        await views[session.tab].show()
-
-    session.redraw = show
-    panels.on_value_change(show)
-    with root:
-        ui.timer(0, show, once=True)
+async def _page(words: Words, first: File | None) -> None:
+    frame.add_assets()
+    await (client := ui.context.client).connected()
+    owner, held = str(client.tab_id), app.storage.tab.get("workspace")
+    workspace = Workspace(owner) if held is None else held if held.owner == owner else held.copied(owner)
+    app.storage.tab["workspace"] = workspace
+    view = View(workspace, words, client)
+    frame.show(view)
+    client.on_connect(view.attach)
+    view.attach()
+    if held is None and first is not None:
+        await opening.offer(workspace, "data", first)
 
 
 def _free_port(wanted: int | None) -> int:

@@ -43,6 +43,7 @@ def ask(
     from kernelfit.report import readings, spreadsheet, typed
     from kernelfit.report.asking import Asked
     from kernelfit.report.topic import as_table
+    from kernelfit.tables.file import File
 
     words, models = terminal.words(lang), api.as_list(api.load(model))
     files = [
@@ -56,7 +57,7 @@ def ask(
     rows: tuple[list[str] | None, list[list[Any]]]
     with terminal.showing_progress(words):
         if files:
-            table, topic, rows = readings.solved(files[0], reading, models, held, along, words, level)
+            table, topic, rows = readings.solved(File.at(files[0], reading), models, held, along, words, level)
             terminal.note_reading(table, words)
             topics = [topic]
         else:

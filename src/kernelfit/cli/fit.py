@@ -1,8 +1,6 @@
 """kernelfit fit"""
 
-from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -15,10 +13,12 @@ from kernelfit.tables.options import Options
 
 if TYPE_CHECKING:
     from kernelfit.api import Model
+    from kernelfit.api.choices import Choices
     from kernelfit.model.findings import Candidate
     from kernelfit.model.fitted import Fitted
     from kernelfit.report.results import Results
     from kernelfit.report.subject import Subject
+    from kernelfit.tables.roles import Roles
     from kernelfit.tables.table import Table
 
 _RANKED, _LONGEST_KERNEL = 5, 200
@@ -32,6 +32,7 @@ def fit(
     by: options.By = None,
     category: options.Categories = None,
     blank: options.Blank = None,
+    leave_out: options.LeftOut = None,
     kernel: Annotated[
         str, typer.Option(metavar="TEXT", help="Such as 'matern(nu=1.5)'. What it leaves out is learned.")
     ] = "auto",
@@ -76,72 +77,29 @@ def fit(
     json: options.Json = False,
 ) -> None:
     """Fit a model, and write model.kfit, fit.png, results.xlsx and report.html."""
-    from kernelfit import api
+    from kernelfit.api.choices import Choices
     from kernelfit.report import bundle, results
+    from kernelfit.tables.file import File, stem
+    from kernelfit.tables.roles import Roles
 
-    words, folder = terminal.words(lang), out or Path(f"{'data' if str(data) == '-' else options.stem(data)}-fit")
-    is_learned = bounds or errors or group or log or increasing or decreasing or likelihood != "gaussian"
-    if plain and (kernel == "auto" or ridge is None or is_learned):
-        raise InputError("plain_learns_nothing")
+    words, folder = terminal.words(lang), out or Path(f"{'data' if str(data) == '-' else stem(data)}-fit")
     if increasing and decreasing:
         raise InputError("both_directions")
+    monotone: Any = "increasing" if increasing else "decreasing" if decreasing else None
+    choices = Choices(kernel, ridge, plain, bounds, log or (), monotone, keep_all, likelihood, solver, tolerance, seed)
+    roles = Roles(x or (), y or (), errors or (), group, by, category or (), bool(blank), leave_out or ())
     outputs = Outputs(
         [folder / name for name in bundle.file_names(1 if by else len(y or [None]), figure)], [data], force
     )
-
-    def fitted(inputs: Any, targets: Any, **more: Any) -> list[api.Model]:
-        if plain and ridge is not None:
-            return api.as_list(
-                api.solve(inputs, targets, kernel, ridge, solver, by=more.get("by"), tolerance=tolerance)
-            )
-        return api.as_list(
-            api.fit(
-                inputs,
-                targets,
-                kernel,
-                ridge,
-                solver,
-                seed,
-                bounds=bounds,
-                monotone="increasing" if increasing else "decreasing" if decreasing else None,
-                keep_all=keep_all,
-                blank=blank,
-                likelihood=likelihood,
-                tolerance=tolerance,
-                **more,
-            )
-        )
-
     with terminal.showing_progress(words):
         if scheduler or data.is_dir():
-            if errors or group:
-                raise InputError("dask_errors")
-            if by:
-                raise InputError("dask_by")
-            if category or blank:
-                raise InputError("dask_blanks")
-            table, models = _on_cluster(data, x or (), y or (), scheduler, partial(fitted, log=log))
+            table, models = _on_cluster(data, roles, choices, scheduler)
             terminal.note_reading(table, words)
         else:
-            table = api.read_table(
-                data, x, y, by=by, errors=errors, group=group, category=category, blank=blank, **asdict(reading)
-            )
-            table = table.without_bounds().without_blanks() if plain else table
+            table = choices.usable(roles.table(File.at(data, reading).sheet(roles.named)))
             terminal.note_reading(table, words)
-            logged = [
-                name if name in (*table.inputs, *table.targets) else table.sheet.find([name])[0].name
-                for name in log or ()
-            ]
-            models = fitted(
-                table.inputs,
-                table.targets,
-                errors=table.errors,
-                groups=table.groups,
-                censored=table.censored,
-                log=logged,
-                by=by and list(table.inputs)[-1],
-            )
-        found = results.Results(models, table, terminal.command_line(), words, kernel == "auto")
+            models = choices.of_table(table, by is not None, roles.blank_is_zero)
+        found = results.Results(models, words, table, terminal.command_line(), kernel == "auto")
         files = {folder / name: content for name, content in bundle.result_files(found, figure).items()}
     outdated = set(bundle.figures_in(folder)) - set(files)
     left = set(outputs.write(files, outdated))
@@ -166,15 +124,19 @@ def fit(
     terminal.note(words("wrote", files=words.join([path.name for path in files]), folder=folder))
 
 
-def _on_cluster(
-    data: Path, x: Sequence[str], y: Sequence[str], scheduler: str | None, fitted: Callable[..., list["Model"]]
-) -> tuple["Table", list["Model"]]:
+def _on_cluster(data: Path, roles: "Roles", choices: "Choices", scheduler: str | None) -> tuple["Table", list["Model"]]:
     from kernelfit.data.partitions import connected
     from kernelfit.tables.folder import open_folder, sample_table
 
+    if roles.errors or roles.group or roles.left_out:
+        raise InputError("dask_errors")
+    if roles.by:
+        raise InputError("dask_by")
+    if roles.categories or roles.blank_is_zero:
+        raise InputError("dask_blanks")
     with connected(scheduler):
-        inputs, targets, incomplete = open_folder(data, x, y)
-        (model,) = fitted(inputs, targets)
+        inputs, targets, incomplete = open_folder(data, list(map(str, roles.x)), list(map(str, roles.y)))
+        (model,) = choices.fitted(inputs, targets, choices.log)
     sample = {column.name: column.decode(values) for column, values in zip(model.inputs, model.points.T, strict=True)}
     return sample_table(data, sample, {model.target.name: model.measured}, model.n_rows, incomplete), [model]
 
@@ -217,7 +179,7 @@ def _show(found: "Results", subject: "Subject") -> None:
     headline, *rest = results.trust(subject)
     terminal.print_lines("", headline, style="bold")
     terminal.print_lines(*rest, "")
-    if cautions := results.cautions(subject, found.table.rows):
+    if cautions := found.cautions(subject):
         terminal.print_lines(*cautions, "", style="yellow")
     if topics := found.topics[subject]:
         terminal.print_topics(topics, words)

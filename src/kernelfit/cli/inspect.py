@@ -23,35 +23,32 @@ def inspect(
     by: options.By = None,
     category: options.Categories = None,
     blank: options.Blank = None,
+    leave_out: options.LeftOut = None,
     lang: options.Language = None,
     json: options.Json = False,
 ) -> None:
     """Show what is understood of a file, and which rows would be left out. Of a model, its inputs and scores."""
     from kernelfit import storage
     from kernelfit.report import results
-    from kernelfit.tables.samples import for_curves
-    from kernelfit.tables.sheet import open_sheet
-    from kernelfit.tables.table import TargetNeeded, for_fitting, points_only
+    from kernelfit.tables.file import File
+    from kernelfit.tables.roles import Roles
+    from kernelfit.tables.table import TargetNeeded, points_only
 
     if storage.is_model(data):
         _show_models(storage.read(data), terminal.words(lang), json)
         return
-    words, sheet = terminal.words(lang), open_sheet(data, reading, [*(x or ()), *(y or ())])
-    sheet = sheet.with_categories(category or ())
+    roles = Roles(x or (), y or (), (), None, by, category or (), bool(blank), leave_out or ())
+    words, sheet = terminal.words(lang), File.at(data, reading).sheet(roles.named)
     try:
-        table = (
-            for_curves(sheet, by, x or (), y or (), (), None)
-            if by
-            else for_fitting(sheet, x or (), y or (), blank_is_zero=bool(blank))
-        )
+        table = roles.table(sheet)
     except TargetNeeded as question:
-        table = points_only(sheet, x or ())
+        table = points_only(sheet.with_categories(roles.categories).leaving_out(roles.left_out), roles.x)
         terminal.note(question.say(words))
     if json:
         targets = _described(table.targets)
         where = {"sheet": sheet.grid.sheet, "range": sheet.area, "notes": [note.say(words) for note in table.notes]}
-        roles = {"inputs": _described(table.inputs), "target": targets[0] if targets else None, "targets": targets}
-        terminal.print_json({"rows": len(table), **roles, "skipped": terminal.skipped(table, words), **where})
+        columns = {"inputs": _described(table.inputs), "target": targets[0] if targets else None, "targets": targets}
+        terminal.print_json({"rows": len(table), **columns, "skipped": terminal.skipped(table, words), **where})
         return
     terminal.print_lines(*results.reading(table, words), "")
     terminal.print_table(*results.column_table(table, words))

@@ -30,7 +30,7 @@ def matrix(
 ) -> None:
     """Print the kernel matrix of a table's rows. Every usable column is an input, unless --x names some."""
     from kernelfit.data.columns import numeric_matrix
-    from kernelfit.tables.sheet import open_sheet
+    from kernelfit.tables.file import File
     from kernelfit.tables.table import points_only
 
     chosen, words = kernelfit.kernel(kernel), terminal.words(lang)
@@ -38,7 +38,7 @@ def matrix(
     if out and out.suffix.lower() not in _SUFFIXES:
         raise InputError("matrix_suffix", name=out.name)
     outputs = Outputs([out] if out else [], [data], force)
-    table = points_only(open_sheet(data, reading, x or ()), x or ())
+    table = points_only(File.at(data, reading).sheet(x or ()), x or ())
     terminal.note_reading(table, words)
     if json or as_table:
         check_limit(len(table), _MOST_WRITTEN_ROWS, "limit_matrix_rows")

@@ -25,6 +25,10 @@ Categories = Annotated[
 Blank = Annotated[
     Literal["zero"] | None, typer.Option("--blank", metavar="zero", help="A blank input means that none was added.")
 ]
+LeftOut = Annotated[
+    list[str] | None,
+    typer.Option("--leave-out", metavar="ROW|CELL", help="A row such as 12, or one reading such as B12, not to use."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Language = Annotated[str | None, typer.Option("--lang", metavar="en|ja", help="By default, the locale's language.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not kernelfit's own, unchanged output.")]
@@ -85,8 +89,3 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     wrapped.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     wrapped.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
     return wrapped
-
-
-def stem(data: Path) -> str:
-    """What outputs are named after. Instruments number their files run.001, run.002, so such an ending stays."""
-    return data.name if data.suffix[1:].isdecimal() else data.stem

@@ -15,7 +15,6 @@ from kernelfit.tables.options import Options
 if TYPE_CHECKING:
     from kernelfit.data.frames import Frame
     from kernelfit.model.fitted import Fitted
-    from kernelfit.tables.table import Table
     from kernelfit.words import Words
 
 
@@ -53,6 +52,7 @@ def predict(
     from kernelfit import api
     from kernelfit.report import predictions, spreadsheet, typed
     from kernelfit.report.topic import for_json
+    from kernelfit.tables.file import File
 
     if (data is None) == (not at and ahead is None):
         raise InputError("predict_where")
@@ -62,7 +62,9 @@ def predict(
     outputs = Outputs(
         [*([spreadsheet.checked_name(out)] if out else []), *([figure] if figure else [])], [data, model], force
     )
-    table = None if data is None else _read(data, reading, models, words)
+    table = None if data is None else typed.points_in(File.at(data, reading), models)
+    if table is not None:
+        terminal.note_reading(table, words)
     inputs = typed.points(models, at or (), ahead) if table is None else table.inputs
     with terminal.showing_progress(words):
         found = predictions.of_models(models, inputs, words, predictions.Request(level, derivative, spec))
@@ -93,18 +95,6 @@ def predict(
         terminal.print_data(spreadsheet.csv_text(*rows()))
     for path in files:
         terminal.note(words("wrote_file", path=path))
-
-
-def _read(data: Path, reading: Options, models: Sequence["Fitted"], words: "Words") -> "Table":
-    from kernelfit.report import typed
-    from kernelfit.tables.sheet import open_sheet
-    from kernelfit.tables.table import for_columns
-
-    sheet = open_sheet(data, reading, [column.name for column in models[0].inputs])
-    has_sample = bool(sample := models[0].findings.sample) and sheet.has(sample[:1])
-    table = for_columns(sheet, typed.columns_of(models, has_sample), models[0].named, blanks=not has_sample)
-    terminal.note_reading(table, words)
-    return table
 
 
 def _figure(path: Path, models: Sequence["Fitted"], inputs: "Frame", words: "Words") -> bytes:

@@ -1,6 +1,6 @@
 """kernelfit suggest, and kernelfit space"""
 
-import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +8,7 @@ import typer
 from numpy.typing import NDArray
 
 from kernelfit.cli import options, terminal
+from kernelfit.errors import InputError
 from kernelfit.files import Outputs
 from kernelfit.tables.options import Options
 from kernelfit.words import Remark, Words
@@ -36,6 +37,7 @@ def suggest(
     x: options.Inputs = None,
     category: options.Categories = None,
     blank: options.Blank = None,
+    leave_out: options.LeftOut = None,
     candidates: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of experiments to choose from.")
     ] = None,
@@ -65,20 +67,27 @@ def suggest(
     json: options.Json = False,
 ) -> None:
     """Say which experiments to run next, in a workbook to fill in and feed back."""
-    from kernelfit.api.campaigns import gather
+    from kernelfit.api.campaigns import gather, read_space
     from kernelfit.experiments.goals import Goal
     from kernelfit.experiments.plan import plan
     from kernelfit.report import campaign_book, campaign_figure, spreadsheet, style, suggestions
     from kernelfit.report.brief import Brief, at_most_of
+    from kernelfit.tables.file import File, stem
 
     words = terminal.words(lang)
     goals = [(name, Goal.of(way)) for way, names in (("max", maximize), ("min", minimize)) for name in names or ()]
     goals += [Goal.parse(text) for text in (*(target or ()), *(limit or ()))]
     sets = [at_most_of(*text.split(options.BETWEEN)) for text in at_most or ()]
     said = Brief(goals, x or (), category or (), bool(blank), constraint or (), sets, same or (), count, mixture)
-    out = spreadsheet.checked_name(out or Path(_next_name(data)))
+    name = campaign_book.next_name("experiments" if data is None or str(data) == "-" else stem(data))
+    out = spreadsheet.checked_name(out or Path(name))
     outputs = Outputs([out, out.with_suffix(".png")], [data, candidates, space], force)
-    campaign, table, where, listed, source = gather(data, reading, said, candidates, space)
+    if candidates and space:
+        raise InputError("candidates_and_space")
+    of_candidates = replace(reading, sheet=None, range=None, header=None)
+    offered = File.at(candidates, of_candidates) if candidates else None
+    runs, ranges = File.at(data, reading) if data else None, read_space(File.at(space)) if space else None
+    campaign, table, where, listed, source = gather(runs, said, offered, ranges, leave_out or ())
     settings = source.brief.settings(method, seed, replicates)
     for each in filter(None, (table, listed)):
         terminal.note_reading(each, words)
@@ -123,12 +132,12 @@ def space(
     from kernelfit.experiments.space import Space
     from kernelfit.report import spreadsheet, suggestions
     from kernelfit.report.brief import Brief
-    from kernelfit.tables.sheet import open_sheet
+    from kernelfit.tables.file import File
 
     outputs = Outputs([spreadsheet.checked_name(out)] if out else [], [data], force)
     words = terminal.words(lang)
     said = Brief([(name, Goal("max")) for name in y], x or (), category or (), bool(blank))
-    campaign, table = read_campaign(open_sheet(data, reading, [*said.inputs, *y]), said)
+    campaign, table = read_campaign(File.at(data, reading).sheet([*said.inputs, *y]), said)
     terminal.note_reading(table, words)
     drafted = suggestions.space_table(Space.drafted(campaign.inputs), words)
     if out:
@@ -136,13 +145,6 @@ def space(
         terminal.note(words("wrote_file", path=out))
     else:
         terminal.print_data(spreadsheet.csv_text(*drafted))
-
-
-def _next_name(data: Path | None) -> str:
-    """runs.csv leads to runs-next.xlsx, and that to runs-next2.xlsx."""
-    stem = "experiments" if data is None or str(data) == "-" else options.stem(data)
-    found = re.fullmatch(r"(.*-next)(\d*)", stem)
-    return f"{found[1]}{int(found[2] or 1) + 1}.xlsx" if found else f"{stem}-next.xlsx"
 
 
 def _print_json(found: "Plan", listed: "Table | None", notes: list[Remark], words: Words) -> None:

@@ -68,6 +68,12 @@ class Column:
         return self.high - self.low
 
     @property
+    def unit(self) -> str:
+        """As its name gives it: in brackets, or after a slash."""
+        found = re.fullmatch(r".*[(\[（](.+?)[)\]）]|[^/]+/(.+)", self.name)
+        return (found[1] or found[2]).strip() if found else ""
+
+    @property
     def is_celsius(self) -> bool:
         return bool(_CELSIUS.search(self.name))
 

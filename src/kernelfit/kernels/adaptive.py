@@ -126,7 +126,7 @@ class Adaptive(Named):
 
     def label(self, words: Words) -> str:
         order = int(np.flatnonzero(self.diffusion.rates.any(axis=1)).max(initial=0)) + 1
-        return f"{self.name()}({order})"
+        return f"{self.title(words)}({order})"
 
     def describe(self, columns: Sequence[Column], words: Words, part: Part = "whole") -> str:
         return words("shape_adaptive")

@@ -96,7 +96,7 @@ class Family(Named, abstract=True):
 
     def label(self, words: Words) -> str:
         marks = [f"{value:g}" for name in self.choices if (value := getattr(self, name))]
-        return f"{self.name()}({', '.join(marks)})" if marks else self.name()
+        return f"{self.title(words)}({', '.join(marks)})" if marks else self.title(words)
 
     def describe(self, columns: Sequence[Column], words: Words, part: Part = "whole") -> str:
         whole = "curve" if len(columns) == 1 else "surface"

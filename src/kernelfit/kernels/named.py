@@ -12,6 +12,7 @@ from kernelfit.data.columns import Column
 from kernelfit.errors import InputError
 from kernelfit.kernels.base import Kernel
 from kernelfit.kernels.parameters import PerInput, each, one_or_each, register
+from kernelfit.words import Remark, Words, catalogue
 
 NAMES: dict[str, type["Named"]] = {}
 SYNONYMS = {"rbf": "gaussian", "matérn": "matern"}
@@ -28,7 +29,7 @@ def positive(name: str, value: Any, infinite: bool = False) -> PerInput:
     return one_positive(name, value, infinite)
 
 
-def one_positive(name: str, value: Any, infinite: bool = False) -> float:
+def one_positive(name: str | Remark, value: Any, infinite: bool = False) -> float:
     if not isinstance(value, int | float | np.number) or not (0 < value < math.inf or (infinite and value > 0)):
         raise InputError("not_positive", name=name, value=value)
     return float(value)
@@ -69,6 +70,11 @@ class Named(Kernel):
     @classmethod
     def name(cls) -> str:
         return cls._name
+
+    @classmethod
+    def title(cls, words: Words) -> str:
+        """Its name in the user's language. A user's own kernel has only the one."""
+        return words(key) if (key := f"name_{cls._name}") in catalogue() else cls._name
 
     def columns(self, n_inputs: int) -> list[int]:
         """The positions of the active inputs, from 0."""

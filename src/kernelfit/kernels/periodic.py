@@ -80,7 +80,7 @@ class Periodic(GaussianBase):
         return np.asarray(np.minimum(each(self.length_scale), 1) * each(self.period) / (2 * np.pi))
 
     def label(self, words: Words) -> str:
-        return f"{self.name()}({', '.join(f'{period:.3g}' for period in each(self.period))})"
+        return f"{self.title(words)}({', '.join(f'{period:.3g}' for period in each(self.period))})"
 
     def describe(self, columns: Sequence[Column], words: Words, part: Part = "whole") -> str:
         lengths = []

@@ -29,7 +29,7 @@ from kernelfit.words import abridged
 from kernelfit.words.shell import printable
 
 # A model of more rows is saved with about twice the second number, which is enough to draw.
-_MOST_SAVED_ROWS, _DRAWN_ROWS = 20_000, 1000
+MOST_SAVED_ROWS, DRAWN_ROWS = 20_000, 1000
 _LISTED = 20
 
 
@@ -205,22 +205,22 @@ class Fitted:
         return self.points if self.findings.blanks is None else np.where(self.findings.blanks, np.nan, self.points)
 
     @property
-    def _input_sample(self) -> Array:
+    def input_sample(self) -> Array:
         # The same rows before and after saving, among which every input has a value.
         if self.findings.input_sample is not None:
             return self.findings.input_sample
-        if len(points := self.given_points) <= _MOST_SAVED_ROWS:
+        if len(points := self.given_points) <= MOST_SAVED_ROWS:
             return points
-        evenly = np.arange(0, len(points), len(points) // (2 * _DRAWN_ROWS))
+        evenly = np.arange(0, len(points), len(points) // (2 * DRAWN_ROWS))
         return np.asarray(points[np.union1d(evenly, np.isnan(points).argmin(axis=0))])
 
     @cached_property
     def _imputer(self) -> Imputer:
-        return Imputer.of(self.inputs, self._input_sample)
+        return Imputer.of(self.inputs, self.input_sample)
 
     @cached_property
     def ties(self) -> Ties:
-        return Ties.of(self.inputs, self._input_sample)
+        return Ties.of(self.inputs, self.input_sample)
 
     @property
     def surface(self) -> insight.Surface:
@@ -329,31 +329,6 @@ class Fitted:
     @property
     def suspect_places(self) -> list[int]:
         return list(self.findings.suspects)
-
-    def abridged(self) -> Self:
-        # For saving. Half of the rows that a large table keeps are validated ones.
-        parts = tuple(part.abridged() for part in self.parts)
-        if len(self.points) <= _MOST_SAVED_ROWS:
-            has_own = self.findings.coefficients is not None
-            findings = replace(self.findings, coefficients=self.coefficients if has_own else None)
-            return replace(self, findings=findings, parts=parts)
-        whole = self.validation
-        marked = {name: np.array(getattr(self.findings, name), dtype=np.int64) for name in ("suspects", "wild", "lone")}
-        pools = np.arange(len(self.points)), np.flatnonzero(np.isfinite(whole.mean))
-        rows = np.unique(np.concatenate([*marked.values(), *(pool[:: len(pool) // _DRAWN_ROWS + 1] for pool in pools)]))
-        findings = replace(
-            self.findings,
-            validation=replace(whole, mean=whole.mean[rows], lower=whole.lower[rows], upper=whole.upper[rows]),
-            coefficients=self.coefficients_at(rows),
-            censored=None if self.findings.censored is None else self.findings.censored[rows],
-            blanks=None if self.findings.blanks is None else self.findings.blanks[rows],
-            input_sample=self._input_sample if len(self.inputs) > 1 else None,
-            **{name: tuple(np.searchsorted(rows, places).tolist()) for name, places in marked.items()},  # type: ignore[arg-type]
-        )
-        points, measured = self.points[rows], self.measured[rows]
-        return replace(
-            self, points=points, measured=measured, findings=findings, kept_rows=self.rows[rows], parts=parts
-        )
 
     def __repr__(self) -> str:
         names = ", ".join(map(str, abridged([column.name for column in self.inputs], _LISTED)))

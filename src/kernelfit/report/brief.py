@@ -38,9 +38,12 @@ class Brief:
     keeps_ties: bool | None = None
     sheets: Mapping[str, str] = field(default_factory=dict)  # The titles of a workbook's sheets, by their jobs.
     reading: Mapping[str, str] = field(default_factory=dict)  # The reader's options for its data sheet.
+    is_complete: bool = False  # Whether it was made with the workbook's own in view, and so leaves nothing unsaid.
 
     def over(self, stored: "Brief") -> "Brief":
         """Constraints and categories add to those of the workbook. Anything else takes the place of its like."""
+        if self.is_complete:
+            return replace(self, sheets=stored.sheets, reading=stored.reading)
         sets = {frozenset(each.names): each for each in (*stored.at_most, *self.at_most)}
         return replace(
             stored,
@@ -99,6 +102,7 @@ def brief_in(grid: Grid) -> Brief | None:
             said[keys[setting.casefold()]].append(value)
     goals = [(name, Goal.of(way)) for way in ("max", "min") for name in said[f"{way}imize"]]
     goals += [Goal.parse(text) for text in (*said["target"], *said["limit"])]
+    sheets, reading = ({key: said[key][-1] for key in part if said[key]} for part in (SHEETS, READING))
     return Brief(
         goals,
         said["input"],
@@ -109,7 +113,8 @@ def brief_in(grid: Grid) -> Brief | None:
         [name for text in said["same"] for name in (unlisted(text) if "|" in text else [text])],
         _count(said),
         _switch(said, "ties"),
-        *({key: said[key][-1] for key in part if said[key]} for part in (SHEETS, READING)),
+        sheets,
+        reading,
     )
 
 

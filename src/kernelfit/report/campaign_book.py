@@ -37,6 +37,12 @@ class Source:
     are_candidates_inherited: bool = False
 
 
+def next_name(stem: str) -> str:
+    """runs leads to runs-next.xlsx, and runs-next to runs-next2.xlsx."""
+    found = re.fullmatch(r"(.*-next)(\d*)", stem)
+    return f"{found[1]}{int(found[2] or 1) + 1}.xlsx" if found else f"{stem}-next.xlsx"
+
+
 def workbook_bytes(plan: Plan, source: Source, words: Words) -> tuple[bytes, list[Remark]]:
     """Predictions have their own sheet. Beside the data they would be read as inputs in the next round."""
     sheet = source.sheet
@@ -87,7 +93,7 @@ def _in_place(plan: Plan, source: Source, sheet: Sheet, words: Words) -> tuple[b
     own, ours = _merged(plan, source, {"data": title}, options, words)
     columns = [sheet.grid.first_column + field.column for field in sheet.fields]
     new = [dict(zip(columns, row, strict=True)) for row in list(ours[title].iter_rows(max_col=len(columns)))[-n_new:]]
-    if not own.add_rows(title, int(sheet.grid.row_numbers[sheet.block.rows[-1]]), new):
+    if not own.add_rows(title, int(sheet.row_numbers[-1]), new):
         return None
     try:
         again = parse_sheet(content := own.to_bytes(), sheet.source, options, [*plan.recipes, *plan.outcomes])

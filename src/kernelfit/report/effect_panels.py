@@ -10,6 +10,7 @@ from matplotlib.contour import QuadContourSet
 from kernelfit.arrays import Array
 from kernelfit.model import insight
 from kernelfit.model.answers.effects import Effect, settings_of
+from kernelfit.model.answers.profiler import Profiler
 from kernelfit.model.fitted import Fitted
 from kernelfit.report.panels import dots, mark_suspects, shown_rows
 from kernelfit.report.style import BLUE, INK, ORANGE, SKY, distinct, drawable, label_axis, label_levels, plain
@@ -79,18 +80,8 @@ def sizes(axes: Axes, model: Fitted, effects: Sequence[Effect], words: Words) ->
 
 def profile(axes: Axes, model: Fitted, point: Array, position: int) -> None:
     """The prediction as one input leaves the point, with the interval of a new measurement."""
-    column, settings = model.inputs[position], settings_of(model, position, 60)
-    settings = (
-        settings
-        if column.levels
-        else np.union1d(
-            settings, np.linspace(point[position], settings[np.abs(settings - point[position]).argmin()], 10)
-        )
-    )
-    points = np.repeat(point[None], len(settings), axis=0)
-    points[:, position] = settings
-    predictive = model.predictive(model.ties.kept(points, [position]))
-    mean, ends = predictive.mean, predictive.interval(0.95, not model.outcomes)
+    column, (trace,) = model.inputs[position], Profiler(model).traces(point, [position])
+    settings, mean, ends = trace.settings, trace.mean, (trace.lower, trace.upper)
     if column.levels:
         order = np.argsort(mean, kind="stable")
         _by_level(axes, model, position, settings[order], mean[order], [end[order] for end in ends])

@@ -42,6 +42,22 @@ def fit_figure(subject: Subject) -> Figure:
     return figure
 
 
+def all_of(subject: Subject) -> dict[str, Figure]:
+    return {"fit": fit_figure(subject), **further_figures(subject)}
+
+
+def further_figures(subject: Subject) -> dict[str, Figure]:
+    """Those that a report has besides that of the fit."""
+    model, found = subject.model, {}
+    if len(model.inputs) > 1 and subject.effects:
+        found["effects"] = _effects_figure(subject)
+        if len(subject.effects) > 1 and not subject.curves:
+            found["contour"] = _contour_figure(model)
+    if len(subject.models) == 1 and (subject.curves or len(model.inputs) == 1):
+        found["parity"] = _parity_figure(model, subject.words)
+    return found
+
+
 def _last_panel(axes: Axes, subject: Subject) -> None:
     model, words, curves = subject.model, subject.words, subject.curves
     if len(subject.models) > 1 or (len(curves) > 1 and model.ranking and not model.parts):
@@ -103,7 +119,7 @@ def _panels(figure: Figure | SubFigure, count: int, model: Fitted, words: Words)
     return list(grid[:count])
 
 
-def parity_figure(model: Fitted, words: Words) -> Figure:
+def _parity_figure(model: Fitted, words: Words) -> Figure:
     with house_style():
         # Fixed margins: working them out would take as long as the drawing.
         figure = Figure(figsize=(5, 4.2))
@@ -111,7 +127,7 @@ def parity_figure(model: Fitted, words: Words) -> Figure:
     return figure
 
 
-def effects_figure(subject: Subject) -> Figure:
+def _effects_figure(subject: Subject) -> Figure:
     effects = subject.effects
     with house_style():
         figure = Figure(figsize=(9, 0.6 + 2.5 * -(-len(effects) // 3)), layout="constrained")
@@ -120,7 +136,7 @@ def effects_figure(subject: Subject) -> Figure:
     return figure
 
 
-def contour_figure(model: Fitted) -> Figure:
+def _contour_figure(model: Fitted) -> Figure:
     with house_style():
         figure = Figure(figsize=(6.6, 4.8), layout="constrained")
         drawn = effect_panels.contour(figure.subplots(), model, *leading_inputs(model)[:2])

@@ -11,21 +11,16 @@ from matplotlib.figure import Figure
 
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import figures, ranking, style, verdict
-from kernelfit.report.results import Results, cautions, reading, skipped_rows, summary, trust
+from kernelfit.report.results import Results, reading, skipped_rows, summary, tiles, trust
 from kernelfit.report.subject import Subject
 from kernelfit.words import Words
-from kernelfit.words.numbers import r_squared, significant
 
 _SKIPPED_ROWS = 200
 
 
 @cache
 def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    environment.filters |= {"significant": significant, "r_squared": r_squared}
-    return environment
+    return Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True)
 
 
 def data_address(picture: Figure | bytes) -> str:
@@ -33,8 +28,10 @@ def data_address(picture: Figure | bytes) -> str:
     return "data:image/png;base64," + base64.b64encode(content).decode()
 
 
-def report(results: Results, fit_pictures: Sequence[bytes]) -> str:
+def report(results: Results, fit_pictures: Sequence[bytes] = ()) -> str:
+    """The figures of the fit may have been drawn already."""
     words = results.words
+    fit_pictures = fit_pictures or [style.render(figures.fit_figure(each), "png") for each in results.subjects]
     return (
         _templates()
         .get_template("report.html")
@@ -56,21 +53,17 @@ def notebook_view(models: Sequence[Fitted], words: Words) -> str:
 def _section(results: Results, subject: Subject, picture: bytes) -> dict[str, Any]:
     words, model = results.words, subject.model
     is_table = len(model.inputs) > 1 and bool(subject.effects)
-    has_parity = len(subject.models) == 1 and (bool(subject.curves) or len(model.inputs) == 1)
     return {
         "model": model,
         "is_poor": not all(each.cv.beats_the_mean for each in subject.models),
         "trust": trust(subject),
-        "cautions": cautions(subject, results.table.rows),
+        "cautions": results.cautions(subject),
+        "tiles": tiles(model, words),
         "topics": results.topics[subject],
         "fit": data_address(picture),
         "importance": is_table and dict(islice(model.importance.items(), verdict.MANY_INPUTS)),
-        "effects": is_table and data_address(figures.effects_figure(subject)),
-        "contour": is_table
-        and len(subject.effects) > 1
-        and not subject.curves
-        and data_address(figures.contour_figure(model)),
-        "parity": has_parity and data_address(figures.parity_figure(model, words)),
+        **dict.fromkeys(("effects", "contour", "parity")),
+        **{name: data_address(each) for name, each in figures.further_figures(subject).items()},
         "methods": [_method(results, each, len(subject.models) > 1) for each in subject.models],
     }
 

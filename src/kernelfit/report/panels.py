@@ -22,12 +22,12 @@ _LONGEST_NAME = 36
 _CHANNEL = re.compile(r"(\D*)(\d+(?:\.\d+)?)(\D*(?:-1)?\W*)")
 
 
-def is_curve(model: Fitted) -> bool:
-    return len(model.inputs) == 1 and model.inputs[0].kind != "category"
-
-
 def shown_rows(model: Fitted, among: Indices | None = None, n_curves: int = 1) -> Indices:
-    rows, most = np.arange(len(model.measured)) if among is None else among, max(_MOST_POINTS // n_curves, 100)
+    return thinned(np.arange(len(model.measured)) if among is None else among, n_curves)
+
+
+def thinned(rows: Indices, n_curves: int = 1) -> Indices:
+    most = max(_MOST_POINTS // n_curves, 100)
     return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 

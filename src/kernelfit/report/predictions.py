@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kernelfit.arguments import specification
-from kernelfit.arrays import Array, Mask, members_of
+from kernelfit.arrays import Array, Indices, Mask, members_of
 from kernelfit.data import columns
 from kernelfit.data.frames import Frame
 from kernelfit.model import insight
@@ -119,7 +119,7 @@ def beyond_range(predictions: Sequence[Prediction]) -> Mask:
     return np.asarray(np.logical_or.reduce([each.beyond_range for each in predictions]))
 
 
-def own_cells(sheet: Sheet, field: Field, rows: slice = slice(None)) -> list[Any]:
+def own_cells(sheet: Sheet, field: Field, rows: slice | Indices = slice(None)) -> list[Any]:
     """A column's cells for writing back: as numbers and dates where they are such, and else as they stood."""
     stored = sheet.grid.fetch(field.column, sheet.block.rows[rows])
     # 12% stays 12%, so that whoever adds a row can see which scale to type in.

@@ -1,7 +1,6 @@
 """A file of new readings, with the input that is found for each beside its own columns."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from kernelfit.errors import InputError
@@ -11,8 +10,8 @@ from kernelfit.report import answers, typed
 from kernelfit.report.predictions import own_cells
 from kernelfit.report.subject import Curve, curves_of
 from kernelfit.report.topic import Record, Topic, cell_text
-from kernelfit.tables.options import Options
-from kernelfit.tables.sheet import Sheet, open_sheet
+from kernelfit.tables.file import File
+from kernelfit.tables.sheet import Sheet
 from kernelfit.tables.table import Table, for_columns
 from kernelfit.words import Words
 
@@ -20,8 +19,7 @@ Rows = tuple[list[str], list[list[Any]]]
 
 
 def solved(
-    path: Path,
-    options: Options,
+    file: File,
     models: Sequence[Fitted],
     at: Mapping[str, Any],
     along: str | None,
@@ -30,7 +28,7 @@ def solved(
 ) -> tuple[Table, Topic, Rows]:
     """Its columns may give the other inputs. A row gets a line for each solution."""
     first = models[0]
-    sheet = open_sheet(path, options, [first.target.name])
+    sheet = file.sheet([first.target.name])
     if not first.findings.sample and len(models) > 1:
         models = [model for model in models if sheet.has([model.target.name])]
         if len(models) != 1:
@@ -71,7 +69,7 @@ def _beside_rows(table: Table, by_row: Mapping[int, Sequence[Record]], name: str
     ]
     lines = []
     for row, *cells in zip(
-        sheet.grid.row_numbers[sheet.block.rows].tolist(),
+        sheet.row_numbers.tolist(),
         *(own_cells(sheet, field) for field in sheet.fields),
         strict=True,
     ):

@@ -13,21 +13,19 @@ from kernelfit.kernels import Kernel
 from kernelfit.model.fitted import Fitted
 from kernelfit.optional import installed
 from kernelfit.report import answers, verdict
-from kernelfit.report.predictions import own_cells
-from kernelfit.report.spreadsheet import as_plain_text
 from kernelfit.report.subject import Subject, subjects_of
 from kernelfit.report.topic import Topic
 from kernelfit.tables.table import Table
 from kernelfit.words import Words, abridged
+from kernelfit.words.numbers import r_squared, significant
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
+class Overview:
+    """What models can tell without their table."""
+
     models: Sequence[Fitted]
-    table: Table
-    command: str
     words: Words
-    is_automatic: bool = True  # Whether the kernel was searched for.
 
     @cached_property
     def subjects(self) -> list[Subject]:
@@ -36,6 +34,22 @@ class Results:
     @cached_property
     def topics(self) -> dict[Subject, list[Topic]]:
         return {subject: answers.unasked(subject) for subject in self.subjects}
+
+    def cautions(self, subject: Subject) -> list[str]:
+        return cautions(subject)
+
+
+@dataclass(frozen=True, eq=False)
+class Results(Overview):
+    table: Table
+    command: str
+    is_automatic: bool = True  # Whether the kernel was searched for.
+
+    def cautions(self, subject: Subject) -> list[str]:
+        found = cautions(subject, self.table.rows)
+        if rows := sorted({row for row, _ in self.table.sheet.left_out}):
+            found.append(self.words("caution_left_out", rows=abridged(rows, 10)))
+        return found
 
     def sentences(self, model: Fitted) -> list[str]:
         return verdict.sentences(model, self.words, self.table.rows)
@@ -77,6 +91,15 @@ def trust(subject: Subject) -> list[str]:
     found = [words("labelled", label=abridged(names, 8), text=text) for text, names in sentences]
     coverage = sum(each.cv.coverage * each.n_rows for each in models) / sum(each.n_rows for each in models)
     return [*found, words("verdict_samples", count=len(models), coverage=coverage)]
+
+
+def tiles(model: Fitted, words: Words) -> dict[str, str]:
+    """The headline scores, by their titles."""
+    scores = model.cv
+    if scores.log_loss is not None:
+        return {words("cv_log_loss"): significant(scores.log_loss), words("cv_accuracy"): f"{scores.accuracy:.0%}"}
+    texts = significant(scores.rmse), r_squared(scores.r2), f"{scores.coverage:.0%}"
+    return dict(zip(map(words, ("cv_rmse", "cv_r2", "cv_coverage")), texts, strict=True))
 
 
 def cautions(subject: Subject, row_numbers: Indices | None = None) -> list[str]:
@@ -141,17 +164,6 @@ def column_table(table: Table, words: Words) -> tuple[list[str], list[list[str]]
 def kind_and_range(column: Column, words: Words) -> tuple[str, str]:
     levels = words.join(list(map(str, abridged([level[:20] for level in column.levels], 6))))
     return words(f"kind_{column.kind}"), levels or f"{column.show(column.low)} … {column.show(column.high)}"
-
-
-def preview(table: Table, words: Words, most: int) -> tuple[list[str], list[list[str]], list[list[bool]]]:
-    """The first rows as they were understood, and which of their cells cost a row."""
-    sheet, rows = table.sheet, slice(most)
-    columns, marks = ([list(map(str, sheet.grid.row_numbers[sheet.block.rows[rows]]))], [(~table.kept[rows]).tolist()])
-    for field in sheet.fields:
-        columns.append(list(map(as_plain_text, own_cells(sheet, field, rows))))
-        marks.append((~field.readable[rows] & (field in table.used)).tolist())
-    header = [words("row"), *(field.name for field in sheet.fields)]
-    return (header, [list(row) for row in zip(*columns, strict=True)], [list(row) for row in zip(*marks, strict=True)])
 
 
 def skipped_rows(table: Table, words: Words, most: int) -> list[str]:

@@ -27,7 +27,7 @@ def summary_sheet(
     words, model = found.words, subject.model
     parts: list[tuple[str, Sequence[Any], Any]] = [
         (words("verdict"), results.trust(subject), book.wrapped),
-        (words("cautions"), results.cautions(subject, found.table.rows), book.caution),
+        (words("cautions"), found.cautions(subject), book.caution),
     ]
     for topic in found.topics[subject]:
         title, *said = topic.lines(words)

@@ -1,4 +1,4 @@
-"""Points that a user types in place of a table: the values of the inputs, or a span of time ahead."""
+"""Points that a user types or brings in a file: the values of the inputs, or a span of time ahead."""
 
 import datetime as dt
 import math
@@ -20,7 +20,9 @@ from kernelfit.data.labels import naturally
 from kernelfit.errors import InputError
 from kernelfit.model.fitted import Fitted
 from kernelfit.tables.fields import typed_values
+from kernelfit.tables.file import File
 from kernelfit.tables.header import Heading
+from kernelfit.tables.table import Table, for_columns
 from kernelfit.words import Remark
 
 _MOST_POINTS, _MOST_STEPS = 100_000, 2000
@@ -42,6 +44,13 @@ def columns_of(models: Sequence[Fitted], with_sample: bool = True) -> list[Colum
     if with_sample and (sample := models[0].findings.sample):
         found.append(Column.of(sample[0], np.array([each.label for each in models])))
     return found
+
+
+def points_in(file: File, models: Sequence[Fitted]) -> Table:
+    """The rows of a file, as points to predict at."""
+    sheet = file.sheet([column.name for column in models[0].inputs])
+    has_sample = bool(sample := models[0].findings.sample) and sheet.has(sample[:1])
+    return for_columns(sheet, columns_of(models, has_sample), models[0].named, blanks=not has_sample)
 
 
 def value(column: Column, text: str) -> NDArray[Any]:
@@ -129,9 +138,7 @@ def _length(column: Column, span: str) -> float:
     found = re.fullmatch(
         r"\+?(\d+\.?\d*(?:e[-+]?\d+)?|\.\d+) *(.*)", unicodedata.normalize("NFKC", span).strip().lower()
     )
-    own = {"date": "day", "time": "second"}.get(column.kind) or _unit(
-        re.sub(r".*[(\[/](.*?)[)\]]?$", r"\1", column.name.lower())
-    )
+    own = {"date": "day", "time": "second"}.get(column.kind) or _unit((column.unit or column.name).lower())
     if found and 0 < (amount := float(found[1])) < math.inf:
         if not found[2]:
             return amount

@@ -147,8 +147,7 @@ def _mixture_text(mixture: Mixture, names: Sequence[str]) -> str:
 
 def _leader(model: Fitted, words: Words) -> list[str]:
     found, column = [words("model_is", shape=model.kernel.describe(model.inputs, words))], model.inputs[0]
-    traits = *model.leader.kernel.traits(), *model.leader.likelihood.traits()
-    found += filter(None, (_sentence(trait, model, words) for trait in in_order(traits)))
+    found += traits(model, words)
     if cliffs := model.leader.kernel.cliffs():
         places = []
         for j, after, before in sorted(cliffs):
@@ -172,6 +171,12 @@ def _leader(model: Fitted, words: Words) -> list[str]:
         ]
         found.append(words("model_jumps", jumps=abridged(listed, _LISTED_ROWS)))
     return found
+
+
+def traits(model: Fitted, words: Words) -> list[str]:
+    """What the leader has besides its kernel's family."""
+    own = *model.leader.kernel.traits(), *model.leader.likelihood.traits()
+    return list(filter(None, (_sentence(trait, model, words) for trait in in_order(own))))
 
 
 def branch_label(branch: Fitted, words: Words) -> str:
@@ -241,7 +246,7 @@ def _treatments(model: Fitted, words: Words) -> list[str]:
     if (validated := int(np.isfinite(model.validation.mean).sum())) < len(model.points) and not is_abridged:
         found.append(words("model_held_out", rows=validated))
     if approximate := {member.posterior.solver for member in model.ensemble.members} & set(APPROXIMATE):
-        found.append(words("model_approximate", solvers=words.join(sorted(approximate))))
+        found.append(words("model_approximate", solvers=[words(f"name_{each}") for each in sorted(approximate)]))
     if model.findings.kept_positive:
         found.append(words("model_positive"))
     if model.leader.likelihood.floor > 0.01 * model.ridge and model.target.span:

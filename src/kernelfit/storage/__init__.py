@@ -16,6 +16,7 @@ from kernelfit.files import seal
 from kernelfit.memory import require_memory
 from kernelfit.model.fitted import Fitted
 from kernelfit.storage import own_classes, schema, version_1
+from kernelfit.storage.abridging import abridged
 from kernelfit.words import Remark
 
 FORMAT = "kernelfit model"
@@ -49,7 +50,7 @@ def to_bytes(models: Sequence[Fitted]) -> bytes:
                     np.lib.format.write_array(entry, array, allow_pickle=False)
             return names[id(array)][0]
 
-        saved = [model.abridged() for model in models]
+        saved = list(map(abridged, models))
         document = {
             "format": FORMAT,
             "version": VERSION,
@@ -60,23 +61,23 @@ def to_bytes(models: Sequence[Fitted]) -> bytes:
     return content.getvalue()
 
 
-def is_model(path: Path) -> bool:
-    """Workbooks are archives too."""
-    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+def is_model(path: Path, content: bytes | None = None) -> bool:
+    """Workbooks are archives too. Of a file that is in memory, the path is only its name."""
+    with suppress(OSError, zipfile.BadZipFile), _archive(path, content) as archive:
         return _DOCUMENT in archive.namelist()
     return path.suffix.lower() == ".kfit"
 
 
-def read(path: Path) -> list[Fitted]:
+def read(path: Path, content: bytes | None = None) -> list[Fitted]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with _archive(path, content) as archive:
             require_memory(sum(entry.file_size for entry in archive.infolist()), Remark("work_opening", path=path))
             document = json.loads(archive.read(_DOCUMENT))
             if document["format"] != FORMAT or not document["models"] or seal.is_cut_short(archive):
                 raise ValueError
             if document["version"] > VERSION:
                 raise InputError("model_newer", path=path, version=document["version"], known=VERSION)
-            return _models(archive, document)
+            return _models(archive, document, str(path))
     except InputError as error:
         if error.remark.key == "unknown_name":
             raise InputError("model_needs_class", path=path, name=error.remark.values["name"]) from None
@@ -87,10 +88,14 @@ def read(path: Path) -> list[Fitted]:
         raise InputError("model_damaged", path=path) from None
 
 
-def _models(archive: zipfile.ZipFile, document: dict[str, Any]) -> list[Fitted]:
-    def fetch(name: str) -> Any:
+def _archive(path: Path, content: bytes | None) -> zipfile.ZipFile:
+    return zipfile.ZipFile(path if content is None else io.BytesIO(content))
+
+
+def _models(archive: zipfile.ZipFile, document: dict[str, Any], name: str) -> list[Fitted]:
+    def fetch(entry: str) -> Any:
         # Reading the entry whole has the archive check its checksum.
-        return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+        return np.lib.format.read_array(io.BytesIO(archive.read(entry)), allow_pickle=False)
 
     reader = schema.reader(fetch)
     if document["version"] == 1:
@@ -100,5 +105,5 @@ def _models(archive: zipfile.ZipFile, document: dict[str, Any]) -> list[Fitted]:
         ]
     models = reader.structure(document["models"], list[Fitted])
     for model, recorded in zip(models, document["probes"], strict=True):
-        own_classes.check(model, recorded, str(archive.filename))
+        own_classes.check(model, recorded, name)
     return models

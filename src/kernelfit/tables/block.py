@@ -1,5 +1,6 @@
 """Finding the table in a sheet: which rows are its header, which are data, and which are neither."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple
@@ -26,7 +27,13 @@ class Block:
     rows: Indices
     columns: Indices
     aside: dict[int, str]
-    notes: tuple[Remark, ...] = ()
+    others: tuple[str, ...] = ()  # The ranges of tables that were passed over.
+
+
+class SeveralTables(InputError):
+    """No table of the sheet is clearly the main one."""
+
+    areas: Sequence[str] = ()
 
 
 class _Table(NamedTuple):
@@ -66,7 +73,7 @@ def find_block(grid: Grid, stated_header: int | None, whole: bool) -> Block | No
     rivals = [each for each in tables if each is rows or (_rivals(each, rows) and (lead[each] != Kind.TEXT).any())]
     if len(rivals) > 1:
         last = None if whole else _table(layout, rivals[-1])
-        raise _several(grid, _table(layout, rivals[0]), _table(layout, rivals[1]), last)
+        raise _several(grid, [_table(layout, each) for each in rivals[:_MOST_PANELS]], last)
     header, first = layout.head(int(rows[0]), stated_header)
     if whole and header and header[-1] - used[0] < 3 and layout.present[used[0] : header[-1]].min(initial=2) > 1:
         header = list(range(used[0], header[-1] + 1))
@@ -74,7 +81,7 @@ def find_block(grid: Grid, stated_header: int | None, whole: bool) -> Block | No
     passed_over = [*beside, *(_table(layout, each) for each in tables[:4] if each is not rows)]
     if block is None or not passed_over:
         return block
-    return replace(block, notes=(Remark("read_apart", areas=[each.area(grid) for each in passed_over[:4]]),))
+    return replace(block, others=tuple(each.area(grid) for each in passed_over[:4]))
 
 
 def _rivals(rows: Indices, largest: Indices) -> bool:
@@ -115,9 +122,9 @@ def _beside(grid: Grid, rows: Indices) -> list[_Table]:
     ]
     main = main._replace(columns=np.concatenate([each.columns for each in compress(tables, belongs)]))
     apart = [each for each, is_part in zip(tables, belongs, strict=True) if not is_part]
-    for other in apart:
-        if other.header and len(other.columns) > 1 and _rivals(other.rows, main.rows) and not _is_list(grid, other):
-            raise _several(grid, *sorted([main, other], key=lambda table: table.columns[0]))
+    named = (each for each in apart if each.header and len(each.columns) > 1 and not _is_list(grid, each))
+    if rivals := [each for each in named if _rivals(each.rows, main.rows)]:
+        raise _several(grid, sorted([main, *rivals], key=lambda table: table.columns[0]))
     return apart
 
 
@@ -141,20 +148,23 @@ def _is_list(grid: Grid, table: _Table) -> bool:
     return bool((kinds[0] <= Kind.ABSENT).all() and (kinds >= Kind.NUMBER).any(axis=1).sum() == 1)
 
 
-def _several(grid: Grid, first: _Table, second: _Table, last: _Table | None = None) -> InputError:
+def _several(grid: Grid, tables: list[_Table], last: _Table | None = None) -> InputError:
     """A range is offered only once it has been tried, and has given that very table."""
+    first, second, *rest = tables
     if not (_reads_back(grid, first) and _reads_back(grid, second)):
         rows = grid.row_numbers[[first.rows[0], second.rows[0]]]
         return InputError("several_tables_tangled", first=rows[0], second=rows[1])
-    areas = {"first": first.area(grid), "second": second.area(grid)}
+    areas = [each.area(grid) for each in (first, second, *(each for each in rest if _reads_back(grid, each)))]
     join: Remark | str = ""
     if last is not None and np.array_equal(first.columns, second.columns):
         joined = first._replace(rows=np.append(first.rows, last.rows))
         if set(_read(grid, joined)) >= set(grid.row_numbers[joined.rows]):
-            join = Remark("join_tables", area=joined.area(grid))
-    if grid.sheet is None:
-        return InputError("several_tables", join=join, **areas)
-    return InputError("several_tables_in_sheet", sheet=grid.sheet, join=join, **areas)
+            areas.append(joined.area(grid))
+            join = Remark("join_tables", area=areas[-1])
+    key = "several_tables" if grid.sheet is None else "several_tables_in_sheet"
+    refusal = SeveralTables(key, sheet=grid.sheet, join=join, first=areas[0], second=areas[1])
+    refusal.areas = areas
+    return refusal
 
 
 def _reads_back(grid: Grid, table: _Table) -> bool:

@@ -7,6 +7,8 @@ import unicodedata
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from kernelfit.data.labels import DASHES, tidy
 from kernelfit.errors import InputError
 from kernelfit.tables import dates
@@ -166,8 +168,18 @@ def as_text(cell: object) -> str:
 
 
 def typed_points(text: str, most: int) -> list[list[float]]:
-    """Points typed as "0, 0; 1, 1"."""
-    cells = [[number(part.strip()) for part in point.split(",")] for point in tidy(text).split(";") if point.strip()]
-    if not 0 < len(cells) <= most or not all(cell for point in cells for cell in point):
+    """Points typed as "(0,0), (1,1)" or "0, 0; 1, 1". Those of one input may be "1, 2, 3" or "linspace(0, 10, 5)"."""
+    text = tidy(text).replace("、", ",")
+    is_spaced, bracketed = text.startswith("linspace"), r"[(\[]([^()\[\]]*)[)\]]"
+    points = re.findall(bracketed, text) or text.split(";" if ";" in text else ",")
+    cells = [[number(part.strip()) for part in point.split(",")] for point in points if point.strip()]
+    found = [[cell.value for cell in point if cell] for point in cells]
+    has_strays = re.search(bracketed, text) and re.search(r"\w", re.sub(bracketed, "", text.removeprefix("linspace")))
+    if has_strays or len(set(map(len, cells))) != 1 or not all(cell for point in cells for cell in point):
         raise InputError("bad_points", most=most)
-    return [[cell.value for cell in point if cell] for point in cells]
+    if is_spaced:
+        is_whole = len(found[0]) == 3 and found[0][2] in range(1, most + 1)
+        found = np.linspace(found[0][0], found[0][1], int(found[0][2]))[:, None].tolist() if is_whole else []
+    if not 0 < len(found) <= most:
+        raise InputError("bad_points", most=most)
+    return found

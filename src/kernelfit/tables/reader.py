@@ -7,10 +7,11 @@ from typing import Any, Literal
 from kernelfit.arguments import PathLike, as_path, shown
 from kernelfit.data.columns import blanks_stated
 from kernelfit.errors import InputError
+from kernelfit.tables.file import File
 from kernelfit.tables.options import Options
-from kernelfit.tables.samples import for_curves
-from kernelfit.tables.sheet import Wanted, open_sheet
-from kernelfit.tables.table import Table, for_fitting
+from kernelfit.tables.roles import Roles
+from kernelfit.tables.sheet import Wanted
+from kernelfit.tables.table import Table
 
 Columns = Wanted | Sequence[Wanted] | None
 
@@ -26,6 +27,7 @@ def read_table(
     group: Wanted | None = None,
     category: Columns = None,
     blank: Literal["zero"] | None = None,
+    leave_out: Columns = None,
     **options: Any,
 ) -> Table:
     """Read a workbook, a text file or a Parquet file.
@@ -46,6 +48,8 @@ def read_table(
         Columns of numbers that are only names, as those of specimens or machines are.
     blank : "zero", optional
         Says that a blank input means that none was added. Otherwise it is NaN or null in `X`.
+    leave_out : str, int or a sequence of them, optional
+        Rows by their numbers in the file, and single cells by addresses such as "B12". They are listed in `skipped`.
     **options
         range, header, delimiter, decimal, encoding and date_order, as on the command line.
 
@@ -62,12 +66,12 @@ def read_table(
     >>> table.y.to_list(), [skip.row for skip in table.skipped]
     ([2.5, 4.5, 5.0], [3])
     """
-    inputs, targets, stated, groups = map(_listed, (x, y, errors, group))
-    found = open_sheet(as_path(path), Options.of({"sheet": sheet, **options}), [*inputs, *targets, *stated, *groups])
-    found, is_zero = found.with_categories(_listed(category)), blanks_stated(blank) == "zero"
-    if by is not None:
-        return for_curves(found, _listed(by)[0], inputs, targets, stated, next(iter(groups), None))
-    return for_fitting(found, inputs, targets, stated, next(iter(groups), None), is_zero)
+    one_group, one_by = (next(iter(_listed(each)), None) for each in (group, by))
+    is_zero = blanks_stated(blank) == "zero"
+    roles = Roles(
+        _listed(x), _listed(y), _listed(errors), one_group, one_by, _listed(category), is_zero, _listed(leave_out)
+    )
+    return roles.table(File.at(as_path(path), Options.of({"sheet": sheet, **options})).sheet(roles.named))
 
 
 def _listed(columns: object) -> list[Wanted]:

@@ -16,7 +16,7 @@ from kernelfit.tables.sheet import Sheet, Wanted
 from kernelfit.tables.table import Skipped, Table, for_fitting
 
 # What may stand for the name of a column of samples, in a table that has none.
-_PAIRS, _COLUMNS, _SAMPLE = "pairs", "columns", "sample"
+PAIRS, COLUMNS, _SAMPLE = "pairs", "columns", "sample"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,9 @@ class Stacked(Table):
     @cached_property
     def rows(self) -> Indices:
         return np.concatenate([part.rows for part in self.parts])
+
+    def columns_of(self, target: str) -> Indices:
+        return np.concatenate([part.columns_of(*part.targets) for part in self.parts])
 
     @property
     def censored(self) -> Frame | None:
@@ -78,7 +81,7 @@ def for_curves(
         if part.inputs[x_field.name].dtype.kind != parts[0].inputs[pairs[0][0].name].dtype.kind:
             raise InputError("pairs_unlike", name=x_field.name, other=pairs[0][0].name)
     x_name, y_name, labels = _named_above(sheet, pairs) or _named_within(pairs)
-    sample = _SAMPLE if by in (_PAIRS, _COLUMNS) else str(by)
+    sample = _SAMPLE if by in (PAIRS, COLUMNS) else str(by)
     return _stacked(parts, labels, x_name if x_name not in ("", y_name) else "x", y_name, sample)
 
 
@@ -118,13 +121,13 @@ def _named_within(pairs: Sequence[tuple[Field, Field]]) -> tuple[str, str, list[
 def _pairs(sheet: Sheet, by: str, x: list[Field], y: list[Field]) -> list[tuple[Field, Field]]:
     """Unless the user says so, it takes headers that repeat to make a table one of pairs."""
     numbers = [field for field in sheet.fields if not field.is_text and field.readable.any()]
-    if by == _COLUMNS or (len(x) <= 1 < len(y)):
+    if by == COLUMNS or (len(x) <= 1 < len(y)):
         x = x or [field for field in numbers if field not in y][:1]
         y = y or [field for field in numbers if field not in x]
         return [(x[0], each) for each in y] if len(x) == 1 < len(y) else []
-    if not (x or y) and (by == _PAIRS or are_pairs([field.name for field in numbers])):
+    if not (x or y) and (by == PAIRS or are_pairs([field.name for field in numbers])):
         x, y = numbers[::2], numbers[1::2]
-    if by == _PAIRS and not len(x) == len(y) > 1:
+    if by == PAIRS and not len(x) == len(y) > 1:
         raise InputError("not_pairs", names=[field.name for field in numbers[:20]])
     return list(zip(x, y, strict=True)) if len(x) == len(y) > 1 else []
 

@@ -1,21 +1,22 @@
 """From a file to its typed columns, before any is an input or a target."""
 
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 
-from kernelfit.errors import InputError, system_reason, unknown_name
+from kernelfit.arrays import Indices
+from kernelfit.data.labels import tidy
+from kernelfit.errors import InputError, unknown_name
 from kernelfit.memory import polars_addresses, require_memory
 from kernelfit.tables.block import Block, find_block
 from kernelfit.tables.cells import Kind
 from kernelfit.tables.fields import Field, FieldReader
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.header import headings, settings_above
-from kernelfit.tables.options import MOST_FILE_BYTES, Options, check_limit, column_number
+from kernelfit.tables.options import Options, column_number
 from kernelfit.tables.text import read_text
 from kernelfit.tables.workbook import COMPOUND, ZIP, read_sheets
 from kernelfit.threads import fork
@@ -35,15 +36,24 @@ class Sheet:
     fields: list[Field]
     reader: FieldReader
     options: Options
+    # What the user left out, by row number: the columns in the grid, or None for the whole row.
+    left_out: frozenset[tuple[int, int | None]] = frozenset()
 
     @property
     def area(self) -> str:
         rows, columns = [*self.block.header, self.block.rows[0], self.block.rows[-1]], self.block.columns
         return f"{self.grid.address(rows[0], columns[0])}:{self.grid.address(rows[-1], columns[-1])}"
 
+    @cached_property
+    def row_numbers(self) -> Indices:
+        """Of its rows of data, as the file counts them."""
+        return self.grid.row_numbers[self.block.rows]
+
     @property
     def notes(self) -> list[Remark]:
-        notes, block = [*self.grid.notes, *self.block.notes], self.block
+        notes, block = [*self.grid.notes], self.block
+        if block.others:
+            notes.append(Remark("read_apart", areas=[*block.others]))
         if below := (self.grid.kinds[:, max([block.rows[-1], *block.aside]) + 1 :] != 0).any(axis=0).sum():
             notes.append(Remark("read_below", count=int(below)))
         for key, value in settings_above(self.grid, int(block.rows[0])).items():
@@ -88,11 +98,31 @@ class Sheet:
         columns = np.union1d(self.block.columns, np.flatnonzero(counts >= _LEAST_NUMBERS))
         if self.block.header or len(columns) == len(self.block.columns):
             return self
-        return _sheet_with(replace(self.block, columns=columns), self.grid, self.source, self.options)
+        wider = _sheet_with(replace(self.block, columns=columns), self.grid, self.source, self.options)
+        return replace(wider, left_out=self.left_out)
 
     def with_categories(self, wanted: Sequence[Wanted]) -> "Sheet":
         labels = (self.reader.as_labels(field.heading, field.column) for field in self.find(wanted))
         return self.with_fields(replace(field, is_stated=True) for field in labels)
+
+    def leaving_out(self, places: Iterable[str | int]) -> "Sheet":
+        """Rows by their numbers, and cells by addresses such as B12."""
+        found = set()
+        for place in places:
+            parts = re.fullmatch(r"([A-Z]{1,3})?(\d{1,9})", tidy(str(place)).upper())
+            column = column_number(parts[1]) - self.grid.first_column if parts and parts[1] else None
+            is_in_table = column is None or 0 <= column < len(self.grid.kinds)
+            if not (parts and is_in_table and int(parts[2]) in self.row_numbers):
+                raise InputError("bad_leave_out", value=place, area=self.area)
+            found.add((int(parts[2]), column))
+        return replace(self, left_out=frozenset(found))
+
+    def less_left_out(self, field: Field) -> Field:
+        rows = [row for row, column in self.left_out if column in (None, field.column)]
+        return replace(field, readable=field.readable & ~np.isin(self.row_numbers, rows)) if rows else field
+
+    def is_left_out(self, row_number: int, field: Field) -> bool:
+        return not self.left_out.isdisjoint([(row_number, None), (row_number, field.column)])
 
     def named(self, wanted: str) -> Field | None:
         exact = [field for field in self.fields if field.name == wanted]
@@ -132,28 +162,6 @@ def _hold_data(fields: dict[int, Field], positions: Iterable[int]) -> bool:
 
 class NoRows(InputError):
     """The file has at most a header."""
-
-
-def open_sheet(source: Path, options: Options, wanted: Sequence[Wanted] = ()) -> Sheet:
-    return parse_sheet(read_bytes(source), name_of(source), options, wanted)
-
-
-def name_of(source: Path) -> str:
-    return "standard input" if str(source) == "-" else str(source)
-
-
-def read_bytes(source: Path) -> bytes:
-    """The path "-" is standard input."""
-    piped = str(source) == "-"
-    try:
-        if not piped and source.is_dir():
-            raise InputError("is_folder", path=source)
-        check_limit(0 if piped else source.stat().st_size, MOST_FILE_BYTES, "limit_file")
-        content = sys.stdin.buffer.read(MOST_FILE_BYTES + 1) if piped else source.read_bytes()
-    except OSError as error:
-        raise InputError("cannot_read", path=source, reason=system_reason(error)) from None
-    check_limit(len(content), MOST_FILE_BYTES, "limit_file")
-    return content
 
 
 def parse_sheet(content: bytes, name: str, options: Options, wanted: Sequence[Wanted] = ()) -> Sheet:

@@ -97,7 +97,11 @@ class Table:
     @cached_property
     def rows(self) -> Indices:
         """Each usable row's number in the file."""
-        return self.sheet.grid.row_numbers[self.sheet.block.rows[self.kept]]
+        return self.sheet.row_numbers[self.kept]
+
+    def columns_of(self, target: str) -> Indices:
+        """For each usable row, the column of the grid that holds its reading of the target."""
+        return np.full(len(self), next(field.column for field in self.used if field.name == target))
 
     @property
     def notes(self) -> list[Remark]:
@@ -113,7 +117,9 @@ class Table:
             unexplained = unexplained & field.readable
             for row, cell in zip(rows.tolist(), grid.fetch(field.column, rows), strict=True):
                 text, address = as_text(cell)[:40], grid.address(row, field.column)
-                reason = Remark("skip_unreadable" if text else "skip_empty", cell=address, name=field.name, text=text)
+                key = "skip_unreadable" if text else "skip_empty"
+                key = "skip_left_out" if self.sheet.is_left_out(int(grid.row_numbers[row]), field) else key
+                reason = Remark(key, cell=address, name=field.name, text=text)
                 found.append(Skipped(int(grid.row_numbers[row]), reason, address))
         return sorted(found, key=lambda skip: skip.row)
 
@@ -234,6 +240,7 @@ def points_only(sheet: Sheet, x: Sequence[Wanted]) -> Table:
 
 def assemble(sheet: Sheet, roles: list[list[Field]], remarks: tuple[Remark, ...] = ()) -> Table:
     """The roles are inputs, targets, errors and groups."""
+    roles = [list(map(sheet.less_left_out, role)) for role in roles]
     used = [field for role in roles for field in role]
     for field in used:
         if field.objection is not None:
@@ -247,7 +254,7 @@ def assemble(sheet: Sheet, roles: list[list[Field]], remarks: tuple[Remark, ...]
         raise InputError("no_complete_row", source=sheet.source, name=worst.name, count=worst.readable.sum())
     frames = [{field.name: field.values[slice(None) if kept.all() else kept] for field in role} for role in roles]
     for field, rows in zip(targets, has_target, strict=True):
-        if len(lacking := sheet.grid.row_numbers[sheet.block.rows[kept & ~rows]]):
+        if len(lacking := sheet.row_numbers[kept & ~rows]):
             frames[1][field.name] = np.where(rows, field.values, np.array(blank_among(field.values)))[kept]
             listed = abridged(lacking.tolist(), 10)
             remarks += (Remark("read_blanks", name=field.name, count=len(lacking), rows=listed),)

@@ -31,9 +31,8 @@ def read_sheets(content: bytes, name: str, wanted: str | int | None) -> Iterator
         # The reader keeps no merged ranges for OpenDocument, whose archive opens with its type.
         merges = b"opendocument" not in content[:100]
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    visible = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
-    for title in visible if wanted is None else [_named(wanted, [sheet.name for sheet in worksheets])]:
+    visible = _titles(book)
+    for title in visible if wanted is None else [_named(wanted, _titles(book, hidden_too=True))]:
         notes = [Remark("read_strays", cells=", ".join(strays[:5]))] if strays else []
         others = tuple(each for each in visible if each != title)
         if wanted is None and others:
@@ -41,6 +40,16 @@ def read_sheets(content: bytes, name: str, wanted: str | int | None) -> Iterator
         with _explained(content, name):
             grid = _grid(book.get_sheet_by_name(title, load_merged_cells=merges), merges, tuple(notes))
         yield replace(grid, other_sheets=others)
+
+
+def visible_sheets(content: bytes, name: str) -> list[str]:
+    with _explained(content, name):
+        return _titles(CalamineWorkbook.from_filelike(io.BytesIO(content)))
+
+
+def _titles(book: CalamineWorkbook, hidden_too: bool = False) -> list[str]:
+    worksheets = (sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet)
+    return [sheet.name for sheet in worksheets if hidden_too or sheet.visible == SheetVisibleEnum.Visible]
 
 
 def _named(wanted: str | int, titles: list[str]) -> str:

@@ -23,7 +23,9 @@ _KEYWORDS = {"out": "path", "force": "force=True", "replicates": "replicates=Tru
 
 @cache
 def catalogue() -> dict[str, Any]:
-    parts = (files(__package__).joinpath(name).read_text("utf-8") for name in ("catalogue.toml", "errors.toml"))
+    parts = (
+        files(__package__).joinpath(name).read_text("utf-8") for name in ("catalogue.toml", "errors.toml", "page.toml")
+    )
     return tomllib.loads("\n".join(parts))
 
 
@@ -56,7 +58,9 @@ class Words:
             stated = f"{flag} {quoted([value])}" if value else flag
             return stated if self.door == "cli" else f"kernelfit fit {stated}"
         if self.door == "page" and f"option_{name}" in catalogue():
-            return self("control_value" if value else "control", label=self(f"option_{name}"), value=value)
+            label, choice = self(f"option_{name}"), f"choice_{name}_{value}"
+            shown = self(choice) if choice in catalogue() else value
+            return self("control_value" if shown else "control", label=label, value=shown)
         if value:
             return f"{name}={value}" if name == "header" else f"{name}={value!r}"
         return _KEYWORDS.get(name, f"`{name}=`")

@@ -1,0 +1,1 @@
+"""The tabs. Each is drawn from the workspace alone."""

@@ -1,0 +1,131 @@
+"""Questions to a model. The answers stay, the latest first."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from kernelfit.app.state.fits import Fit
+from kernelfit.app.state.profile import Profile
+from kernelfit.app.tabs import profiler
+from kernelfit.app.view import Value, View
+from kernelfit.app.widgets import controls, files, texts
+from kernelfit.errors import InputError
+from kernelfit.report import readings, spreadsheet
+from kernelfit.report.asking import Asked
+from kernelfit.report.topic import Topic, as_table
+from kernelfit.tables.file import File, stem
+from kernelfit.tables.table import Table
+
+_SHOWN_ROWS = 300
+
+
+def show(view: View, fit: Fit, profile: Profile, point: Value) -> None:
+    workspace, words = view.workspace, view.words
+    asked, is_curve = view.control(("asked", fit), ()), bool(fit.overview(words).subjects[0].curves)
+    numbers = [profile.columns[j].name for j in profile.free if not profile.columns[j].levels]
+    along = view.control(("along", fit), next(iter(numbers), ""))
+    boxes = {key: view.control((key, fit), "") for key in ("reading", "start", "finish")}
+
+    def where() -> dict[str, Any]:
+        """Among several inputs, a question is about the panel of one."""
+        return {} if is_curve else {"along": along.get(), "at": profile.held(point.get(), along.get())}
+
+    async def ask(question: Callable[[], Asked]) -> None:
+        with workspace.reporting():
+            own = replace(question(), level=profiler.request(view, fit).level)
+            await workspace.computed(
+                ("answer", fit, len(asked.get())), (own, words), partial(own.topics, fit.models, words), "answer"
+            )
+            workspace.to_reveal = "asked"
+            asked.put((*asked.get(), own))
+
+    def filled(key: str) -> str:
+        if not (text := boxes[key].get().strip()):
+            raise InputError("app_empty_box", label=words(f"answer_{key}"))
+        return str(text)
+
+    def limits() -> Asked:
+        if (own := profiler.request(view, fit).specification) is None:
+            raise InputError("app_no_limits")
+        return Asked(specification=own)
+
+    def button(key: str, question: Callable[[], Asked], *inputs: str) -> None:
+        for each in inputs:
+            controls.text(view, words(f"answer_{each}"), boxes[each]).on("keydown.enter", partial(ask, question))
+        controls.button(words(f"app_ask_{key}"), partial(ask, question))
+
+    texts.heading(words("app_ask"))
+    with controls.line():
+        button("maximum", partial(Asked, signs=(1.0,)))
+        button("minimum", partial(Asked, signs=(-1.0,)))
+        if profiler.has_limits(fit):
+            button("chance", limits)
+        if numbers and not fit.models[0].outcomes:
+            button("line", partial(Asked, line=True))
+    if numbers and not fit.models[0].outcomes:
+        with controls.line():
+            if not is_curve:
+                controls.choice(view, words("option_along"), numbers, along, with_input=len(numbers) > 20)
+            button("peaks", lambda: Asked(peaks=True, **where()))
+            button("steps", lambda: Asked(steps=True, **where()))
+            button("limits", lambda: Asked(limits=True, **where()))
+        with controls.line():
+            button("area", lambda: Asked(area=(filled("start"), filled("finish")), **where()), "start", "finish")
+        with controls.line():
+            button("inverse", lambda: Asked(re.split(r"[\s;；、]+|,\s+", filled("reading")), **where()), "reading")
+            files.opens(view, "readings", controls.button(words("app_open_readings"), icon="folder_open"))
+        if not is_curve:
+            texts.note(words("app_along_help"))
+        files.state(view, "readings")
+
+        def of_file() -> tuple[File | None, str | None, float]:
+            slot = workspace.accepted("readings")
+            return slot and slot.file, None if is_curve else along.get(), profiler.request(view, fit).level
+
+        view.part(of_file, partial(_readings, view, fit), "readings")
+    view.part(asked.get, partial(_answers, view, fit), "asked")
+
+
+def _answers(view: View, fit: Fit, asked: tuple[Asked, ...]) -> None:
+    words = view.words
+    for number, own in reversed(list(enumerate(asked))):
+        show = partial(texts.topics, words=words, level=own.level)
+        view.later(("answer", fit, number), (own, words), partial(own.topics, fit.models, words), show, "answer")
+
+    def content(path: Path) -> bytes:
+        rows: list[list[Any]] = []
+        for own in asked:
+            topics = own.topics(fit.models, words)
+            header, body = as_table(topics, words, own.level)
+            rows += [[topics[0].title], header, *body, []] if header else body
+        return spreadsheet.table_bytes(path, None, rows)
+
+    if asked:
+        controls.download(view, name := fit.file_name("answers.xlsx"), partial(content, Path(name)))
+
+
+def _readings(view: View, fit: Fit, key: tuple[File | None, str | None, float]) -> None:
+    words, (file, along, level) = view.words, key
+    if file is None:
+        return
+
+    def show(found: tuple[Table, Topic, readings.Rows]) -> None:
+        table, topic, rows = found
+        texts.reading(table, words)
+        first = replace(topic, records=topic.records[:_SHOWN_ROWS])
+        texts.table(first.header(words), first.rows(words), page=10)
+        if len(topic.records) > _SHOWN_ROWS:
+            texts.note(words("app_first_rows", shown=_SHOWN_ROWS, rows=len(topic.records)))
+        name = f"{stem(file.name)}-found.xlsx"
+        controls.download(view, name, partial(spreadsheet.table_bytes, Path(name), *rows))
+
+    view.later(
+        "readings",
+        (fit, key, words),
+        partial(readings.solved, file, fit.models, {}, along, words, level),
+        show,
+        "answer",
+    )
