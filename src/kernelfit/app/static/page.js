@@ -53,6 +53,11 @@ const kernelfit = {
     return `${Math.floor(seconds / 3600)}:${two((seconds / 60) % 60)}:${rest < 10 ? "0" : ""}${rest}`;
   },
 
+  polygon({ itemPayload }, api) {
+    const points = itemPayload.data.map((point) => api.coord(point));
+    return { type: "polygon", shape: { points }, style: { fill: api.visual("color"), opacity: itemPayload.opacity } };
+  },
+
   // The chart forgets with each change that a drag is to zoom.
   zoomByDragging(id) {
     const chart = getElement(id)?.chart;

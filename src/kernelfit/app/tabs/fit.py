@@ -62,4 +62,5 @@ async def _example(view: View, name: str) -> None:
 def _table(view: View) -> None:
     columns.show(view)
     model_form.show(view)
-    controls.main_button(view.words("app_fit"), view.workspace.fit_table)
+    with controls.line().classes("go"):
+        controls.main_button(view.words("app_fit"), view.workspace.fit_table)

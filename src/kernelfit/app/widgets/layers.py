@@ -14,6 +14,7 @@ from kernelfit.report.style import BLUE, INK, SKY, shortened
 Options = dict[str, Any]
 
 _MARGIN, _MILLISECONDS, _LONGEST_TITLE = 0.04, 86_400_000, 48
+_LEGEND_MARKS: dict[str, Options] = {"custom": {"icon": "rect"}, "line": {"itemStyle": {"opacity": 0}}}
 _DATES = {"year": "{yyyy}", "month": "{yyyy}-{MM}", "day": "{MM}-{dd}", "hour": "{HH}:{mm}", "minute": "{HH}:{mm}"}
 
 
@@ -36,7 +37,8 @@ class Axis:
 
     @property
     def may_be_log(self) -> bool:
-        return self.kind == "number" and 2 * int(np.count_nonzero(self.finite > 0)) > len(self.finite)
+        is_positive = 2 * int(np.count_nonzero(self.finite > 0)) > len(self.finite)
+        return self.column is not None and self.kind == "number" and is_positive
 
     def suits_log(self, readings: Array) -> bool:
         return self.column is not None and self.column.low > 0 and spans_decades(self.column, readings)
@@ -104,13 +106,17 @@ class Layer:
     cells: Sequence[str] = ()
 
     def options(self, x: Axis, y: Axis) -> Options:
+        kind = self.look["type"]
         # On a log axis a band that reaches zero runs off the bottom.
-        heights = np.maximum(self.y, y.ends[0] / 10) if y.is_log and self.look["type"] == "line" else self.y
+        heights = np.maximum(self.y, y.ends[0] / 10) if y.is_log and kind != "scatter" else self.y
         pairs = np.column_stack([self.x * x.scale, heights * y.scale])
         # A line breaks where it has no value.
-        is_shown = np.isfinite(pairs).all(axis=1) | (self.look["type"] == "line")
+        is_shown = np.isfinite(pairs).all(axis=1) | (kind == "line")
         is_shown &= ~((pairs <= 0) & [x.is_log, y.is_log]).any(axis=1)
         data: Any = pairs[is_shown]
+        if kind == "custom":
+            payload = {"data": data, **self.look["itemStyle"]}
+            return {**self.look, "name": self.name, "data": data[:1], "itemPayload": payload, "silent": True}
         if self.texts:
             points = zip(pairs.tolist(), self.texts, self.cells or [""] * len(pairs), is_shown, strict=True)
             data = tuple({"value": pair, "name": text, "cell": cell} for pair, text, cell, shown in points if shown)
@@ -123,10 +129,10 @@ def line(name: str, x: Array, y: Array, colour: str = BLUE, width: float = 2, is
 
 
 def band(name: str, x: Array, lower: Array, upper: Array, colour: str = SKY, opacity: float = 0.3) -> Layer:
-    """Out along one edge and back along the other. The areas under the two cancel, all but the band."""
-    fill = {"color": colour, "opacity": opacity}
-    look = {"type": "line", "symbol": "none", "lineStyle": {"width": 0}, "areaStyle": fill, "itemStyle": fill, "z": 1}
-    return Layer(name, np.append(x, x[::-1]), np.append(upper, lower[::-1]), look)
+    """A polygon: out along one edge, and back along the other."""
+    look = {"type": "custom", ":renderItem": "kernelfit.polygon", "clip": True, "z": 1}
+    fill = {"itemStyle": {"color": colour, "opacity": opacity}}
+    return Layer(name, np.append(x, x[::-1]), np.append(upper, lower[::-1]), look | fill)
 
 
 def dots(
@@ -144,22 +150,20 @@ def diagonal(name: str, values: Array) -> Layer:
 
 
 def chart_options(x: Axis, y: Axis, layers: Sequence[Layer], has_legend: bool = True) -> Options:
-    entries = {
-        each.name: "rect" if "areaStyle" in each.look else "inherit"
-        for each in reversed(layers)
-        if each.name and len(each.x)
-    }
-    names = dict.fromkeys(each.name for each in layers if each.name in entries)
-    legend = [{"name": name, **({"icon": "rect"} if entries[name] == "rect" else {})} for name in names]
+    kinds: dict[str, str] = {}
+    for each in layers:
+        if each.name and len(each.x):
+            kinds.setdefault(each.name, each.look["type"])
+    legend = [{"name": name, **_LEGEND_MARKS.get(kind, {})} for name, kind in kinds.items()]
     return {
         "animation": False,
         "useUTC": True,
         "textStyle": {"fontFamily": "system-ui, 'Yu Gothic UI', Meiryo, sans-serif"},
-        "grid": {"left": 64, "right": 16, "top": 40 if has_legend else 10, "bottom": 46},
+        "grid": {"left": 72 if has_legend else 60, "right": 16, "top": 40 if has_legend else 10, "bottom": 46},
         "legend": {"show": has_legend, "type": "scroll", "top": 4, "left": 56, "itemWidth": 20, "data": legend},
         # Drawn as text, where the default would be HTML.
         "tooltip": {"renderMode": "richText", ":formatter": "point => point.name", "confine": True},
-        "xAxis": x.options(),
-        "yAxis": {**y.options(), "nameGap": 46},
+        "xAxis": {**x.options(), "splitNumber": 8 if has_legend else 4},
+        "yAxis": {**y.options(), "nameGap": 50 if has_legend else 40},
         "series": [each.options(x, y) for each in layers],
     }

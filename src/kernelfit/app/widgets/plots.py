@@ -167,15 +167,14 @@ def _peak_labels(subject: Subject) -> list[Layer]:
         section = curve.section
         for peak in subject.peaks[curve] if section.column.kind == "number" else ():
             x = np.array([section.place(peak.position.value)])
-            side = "top" if peak.height.value > 0 else "bottom"
+            lower, upper = section.predictive(x).interval(0.95)
+            side, edge = ("top", upper) if peak.height.value > 0 else ("bottom", lower)
             label = {
                 "show": True,
                 "position": side,
                 "color": BLUE,
                 "formatter": section.column.show(x[0], 4),
-                "distance": 9,
+                "distance": 3,
             }
-            found.append(
-                layers.dots("", x, section.mean(x), label=label, symbolSize=0.1, labelLayout={"hideOverlap": True})
-            )
+            found.append(layers.dots("", x, edge, label=label, symbolSize=0.1, labelLayout={"hideOverlap": True}))
     return found
