@@ -1,8 +1,5 @@
-"""How soon the page answers, measured in Chromium from the press to the new result."""
+"""How soon the page answers, measured in Chromium from the press to the frame that shows the new result."""
 
-import shutil
-import socket
-import subprocess
 import sys
 import tempfile
 import time
@@ -11,85 +8,79 @@ from pathlib import Path
 
 import numpy as np
 from harness import main, row
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect
 
-WATCH = """() => {
-    window.followed = new Promise(done => document.addEventListener('mousedown', press => {
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from browsing import new_user
+
+WATCH = """selector => {
+    window.followed = new Promise(done => document.addEventListener('pointerdown', press => {
         const watcher = new MutationObserver(() => {
             watcher.disconnect();
             requestAnimationFrame(() => setTimeout(() => done(performance.now() - press.timeStamp)));
         });
-        watcher.observe(document.querySelector('.error'), {childList: true, characterData: true, subtree: true});
+        watcher.observe(document.querySelector(selector), {childList: true, characterData: true, subtree: true});
     }, {once: true, capture: true}));
 }"""
 
 
 @contextmanager
-def opened(n_rows):
-    """The page in Chromium, with a curve of so many rows loaded."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        generator = np.random.default_rng(0)
-        x = generator.random(n_rows)
-        np.savetxt(
-            data := Path(folder, "data.csv"), np.c_[x, np.sin(9 * x) + generator.normal(0, 0.1, n_rows)], delimiter=","
-        )
-        command = [sys.executable, "-m", "kernelfit", "app", data, "--port", str(port), "--no-browser", "--lang", "en"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
-            try:
-                server.stdout.readline()
-                browser = playwright.chromium.launch(
-                    executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-                )
-                page = browser.new_page(viewport={"width": 1366, "height": 768})
-                page.goto(f"http://127.0.0.1:{port}")
-                yield page
-            finally:
-                server.terminate()
-
-
-def fit(page):
-    button = page.get_by_role("button", name="Fit the model")
-    button.wait_for()
-    began = time.perf_counter()
-    button.click()
-    page.locator(".verdict").wait_for(timeout=120_000)
-    return time.perf_counter() - began
+def opened(n_rows, n_inputs=1):
+    """The page, with a table of that size read."""
+    generator = np.random.default_rng(0)
+    X = generator.random((n_rows, n_inputs))
+    y = np.sin(9 * X[:, 0]) + np.sin(3 * X[:, 1:] * X[:, :1]).sum(axis=1) + generator.normal(0, 0.1, n_rows)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        new_user(Path(folder), viewport={"width": 1366, "height": 768}) as user,
+    ):
+        np.savetxt(data := Path(folder, "data.csv"), np.c_[X, y], "%.6f", ",")
+        user.open(data)
+        user.chart(".data-chart")
+        user.rests()
+        yield user
 
 
 def fitting():
     times = []
     for n_rows in (100, 20_000):
-        with opened(n_rows) as page:
-            times.append(fit(page))
+        with opened(n_rows) as user:
+            began = time.perf_counter()
+            user.press("Fit the model")
+            user.page.wait_for_function("document.querySelector('.verdict')", timeout=120_000)
+            times.append(time.perf_counter() - began)
     row("From the first press of Fit to the verdict, one input", "", f"{times[0]:.2g} s and {times[1]:.2g} s", None)
 
 
-def slider():
-    with opened(500) as page:
-        fit(page)
-        delays = drag(page)
-    median, slow = np.percentile(delays, [50, 90])
-    row(
-        "A slider's effect at 500 rows",
-        "100 ms",
-        f"median {median:.0f} ms, 90th percentile {slow:.0f} ms",
-        median <= 100,
-    )
-
-
-def drag(page):
-    page.get_by_role("tab", name="Play").click()
-    page.get_by_text("Leave-one-out RMSE:").wait_for()
-    delays = []
+def delays(work, user, pressed, watched, rest):
+    """Of presses at alternate ends of an element, so many seconds apart."""
+    expect(user[watched].first).to_contain_text(":")
+    user.rests()
+    size, found = user[pressed].first.bounding_box(), []
     for step in range(30):
-        time.sleep(0.5)
-        page.evaluate(WATCH)
-        page.locator(".dial-length_scale").click(position={"x": 20 + 240 * (step % 2) + step, "y": 12})
-        delays.append(page.evaluate("followed"))
-    return delays
+        time.sleep(rest)
+        user.page.evaluate(WATCH, watched)
+        share = 0.35 + 0.4 * (step % 2) + 0.005 * step
+        user[pressed].first.click(position={"x": share * size["width"], "y": size["height"] / 2})
+        found.append(user.page.evaluate("followed"))
+    median, slow = np.percentile(found, [50, 90])
+    row(work, "100 ms", f"median {median:.0f} ms, 90th percentile {slow:.0f} ms", median <= 100)
+
+
+def slider():
+    with opened(500) as user:
+        user.go_to("Play")
+        delays("A slider's effect in Play, at 500 rows", user, ".dial-length_scale .q-slider", ".error", 0.3)
+
+
+def profiler():
+    for n_rows, n_inputs in ((30, 4), (500, 8), (200, 12), (5000, 1), (3000, 8), (20_000, 8)):
+        with opened(n_rows, n_inputs) as user:
+            user.fit()
+            user.go_to("Predict")
+            # As in a drag, the next move comes before any sketched band is due to be made exact.
+            delays(f"The profiler, {n_rows:,} rows × {n_inputs}", user, ".panel canvas", ".prediction", 0.05)
 
 
 if __name__ == "__main__":
-    main(__doc__, fitting, slider)
+    main(__doc__, fitting, slider, profiler)

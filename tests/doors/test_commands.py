@@ -277,3 +277,11 @@ def test_a_sweep_is_written_and_predicted_branch_by_branch(run, rng):
     book = openpyxl.load_workbook("d-fit/results.xlsx")
     assert {"Curve, rising", "Curve, falling"} <= set(book.sheetnames)
     assert all(abs(row[3] - row[2]) < 0.2 for row in book["Data"].iter_rows(min_row=2, values_only=True))
+
+
+def test_the_terminal_shows_the_same_six_kernels(run, folder):
+    outcome = run("kernels", "--out", "k.png")
+    assert all(
+        name in outcome.out for name in ("gaussian", "matern", "exponential", "periodic", "linear", "polynomial")
+    )
+    assert (folder / "k.png").read_bytes().startswith(b"\x89PNG")

@@ -23,7 +23,7 @@ NODES = [
     for path in SOURCE.rglob("*.py")
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
 ]
-TAKE_KEYS = {"InputError", "NoRows", "TargetNeeded", "Declined", "Remark"}
+TAKE_KEYS = {"InputError", "NoRows", "SeveralTables", "TargetNeeded", "Declined", "Remark"}
 X, Y = np.arange(6.0), np.arange(6.0) ** 2
 
 
@@ -33,7 +33,7 @@ def fields(template):
 
 
 def values_of(key):
-    entries = [entry for name, entry in catalogue().items() if name.split(".")[0] == key]
+    entries = [entry for name, entry in catalogue().items() if key in (name, name.split(".")[0])]
     return {name for entry in entries for text in entry.values() for name in fields(text) if "." not in name}
 
 
@@ -81,12 +81,21 @@ def test_a_flag_is_named_only_on_the_command_line_and_exists():
     flags = {flag for command in commands for each in command.params for flag in each.opts} | {"--help"}
     elsewhere = {node.value for path, node in NODES if isinstance(node, ast.Constant) and not path.startswith("cli/")}
     # Only the commands reach these, though they are raised further down.
-    elsewhere -= {"needs_dask", "scheduler_unreachable", "port_in_use", "no_goal"}
+    elsewhere -= {"needs_dask", "scheduler_unreachable", "port_in_use", "no_goal", "plain_learns_nothing"}
     for key in (key for key in ERRORS if "." not in key):
         for language in LANGUAGES:
             named = {door: set(re.findall(r"--[a-z-]+", said(key, language, door))) for door in get_args(Door)}
             assert named["cli"] <= flags, key
             assert key not in elsewhere or not named["python"] | named["page"], key
+
+
+def test_the_page_names_controls_and_never_a_flag_a_keyword_or_a_command():
+    elsewhere = {node.value for path, node in NODES if isinstance(node, ast.Constant) and not path.startswith("cli/")}
+    # The page writes no file to a path, opens no folder, and starts no cluster.
+    unreachable = r"output_|disk_full|cannot_write|is_folder|model_as_data|port_in_use|needs_|scheduler_|bad_failed"
+    for key in (key for key in catalogue() if key in elsewhere and not re.match(unreachable, key)):
+        for language in LANGUAGES:
+            assert not re.search(r"--[a-z]|`|=True|kernelfit (fit|ask|space)", said(key, language, "page")), key
 
 
 def test_what_the_terminal_says_fits_cp932():
@@ -101,7 +110,7 @@ def test_what_the_terminal_says_fits_cp932():
         ("cli", "--decimal ."),
         ("script", "kernelfit fit --decimal ."),
         ("python", "decimal='.'"),
-        ("page", "「小数点」欄に ."),
+        ("page", "「小数点」欄に ピリオド"),
     ],
 )
 def test_one_error_at_each_door(read, door, way_out):

@@ -15,6 +15,7 @@ from kernelfit.app.view import Value, View
 from kernelfit.app.widgets import controls
 from kernelfit.report.style import BLUE
 from kernelfit.tables.file import File
+from kernelfit.tables.options import Options
 from kernelfit.words import Remark
 
 _TABS = {"fit": fit, "predict": predict, "next": next_experiments, "play": play, "explorer": explorer}
@@ -68,7 +69,7 @@ def _uploader(view: View, purpose: str) -> ui.upload:
     workspace = view.workspace
 
     async def uploaded(event: events.UploadEventArguments) -> None:
-        file = File(event.file.name, await event.file.read())
+        file = File(event.file.name, await event.file.read(), Options(language=view.words.language))
         uploader.reset()
         own = (
             ("points" if workspace.tab == "predict" and workspace.fit else "data") if purpose == "dropped" else purpose

@@ -1,6 +1,7 @@
 """Starting the server, and giving each browser tab its workspace."""
 
 import socket
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from kernelfit.app.state.workspace import Workspace
 from kernelfit.app.view import View
 from kernelfit.errors import InputError
 from kernelfit.tables.file import File
+from kernelfit.tables.options import Options
 from kernelfit.words import LANGUAGES, Words
 
 _HOST, _USUAL_PORT = "127.0.0.1", 8642
@@ -72,7 +74,7 @@ async def _page(words: Words, first: File | None) -> None:
     client.on_connect(view.attach)
     view.attach()
     if held is None and first is not None:
-        await opening.offer(workspace, "data", first)
+        await opening.offer(workspace, "data", replace(first, options=Options(language=words.language)))
 
 
 def _free_port(wanted: int | None) -> int:

@@ -161,8 +161,8 @@ def _several(grid: Grid, tables: list[_Table], last: _Table | None = None) -> In
         if set(_read(grid, joined)) >= set(grid.row_numbers[joined.rows]):
             areas.append(joined.area(grid))
             join = Remark("join_tables", area=areas[-1])
-    key = "several_tables" if grid.sheet is None else "several_tables_in_sheet"
-    refusal = SeveralTables(key, sheet=grid.sheet, join=join, first=areas[0], second=areas[1])
+    said = {"first": areas[0], "second": areas[1], "join": join}
+    refusal = SeveralTables("several_tables_in_sheet" if grid.sheet else "several_tables", sheet=grid.sheet, **said)
     refusal.areas = areas
     return refusal
 

@@ -13,6 +13,7 @@ from kernelfit.data.labels import tidy, without_unit
 from kernelfit.tables.cells import Kind, as_text
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import column_letters
+from kernelfit.words import Words
 
 _MOST_ROWS = 5
 _SYMBOL = (
@@ -24,7 +25,7 @@ _SYMBOL = (
 )
 _UNIT = re.compile(rf"[(\[].*[)\]]|/?{_SYMBOL}(?:[ /·*.]{_SYMBOL})*")
 _BRACKETED = re.compile(r"[(\[].*[)\]]|(単位|units?) ?:.*", re.IGNORECASE)
-_TOKEN, _OWN_COLUMN = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?|."), re.compile(r" \[[A-Z]+\]$|^column [A-Z]+$")
+_TOKEN, _OWN_COLUMN = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?|."), re.compile(r" \[[A-Z]+\]$|^column [A-Z]+$|^[A-Z]+列$")
 _NUMBERED = re.compile(r"\W*([^\W\d]+)[ _]?(\d{1,2})\W*")
 
 
@@ -43,7 +44,9 @@ class Heading:
 
 
 def _key(text: str) -> str:
-    return re.sub(r"[\s_]", "", tidy(text).casefold()).replace("[", "(").replace("]", ")")
+    plain = re.sub(r"[\s_]", "", tidy(text).casefold()).replace("[", "(").replace("]", ")")
+    # A column with no header is the same in either language.
+    return re.sub(r"^([a-z]{1,3})列$", r"column\1", plain)
 
 
 def header_rows(grid: Grid, lowest: int, core: Indices) -> list[int]:
@@ -92,7 +95,7 @@ def is_units(cells: list[str]) -> bool:
     return bool(filled) and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in filled) >= len(filled)
 
 
-def headings(grid: Grid, rows: list[int], columns: Indices, first_data_row: int) -> list[Heading]:
+def headings(grid: Grid, rows: list[int], columns: Indices, first_data_row: int, language: str) -> list[Heading]:
     lines = [_line(grid, row, columns) for row in rows] or [declared_names(grid, columns, first_data_row)]
     # R writes no name over its column of row names.
     if len(rows) == 1 and rows[0] < len(grid.widths) and grid.widths[rows[0]] == len(columns) - 1 == columns[-1]:
@@ -107,7 +110,7 @@ def headings(grid: Grid, rows: list[int], columns: Indices, first_data_row: int)
     found = []
     for j, column in enumerate(columns):
         parts = tuple(dict.fromkeys(line[j] for line in named if line[j]))
-        name = " ".join(parts) or f"column {column_letters(grid.first_column + column)}"
+        name = " ".join(parts) or Words(language)("unnamed", letters=column_letters(grid.first_column + column))
         unit = "" if units[j] in parts else re.sub(r"^[(\[](.*)[)\]]$|^/", r"\1", units[j])
         found.append(Heading(f"{name} ({unit})" if unit.strip("-") else name, parts))
     repeats = Counter(heading.name for heading in found)

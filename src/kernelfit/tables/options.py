@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from kernelfit.arguments import one_of, shown, whole_number
@@ -41,6 +41,7 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     date_order: str | None = None
+    language: str = field(default="en", compare=False)  # In which a column with no header is named.
 
     def __post_init__(self) -> None:
         for name in ("range", "delimiter", "encoding"):
@@ -58,15 +59,15 @@ class Options:
         return cls(**{one_of(Remark("a_reading_option"), name, STATED): value for name, value in stated.items()})
 
     @classmethod
-    def from_text(cls, typed: Mapping[str, str | None]) -> "Options":
-        stated: dict[str, Any] = {key: text for key, text in typed.items() if text}
+    def from_text(cls, typed: Mapping[str, str]) -> "Options":
+        stated: dict[str, Any] = dict(typed)
         if stated.get("header", "").strip().isdecimal():
             stated["header"] = int(stated["header"])
         return cls(**stated)
 
     def flags(self) -> list[str]:
         """The same on the command line."""
-        stated = {name: value for name, value in vars(self).items() if value is not None}
+        stated = {name: value for name in STATED if (value := getattr(self, name)) is not None}
         return [text for name, value in stated.items() for text in (Words(door="cli").option(name), str(value))]
 
     def corners(self) -> tuple[int, int, float, float]:

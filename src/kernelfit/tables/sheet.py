@@ -209,7 +209,7 @@ def _sheet_of(grid: Grid, name: str, options: Options) -> Sheet | None:
 
 def _sheet_with(block: Block, grid: Grid, name: str, options: Options) -> Sheet:
     reader = FieldReader(grid, block.rows, block.columns, options)
-    names = headings(grid, block.header, block.columns, int(block.rows[0]))
+    names = headings(grid, block.header, block.columns, int(block.rows[0]), options.language)
     fields = [reader.read(heading, j) for heading, j in zip(names, block.columns.tolist(), strict=True)]
     return Sheet(name, grid, block, fields, reader, options)
 

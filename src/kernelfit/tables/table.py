@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _COUNTER = re.compile(
     r"(sample|specimen|run|exp(eriment)?\.?|test|trial|row|record|data|試料|サンプル|実験|試験|通し|行)?[ _]?"
-    r"(no\.?|nr\.?|number|id|#|index|idx|番号|連番)?|unnamed: ?\d+|column [a-z]+",
+    r"(no\.?|nr\.?|number|id|#|index|idx|番号|連番)?|unnamed: ?\d+|column [a-z]+|[a-z]+列",
     re.IGNORECASE,
 )
 

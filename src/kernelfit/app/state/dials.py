@@ -27,7 +27,8 @@ class Dial:
     high: float = 0.0
     choices: tuple[float, ...] = ()
     place: int | None = None  # Among the parameter's values, if it turns only one.
-    along: Column | None = None  # The input in whose units it is.
+    along: Column | None = None  # The input that it belongs to.
+    is_length: bool = False  # Whether it is in that input's units.
 
 
 def dials_of(family: Family, columns: Sequence[Column], reach: float | None = None) -> list[Dial]:
@@ -39,8 +40,8 @@ def dials_of(family: Family, columns: Sequence[Column], reach: float | None = No
         has_own = len(values) == len(active) <= _MOST_OWN_DIALS
         starts = dict(enumerate(values)) if has_own else {None: math.exp(np.log(values).mean())}
         for place, start in starts.items():
-            along = active[place] if place is not None and (is_length or len(active) > 1) else None
-            dials.append(Dial(name, start, start / factor, start * factor, (), place, along))
+            along = None if place is None else active[place]
+            dials.append(Dial(name, start, start / factor, start * factor, (), place, along, is_length))
     return dials
 
 
@@ -67,7 +68,7 @@ class Spelling:
     power: float = 1.0
 
     def length(self, value: float) -> float:
-        return float(self.factor * value**self.power) if value > 0 else value
+        return float(self.factor * value**self.power)
 
     def value(self, length: float) -> float:
         return float((length / self.factor) ** (1 / self.power))

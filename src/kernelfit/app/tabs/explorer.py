@@ -18,12 +18,11 @@ from kernelfit.arrays import Array
 from kernelfit.data.columns import Column
 from kernelfit.errors import InputError
 from kernelfit.kernels import Family, Kernel, Periodic
-from kernelfit.kernels.named import one_positive
 from kernelfit.kernels.parameters import each
 from kernelfit.report import explorer, spreadsheet
 from kernelfit.report.style import colours, heat_colours
 from kernelfit.tables.cells import typed_points
-from kernelfit.words import Remark, Words
+from kernelfit.words import Words
 
 _MOST_POINTS, _REACH = 20, 100.0
 _AMPLITUDE, _X = Dial("amplitude", 1.0, 0.01, 100.0), Column("x", "number", 0.0, 1.0)
@@ -38,7 +37,7 @@ def show(view: View) -> None:
 
 
 def _kernel(family: Family, values: Mapping[Dial, float]) -> Kernel:
-    amplitude = one_positive(Remark("dial_amplitude"), values.get(_AMPLITUDE, 1.0))
+    amplitude = values.get(_AMPLITUDE, 1.0)
     return turned(family, values) if amplitude == 1 else amplitude * turned(family, values)
 
 

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import numpy as np
 from nicegui import ui
 
 from kernelfit.app.state import marks
@@ -13,12 +12,11 @@ from kernelfit.app.view import View
 from kernelfit.app.widgets import controls, files, layers, plots, sliders, texts
 from kernelfit.app.widgets.charts import Chart, Drawing
 from kernelfit.app.widgets.layers import Axis
-from kernelfit.errors import InputError
 from kernelfit.report import verdict
 from kernelfit.report.explorer import EXHIBITS
 from kernelfit.report.style import BLUE
 from kernelfit.tables.file import stem
-from kernelfit.words import Remark, Words
+from kernelfit.words import Words
 from kernelfit.words.numbers import significant
 
 
@@ -63,14 +61,9 @@ def _playing(view: View, setup: Setup, key: object, playground: Playground, firs
     values = view.control(("play", key, tuple(playground.dials)), {})
     told = marks.texts_of(playground.table, model.target.name, model.rows[playground.rows], words)
 
-    def check(own: dict) -> None:  # type: ignore[type-arg]
-        if not 0 < (ridge := own.get(playground.ridge, 1.0)) < np.inf:
-            raise InputError("not_positive", name=Remark("dial_ridge"), value=ridge)
-        turned(playground.family, own)
-
     with ui.element().classes("split"):
         with ui.element().classes("part") as side:
-            sliders.kernel_dials(view, playground.family, playground.dials, values, check)
+            sliders.kernel_dials(view, playground.family, playground.dials, values, partial(turned, playground.family))
             controls.button(words("app_reset"), partial(values.put, {}))
             error = ui.label().classes("headline error").props("aria-live=polite")
             texts.note(words("app_play_score"))

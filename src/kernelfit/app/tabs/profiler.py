@@ -164,7 +164,7 @@ class _Profiler:
         if column.levels:
             controls.choice(view, column.name, dict(enumerate(column.levels)), value, "w-full")
             return
-        sliders.slider(view, column.name, stops, value)
+        sliders.slider(view, column.name, lambda: stops, value)
 
         def take(text: str) -> None:
             self._move(position, True, float(column.encode(typed.value(column, text))[0]))

@@ -14,7 +14,11 @@ from kernelfit.app.widgets import controls, texts
 from kernelfit.app.widgets.layers import Axis, Layer, chart_options
 
 # The zoom's own buttons are kept out of sight: ours can be reached by keyboard.
-_TOOLBOX = {"top": -100, "showTitle": False, "feature": {"dataZoom": {"filterMode": "none"}}}
+_ZOOMING = {
+    "toolbox": {"top": -100, "showTitle": False, "feature": {"dataZoom": {"filterMode": "none"}}},
+    # Disabled, or the wheel would no longer scroll the page. They still hold the zoom.
+    "dataZoom": [{"type": "inside", "disabled": True, "filterMode": "none", f"{name}AxisIndex": 0} for name in "xy"],
+}
 _ZOOMS = {"app_zoom_in": ("zoom_in", 0.5), "app_zoom_out": ("zoom_out", 2), "app_zoom_reset": ("zoom_out_map", 1e15)}
 
 
@@ -62,7 +66,7 @@ class Chart:
         with controls.line() as tools:
             texts.heading(title, 3)
             ui.space()
-        self._plot = plot = ui.echart({**chart_options(*shown), "toolbox": _TOOLBOX}).style(f"height: {height}px")
+        self._plot = plot = ui.echart(chart_options(*shown) | _ZOOMING).style(f"height: {height}px")
         plot.props.update({"role": "img", "aria-label": title})
         plot.on("chart:rendered", js_handler=f"() => kernelfit.zoomByDragging({plot.id})")
         if clicked is not None:

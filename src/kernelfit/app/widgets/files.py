@@ -61,8 +61,9 @@ def _state(view: View, purpose: str, slot: Slot | None) -> None:
 def _option(view: View, purpose: str, slot: Slot, name: str) -> Value:
     async def put(value: Any) -> None:
         # A range is one sheet's.
-        changes = {"range": None} if name == "sheet" else {}
-        options = replace(slot.file.options, **changes | {name: None if value == "" else value})
+        changes: dict[str, Any] = {"range": None} if name == "sheet" else {}
+        changes[name] = None if value == "" else value
+        options = replace(slot.file.options, **changes)
         await opening.offer(view.workspace, purpose, replace(slot.file, options=options))
 
     return Value(lambda: "" if (own := getattr(slot.file.options, name)) is None else own, put)

@@ -1,0 +1,30 @@
+"""The profiler's traces, against the model's own predictions."""
+
+import numpy as np
+import pytest
+
+import kernelfit
+from kernelfit.model.answers.profiler import Profiler, typical_point
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_trace_is_the_prediction_and_a_sketch_is_exact_at_the_point(seed):
+    generator = np.random.default_rng(seed)
+    X = generator.random((60, 3))
+    model = kernelfit.fit(X, np.exp(2 * X[:, 0] + np.sin(4 * X[:, 1]) + generator.normal(0, 0.05, 60)), "matern")
+    point, profiler = generator.uniform(0.2, 0.8, 3), Profiler(model)
+    for j, (trace, sketch) in enumerate(
+        zip(profiler.traces(point, range(3)), profiler.sketches(point, range(3)), strict=True)
+    ):
+        points = np.where(np.arange(3) == j, trace.settings[:, None], point)
+        np.testing.assert_allclose(trace[1:], [model.predict(points), *model.interval(points)], rtol=1e-7)
+        here = trace.settings.tolist().index(point[j])
+        np.testing.assert_allclose(np.array(sketch)[:, here], np.array(trace)[:, here], rtol=1e-7)
+        np.testing.assert_allclose(sketch.mean, trace.mean, rtol=0.02)
+
+
+def test_the_typical_point_keeps_a_mixture_and_takes_the_commonest_level(rng):
+    parts = rng.dirichlet([1, 1, 1], 30)
+    X = {**dict(zip("abc", parts.T, strict=True)), "lot": np.array([*"pqrr" * 7, *"rr"])}
+    point = typical_point(kernelfit.fit(X, parts[:, 0] + rng.normal(0, 0.01, 30), "gaussian"))
+    assert point[:3].sum() == pytest.approx(1) and point[3] == 2
