@@ -1,6 +1,8 @@
-"""Redraw every figure in the manual. Run it from the root of the clone."""
+"""Redraw every figure in the manual. Run it from the root of the clone. It needs Chromium."""
 
 import json
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,10 @@ from kernelfit.report.subject import Subject
 from kernelfit.tables.file import File
 from kernelfit.words import Words
 
-EXAMPLES, FOLDER = Path("src/kernelfit/examples"), Path("docs/figures")
+sys.path.append("tests")
+from browsing import new_user
+
+EXAMPLES = Path("src/kernelfit/examples")
 
 
 def length_scales() -> Figure:
@@ -51,7 +56,22 @@ def growth() -> Figure:
     return figure
 
 
-def main() -> None:
+def screenshots(folder: Path, suffix: str, words: Words) -> None:
+    size = {"width": 1100, "height": 900}
+    with tempfile.TemporaryDirectory() as home, new_user(Path(home), locale=words.language, viewport=size) as user:
+        user.press(words("example_spectrum"))
+        user.fit(words("app_fit"))
+        user.page.screenshot(path=folder / f"page{suffix}.png", clip={"x": 0, "y": 0, "width": 1100, "height": 720})
+        user.open(EXAMPLES / "simulated-coating.csv", words("app_open"))
+        user.sees("strength", ".reading")
+        user.fit(words("app_fit"))
+        user.go_to(words("tab_predict"))
+        user.sees(":", ".prediction")
+        user.rests()
+        user[".profiler"].screenshot(path=folder / f"profiler{suffix}.png")
+
+
+def main(folder: Path) -> None:
     table = kernelfit.read_table(EXAMPLES / "mauna-loa-co2.xlsx")
     model = kernelfit.fit(table.X, table.y)
     campaign = gather(
@@ -60,14 +80,15 @@ def main() -> None:
     planned = plan(campaign, None, Settings(count=3))
     with style.house_style():
         drawn = {"length-scales": length_scales(), "growth": growth()}
+    drawn["co2"] = figures.fit_figure(Subject([model], Words()))
+    folder.mkdir(exist_ok=True)
     for suffix, words in (("", Words("en")), (".ja", Words("ja"))):
-        drawn[f"co2{suffix}"] = figures.fit_figure(Subject([model], words))
+        screenshots(folder, suffix, words)
         drawn[f"kernels{suffix}"] = explorer.figure(words)
         drawn[f"next{suffix}"] = campaign_figure.figure(planned, words)
-    FOLDER.mkdir(exist_ok=True)
     for name, figure in drawn.items():
-        (FOLDER / f"{name}.png").write_bytes(style.render(figure, "png", dpi=100))
+        (folder / f"{name}.png").write_bytes(style.render(figure, "png", dpi=100))
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1] if sys.argv[1:] else "docs/figures"))

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, program
 
 import kernelfit
 
@@ -33,11 +33,11 @@ def test_examples_run(page, run, folder, own_classes):
             exec(compile(code, page.name, "exec"), scope)
             continue
         # Of a line that also sets up an environment, the command that follows is run.
-        for program, *arguments in (shlex.split(line.split("&&")[-1]) for line in code.splitlines()):
-            if Path(program).name == "kernelfit" and arguments[0] != "app":
+        for command, *arguments in (shlex.split(line.split("&&")[-1]) for line in code.splitlines()):
+            if Path(command).name == "kernelfit" and arguments[0] != "app":
                 outcome = run(*arguments)
                 assert outcome.status == 0, outcome.err
-            elif program == "python":
+            elif command == "python":
                 subprocess.run([sys.executable, *arguments], check=True, stdin=subprocess.DEVNULL)
     if page.name == "tutorial.md":
         table = kernelfit.read_table("round3.xlsx", y="strength")
@@ -57,6 +57,13 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if ".ja" in page.name], ids=lambda page: page.name)
 def test_japanese_pages_have_the_same_examples(page):
     assert blocks(page) == blocks(page.with_name(page.name.replace(".ja", "")))
+
+
+def test_the_figures_of_the_manual_can_be_drawn_again(tmp_path):
+    program("chromium")
+    subprocess.run([sys.executable, "scripts/draw_figures.py", tmp_path], check=True, cwd=ROOT)
+    shown = {name for page in PAGES for name in re.findall(r"figures/([\w.-]+)", page.read_text(encoding="utf-8"))}
+    assert shown == {path.name for path in tmp_path.iterdir()} == {path.name for path in ROOT.glob("docs/figures/*")}
 
 
 def test_every_part_of_every_benchmark_has_its_table():

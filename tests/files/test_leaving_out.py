@@ -1,6 +1,7 @@
 """Rows and cells that the user leaves out, through the commands and `read_table`."""
 
 import numpy as np
+import openpyxl
 import pytest
 from support import write_columns
 
@@ -36,3 +37,24 @@ def test_the_fit_and_the_campaign_go_without_it_and_say_so(run):
 
 def test_a_column_with_no_header_answers_to_its_name_in_either_language(read):
     assert list(read("1,5,2\n2,7,4\n3,6,6\n", x="A列", y="column C").inputs) == ["column A"]
+
+
+def test_a_campaign_remembers_it_through_sorting_until_it_is_corrected(run):
+    write_columns("runs.csv", **{"heat (℃)": X + 0.5, "y": np.where(X == 1, 99, 20 - (X - 8) ** 2 / 4)})
+    assert run("suggest", "runs.csv", "--maximize", "y", "--leave-out", 3).status == 0
+    book = openpyxl.load_workbook("runs-next.xlsx")
+    book.active.insert_rows(2)
+    book.active["A2"], book.active["B2"] = 0.7, 5
+    book.save("runs-next.xlsx")
+    assert run("suggest", "runs-next.xlsx", "--json").json["best_row"] == 11
+    book.active["B4"] = 21
+    book.save("runs-next.xlsx")
+    found = run("suggest", "runs-next.xlsx", "--json").json
+    assert found["best_row"] == 4 and any("no longer in the table" in note for note in found["notes"])
+
+
+def test_predictions_keep_the_place_of_a_row_that_has_only_a_name(run, folder):
+    kernelfit.solve({"x": X}, 2 * X, "linear", 1e-9).save("line.kfit")
+    (folder / "new.csv").write_text("x,name\n1,a\n,b\n3,c\n4,d\n")
+    lines = [line.split(",") for line in run("predict", "line.kfit", "new.csv").out.splitlines()[1:]]
+    assert [(line[1], line[2] and round(float(line[2]))) for line in lines] == [("a", 2), ("b", ""), ("c", 6), ("d", 8)]

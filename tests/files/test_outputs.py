@@ -17,7 +17,8 @@ from PIL import Image
 from support import posix_only, write_columns
 
 import kernelfit
-from kernelfit import InputError, api
+from kernelfit import InputError
+from kernelfit.api import choices
 from kernelfit.files import Outputs
 
 FIT = ["fit", "data.csv", "--x", "x", "--y", "y", "--kernel", "linear", "--out", "out"]
@@ -82,14 +83,14 @@ def test_not_even_force_replaces_an_input(run):
 
 
 def test_the_refusal_comes_before_the_work_and_again_after_it(run, monkeypatch):
-    fit, calls = api.fit, []
+    fit, calls = choices.fit, []
 
     def typing_meanwhile(*arguments, **options):
         calls.append(Path("out/report.html").write_text("my notes"))
         return fit(*arguments, **options)
 
     Path("out").mkdir()
-    monkeypatch.setattr(api, "fit", typing_meanwhile)
+    monkeypatch.setattr(choices, "fit", typing_meanwhile)
     assert [run(*FIT).status for _ in range(2)] == [2, 2] and len(calls) == 1
     assert contents("out") == {"report.html": b"my notes"}
 
@@ -165,6 +166,7 @@ def test_a_signal_never_leaves_old_beside_new(stop, step):
     script = f"""
 import os, signal
 from pathlib import Path, PosixPath
+from kernelfit.api import choices
 from kernelfit.files import Outputs
 replace, steps = Path.replace, iter(range(99))
 def stopped(path, target):

@@ -91,6 +91,7 @@ def test_a_click_leaves_a_point_out_and_the_command_gives_the_same_fit(user, run
     user.sees("row 22", ".outcome .caution")
     user.page.mouse.click(*user.pixel(".fit-chart", (X[5], y[5])))
     user.sees("Out of date", ".stale")
+    expect(user[".stale"]).to_be_in_viewport()
     user.sees("B7", ".left-out")
     user.fit("Fit again")
     user.sees("You left out readings in these rows")

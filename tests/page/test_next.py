@@ -58,6 +58,15 @@ def test_three_rounds_from_no_data_keep_the_goal_the_limit_and_the_constraint(vi
     user.box("high").fill("160")
     heat, time = np.array(filled_in(next_round(user, "experiments-next4.xlsx"), lambda *_: 0)).T
     assert heat.max() > 140 and (heat + time).max() > 180
+    path = user.folder / "experiments-next4.xlsx"
+    assert "Space 2" not in openpyxl.load_workbook(path).sheetnames
+
+    # An edit that no workbook has is not lost to opening one.
+    user.box("high").fill("150")
+    user.open(path)
+    expect(user.box("high")).to_have_value("160")
+    user.press("Bring my edits back")
+    expect(user.box("high")).to_have_value("150")
 
 
 def test_candidates_with_a_further_goal_give_what_the_command_gives(user, run, rng):

@@ -55,6 +55,8 @@ def test_the_profiler_follows_typing_and_dragging_and_a_second_file_is_predicted
     shows(user, models["hard"], point | moved)
     heat, mean = np.array(user.options(".panels", 6)["series"][1]["data"]).T
     np.testing.assert_allclose(mean, models["hard"].predict(pd.DataFrame(point | moved | {"heat": heat})), atol=1e-3)
+    user.type("a", 120)
+    user.sees("adds up to 100", ".panel")
     user.type("heat", 300)
     user.sees("outside the data", ".remark")
 
@@ -83,7 +85,7 @@ def test_a_calibration_answers_for_typed_readings_a_file_and_a_specification(use
     np.testing.assert_allclose(found.iloc[:, 2], [model.inverse(each)[0].value for each in (0.2, 0.5, 0.7)])
     user.type("concentration (mg/L)", 5)
     user.type("At least", 0.55)
-    user.sees(f"specification is {model.chance([5], low=0.55)[0]:.0%}", ".remark")
+    user.sees(f"specification is {model.chance([5], low=0.55)[0]:.1%}", ".remark")
     user.type("From", 0)
     user.sees("Fill in 'To' first", ".message")
 

@@ -39,8 +39,8 @@ def test_blanks_cost_no_row_and_widen_only_their_own_intervals(rng, folder):
 
 
 def test_a_model_that_is_saved_with_only_some_rows_fills_blanks_as_before(rng, folder, monkeypatch):
-    monkeypatch.setattr(fitted, "_MOST_SAVED_ROWS", 100)
-    monkeypatch.setattr(fitted, "_DRAWN_ROWS", 20)
+    monkeypatch.setattr(fitted, "MOST_SAVED_ROWS", 100)
+    monkeypatch.setattr(fitted, "DRAWN_ROWS", 20)
     X = rng.normal(size=(150, 2)) @ [[1, 1], [0, 1]]
     model = kernelfit.fit(X, X[:, 1] + rng.normal(0, 0.1, 150), "linear")
     model.save(folder / "model.kfit")

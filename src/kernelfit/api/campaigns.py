@@ -15,6 +15,7 @@ from kernelfit.experiments.campaign import Campaign
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.results import Results, read_results
 from kernelfit.experiments.space import Factor, Space
+from kernelfit.report import left_out
 from kernelfit.report.brief import Brief, brief_in
 from kernelfit.report.campaign_book import Source
 from kernelfit.report.space_table import SPACE_COLUMNS, space_in
@@ -25,7 +26,8 @@ from kernelfit.tables.file import File
 from kernelfit.tables.grid import Grid
 from kernelfit.tables.options import Options
 from kernelfit.tables.sheet import NoRows, Sheet, Wanted, grids
-from kernelfit.tables.table import Table, assemble, for_columns, points_only, usable
+from kernelfit.tables.table import Table, assemble, for_columns, points_only
+from kernelfit.tables.usable import usable
 from kernelfit.words import Remark, abridged
 
 _MOST_NUMBERED_CATEGORIES, _LISTED = 10_000, 10
@@ -66,9 +68,12 @@ class Stored(NamedTuple):
 
 
 def gather(
-    data: File | None, said: Brief, candidates: File | None, where: Space | None, left_out: Sequence[str | int] = ()
+    data: File | None, said: Brief, candidates: File | None, where: Space | None, places: Sequence[str | int] = ()
 ) -> Gathered:
-    """What was not said is taken from the data's own workbook. So is a space or candidates, if neither is given."""
+    """What was not said is taken from the data's own workbook. So is a space or candidates, if neither is given.
+
+    The rows and cells at `places` are left out.
+    """
     stored, is_stated, remarks = Stored.of(data), bool(candidates or where), []
     if not (brief := said.over(stored.brief)).goals:
         raise InputError("no_goal")
@@ -81,14 +86,18 @@ def gather(
     inputs, sheet = said.inputs or (where.names if where else brief.inputs), None
     with suppress(NoRows):
         wanted = [*inputs, *(each for each, _ in brief.goals)]
-        sheet = stored.data.sheet(wanted).leaving_out(left_out) if stored.data else None
+        sheet = stored.data.sheet(wanted) if stored.data else None
     inherited = (bool(each) and not is_stated for each in (where, offered))
     source = Source(brief, sheet, data.content if data else b"", offered, *inherited)
     if sheet is None:
         listed = points_only(offered.with_categories(brief.categories), inputs) if offered else None
         campaign = _empty_campaign(list(listed.inputs) if listed else where.names if where else [], brief.goals)
         return Gathered(campaign, None, listed.inputs if listed else where, listed, source)
-    campaign, table = read_campaign(sheet, replace(brief, inputs=inputs))
+    rows, lost = left_out.found(sheet, brief.left_out)
+    remarks += [Remark("next_left_out_gone", text=text) for text in lost]
+    campaign, table = read_campaign(sheet.leaving_out([*places, *rows]), replace(brief, inputs=inputs))
+    rows = [skip.row for skip in table.skipped if skip.reason.key == "skip_left_out"]
+    brief = replace(brief, left_out=left_out.described(sheet, [*campaign.inputs, *campaign.goals], rows))
     if where and len(where.factors) == len(campaign.inputs) and not said.inputs:
         # The space may name a column loosely, without its unit for instance.
         named = zip(where.factors, campaign.inputs, strict=True)

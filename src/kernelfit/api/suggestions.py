@@ -141,7 +141,7 @@ def suggest(
     goals, has_failed = _goals(goal, list(cells)), _failed(failed, n_rows)
     read = {name: _read(name, cells[name], each, has_failed) for name, each in goals.items()}
     found = plan(Campaign.of(inputs, read, goals, np.arange(n_rows)), where, settings)
-    notes = *(note for each in read.values() for note in each.notes), *found.notes, *found.outlook.remarks
+    notes = *(note for each in read.values() for note in each.notes), *found.notes, *found.convergence.remarks
     parts = (
         np.column_stack([getattr(each, key) for each in found.outcomes.values()])
         for key in ("mean", "std", "lower", "upper")
@@ -149,7 +149,7 @@ def suggest(
     mean, std, lower, upper = (part[:, 0] if part.shape[1] == 1 else part for part in parts)
     recipes = _like(X, found.recipes) if found.index is None else _rows_of(candidates, found.index)
     success = np.full(len(mean), np.nan) if found.success is None else found.success
-    going = found.outlook.best, found.outlook.gain, found.outlook.is_exhausted
+    going = found.convergence.best, found.convergence.gain, found.convergence.is_exhausted
     return Suggestions(
         found.index, recipes, mean, std, lower, upper, found.chance, tuple(map(str, notes)), success, *going
     )

@@ -70,7 +70,6 @@ def _uploader(view: View, purpose: str) -> ui.upload:
 
     async def uploaded(event: events.UploadEventArguments) -> None:
         file = File(event.file.name, await event.file.read(), Options(language=view.words.language))
-        uploader.reset()
         own = (
             ("points" if workspace.tab == "predict" and workspace.fit else "data") if purpose == "dropped" else purpose
         )
@@ -82,6 +81,8 @@ def _uploader(view: View, purpose: str) -> ui.upload:
 
     too_large = partial(refuse, Remark("app_too_large", size=MOST_UPLOAD_BYTES // 10**6))
     uploader = ui.upload(on_upload=uploaded, on_rejected=too_large, auto_upload=True, max_file_size=MOST_UPLOAD_BYTES)
+    # It would take the same file again for a duplicate. Cleared from here, it would break off its own request.
+    uploader.on("uploaded", js_handler=f"() => getElement({uploader.id}).$refs.qRef.removeUploadedFiles()")
     return uploader.on("failed", partial(refuse, Remark("app_upload_failed")), []).classes("hidden")
 
 

@@ -38,6 +38,7 @@ def serve(data: Path | None, port: int | None, browser: bool, words: Words, foll
             f"/{next((tag for tag in tags if follows_browser and tag in LANGUAGES), words.language)}"
         )
 
+    # The framework's own words, such as a table's footer, are set for each address.
     @ui.page("/en", language="en-US")
     async def english() -> None:
         await _page(Words("en", "page"), first)
@@ -66,6 +67,8 @@ def serve(data: Path | None, port: int | None, browser: bool, words: Words, foll
 async def _page(words: Words, first: File | None) -> None:
     frame.add_assets()
     await (client := ui.context.client).connected()
+    if not client.has_socket_connection:
+        return  # The page was fetched, but never shown.
     owner, held = str(client.tab_id), app.storage.tab.get("workspace")
     workspace = Workspace(owner) if held is None else held if held.owner == owner else held.copied(owner)
     app.storage.tab["workspace"] = workspace

@@ -2,13 +2,14 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from nicegui import Client, background_tasks, ui
 
-from kernelfit.app.state.jobs import Result, Superseded, in_thread
+from kernelfit.app.state.jobs import Result, Superseded, explained, in_thread
 from kernelfit.app.state.workspace import Workspace
 from kernelfit.errors import InputError
 from kernelfit.words import Words
@@ -31,6 +32,16 @@ class _Watch:
     seen: Any
 
 
+@contextmanager
+def _contained(workspace: Workspace) -> Iterator[None]:
+    """A fault in one part must not shut the user out of the rest, as it would at every reload."""
+    try:
+        yield
+    except Exception as error:
+        workspace.message = explained(error).remark
+        asyncio.get_running_loop().call_soon(workspace.changed)
+
+
 @dataclass(eq=False)
 class View:
     workspace: Workspace
@@ -51,7 +62,8 @@ class View:
             for each in list(self._watches):
                 if not each.element.is_deleted and (now := each.get()) != each.seen:
                     each.seen = now
-                    each.react(now)
+                    with _contained(self.workspace):
+                        each.react(now)
         finally:
             self._is_refreshing = False
         self._watches = [each for each in self._watches if not each.element.is_deleted]
@@ -91,7 +103,7 @@ class View:
         box = ui.element().classes(f"part {classes}")
 
         def rebuild(key: Key) -> None:
-            with box.clear():
+            with box.clear(), _contained(self.workspace):
                 build(key)
 
         self.watch(box, get, rebuild)
@@ -124,7 +136,7 @@ class View:
         def fill(task: asyncio.Task[Result]) -> None:
             if box.is_deleted or self.client.is_deleted or task.cancelled():
                 return
-            with box.clear():
+            with box.clear(), _contained(self.workspace):
                 if (error := task.exception()) is None:
                     show(task.result())
                 elif isinstance(error, InputError):

@@ -103,8 +103,8 @@ def suggest(
     if json:
         _print_json(found, listed, [*(table.remarks if table else ()), *found.notes, *remarks], words)
     else:
-        if found.outlook.remarks:
-            terminal.print_lines("", *(remark.say(words) for remark in found.outlook.remarks), "")
+        if found.convergence.remarks:
+            terminal.print_lines("", *(remark.say(words) for remark in found.convergence.remarks), "")
         if len(campaign.aims) > 1 and found.is_modelled:
             terminal.print_lines(words("next_pareto"), style="bold")
             terminal.print_table(*suggestions.pareto_table(found))
@@ -164,7 +164,7 @@ def _print_json(found: "Plan", listed: "Table | None", notes: list[Remark], word
         }
         for row in range(len(found.chance))
     ]
-    campaign, going = found.campaign, found.outlook
+    campaign, going = found.campaign, found.convergence
     terminal.print_json(
         {
             "suggestions": rows,

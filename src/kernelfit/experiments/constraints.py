@@ -6,7 +6,7 @@ import numbers
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -117,6 +117,10 @@ class Names:
 
 def _key(text: str, folds: bool) -> str:
     return "".join((text.casefold() if folds else text).split())
+
+
+def parse_all(texts: Iterable[str], names: Sequence[str]) -> list[Constraint]:
+    return [each for text in texts for each in parse(text, names)]
 
 
 def parse(text: str, names: Sequence[str]) -> list[Constraint]:

@@ -14,11 +14,11 @@ from kernelfit.data.imputer import Imputer
 from kernelfit.errors import InputError
 from kernelfit.experiments import constraints, region
 from kernelfit.experiments.acquisition import Acquisition, Standing, Surrogate
-from kernelfit.experiments.beliefs import Beliefs, Tried, learned
 from kernelfit.experiments.campaign import Campaign, Settings
 from kernelfit.experiments.choose import Batch, Chooser, Focus
-from kernelfit.experiments.outlook import Outlook, outlook
+from kernelfit.experiments.convergence import Convergence, convergence
 from kernelfit.experiments.space import Space
+from kernelfit.experiments.surrogates import Surrogates, Tried, learned
 from kernelfit.experiments.walk import Walk
 from kernelfit.search.request import Request
 from kernelfit.solvers.lapack import THREADED_ROWS
@@ -48,7 +48,7 @@ class Plan:
     chance: Array
     success: Array | None  # The chance that each run gives a result at all, once some have not.
     notes: list[Remark]
-    outlook: Outlook
+    convergence: Convergence
     columns: tuple[Column, ...] = field(repr=False)
     logged: tuple[int, ...]  # The inputs that are searched on a log scale.
     space: Space | None = field(repr=False)
@@ -75,19 +75,19 @@ def plan(campaign: Campaign, where: Frame | Space | None, settings: Settings) ->
     marks = {"blanks": np.isnan(given), "pending": ~campaign.is_done, "excluded": campaign.excluded & campaign.is_done}
     notes += [Remark(f"next_{key}", count=int(marked.sum())) for key, marked in marks.items() if marked.any()]
     with single_threaded_blas(len(points) < THREADED_ROWS):
-        beliefs = learned(campaign, Tried(inputs, given, points), Request(seed=settings.seed, log_inputs=logged))
-        surrogates = [Surrogate(ensemble, campaign.goals[name]) for name, ensemble in beliefs.ensembles.items()]
-        chooser = _chooser(campaign, beliefs, surrogates, inputs, logged, points, settings)
+        surrogates = learned(campaign, Tried(inputs, given, points), Request(seed=settings.seed, log_inputs=logged))
+        per_goal = [Surrogate(ensemble, campaign.goals[name]) for name, ensemble in surrogates.ensembles.items()]
+        chooser = _chooser(campaign, surrogates, per_goal, inputs, logged, points, settings)
         recipes, index, batch = _choose(chooser, campaign, where, settings)
         chosen = columns.encode(inputs, recipes, by_name=True)
-        chance = _chance(campaign, beliefs, surrogates, chosen)
-        going = outlook(
-            campaign, beliefs, points, np.vstack([chosen[:_STARTS], batch.promising]), chance, settings.seed
+        chance = _chance(campaign, surrogates, per_goal, chosen)
+        going = convergence(
+            campaign, surrogates, points, np.vstack([chosen[:_STARTS], batch.promising]), chance, settings.seed
         )
-        outcomes = {name: _outcome(name, beliefs, chosen) for name in campaign.goals}
-        success = None if beliefs.success is None else np.exp(beliefs.success.log_chance(chosen))
-    notes += beliefs.notes
-    if (doubt := beliefs.doubt) is not None:
+        outcomes = {name: _outcome(name, surrogates, chosen) for name in campaign.goals}
+        success = None if surrogates.success is None else np.exp(surrogates.success.log_chance(chosen))
+    notes += surrogates.notes
+    if (doubt := surrogates.doubt) is not None:
         reading = {
             "name": doubt.name,
             "value": campaign.results[doubt.name][doubt.row],
@@ -102,8 +102,8 @@ def plan(campaign: Campaign, where: Frame | Space | None, settings: Settings) ->
 
 def _chooser(
     campaign: Campaign,
-    beliefs: Beliefs,
-    surrogates: list[Surrogate],
+    surrogates: Surrogates,
+    per_goal: list[Surrogate],
     inputs: tuple[Column, ...],
     logged: tuple[int, ...],
     points: Array,
@@ -118,17 +118,17 @@ def _chooser(
         utility = campaign.utility((campaign.aims or campaign.measured)[0])
         standing[np.where(has_number & np.isfinite(utility), utility, np.inf).argmin()] = True
     scorer = None
-    if beliefs.can_predict(campaign):
+    if surrogates.can_predict(campaign):
         spent = points[campaign.failed & ~has_number]
-        scorer = partial(Acquisition, surrogates, beliefs.gates, points[standing], spent, method=settings.method)
+        scorer = partial(Acquisition, per_goal, surrogates.gates, points[standing], spent, method=settings.method)
     same = [constraints.place_of(name, list(campaign.inputs)) for name in settings.same]
-    focus, counted = None, beliefs.counted(campaign)
-    if beliefs.doubt is not None:
-        focus = Focus(points[beliefs.doubt.row], True, not beliefs.doubt.is_repeated)
+    focus, counted = None, surrogates.counted(campaign)
+    if surrogates.doubt is not None:
+        focus = Focus(points[surrogates.doubt.row], True, not surrogates.doubt.is_repeated)
     elif len(campaign.aims) == 1 and counted.any() and settings.method == "ei":
         focus = Focus(points[np.where(counted, campaign.utility(campaign.aims[0]), -np.inf).argmax()])
     done, pending = points[campaign.is_done], points[~campaign.is_done]
-    return Chooser(inputs, logged, scorer, beliefs.gates, done, pending, settings.replicates, same, focus)
+    return Chooser(inputs, logged, scorer, surrogates.gates, done, pending, settings.replicates, same, focus)
 
 
 def _choose(
@@ -143,7 +143,7 @@ def _choose(
         batch = chooser.within(walk, known, settings.count)
         return walk.frame(batch.chosen), None, batch
     points = columns.encode(chooser.inputs, where, by_name=True)
-    rules: list[constraints.Rule] = [each for text in settings.constraints for each in constraints.parse(text, names)]
+    rules: list[constraints.Rule] = [*constraints.parse_all(settings.constraints, names)]
     sparsities = [each.among(names) for each in settings.at_most]
     if labelled := [names[j] for each in sparsities for j in each.places if chooser.inputs[j].kind != "number"]:
         raise InputError("at_most_amounts", name=labelled[0])
@@ -156,30 +156,30 @@ def _choose(
     return {name: where[name][index] for name in names}, index, batch
 
 
-def _outcome(name: str, beliefs: Beliefs, chosen: Array) -> Outcome:
-    gate = beliefs.outcomes.get(name)
-    if (ensemble := gate.classifier if gate else beliefs.ensembles.get(name)) is None:
+def _outcome(name: str, surrogates: Surrogates, chosen: Array) -> Outcome:
+    gate = surrogates.outcomes.get(name)
+    if (ensemble := gate.classifier if gate else surrogates.ensembles.get(name)) is None:
         return Outcome(*np.full((4, len(chosen)), np.nan))
     predictive = ensemble.predictive(chosen)
     return Outcome(predictive.mean, predictive.std(noise=False), *predictive.interval(0.95))
 
 
-def _chance(campaign: Campaign, beliefs: Beliefs, surrogates: list[Surrogate], chosen: Array) -> Array:
+def _chance(campaign: Campaign, surrogates: Surrogates, per_goal: list[Surrogate], chosen: Array) -> Array:
     """That a new run succeeds, keeps the limits, and beats the best reading or joins the Pareto front."""
-    logs = np.sum([np.zeros(len(chosen)), *(gate.log_chance(chosen) for gate in beliefs.gates)], axis=0)
-    if not surrogates:
-        return np.exp(logs) if beliefs.can_predict(campaign) else np.full(len(chosen), np.nan)
-    rows = beliefs.counted(campaign)
+    logs = np.sum([np.zeros(len(chosen)), *(gate.log_chance(chosen) for gate in surrogates.gates)], axis=0)
+    if not per_goal:
+        return np.exp(logs) if surrogates.can_predict(campaign) else np.full(len(chosen), np.nan)
+    rows = surrogates.counted(campaign)
     scaled: Any = np.column_stack(
         [
             each.transform.forward(campaign.results[name][rows])
-            for each, name in zip(surrogates, beliefs.ensembles, strict=True)
+            for each, name in zip(per_goal, surrogates.ensembles, strict=True)
         ]
     )
-    standing = Standing([each.goal for each in surrogates], scaled)
-    logs += standing.log_gain([each.at(chosen, noise=True) for each in surrogates], as_chance=True)
+    standing = Standing([each.goal for each in per_goal], scaled)
+    logs += standing.log_gain([each.at(chosen, noise=True) for each in per_goal], as_chance=True)
     if len(campaign.aims) == 1 and campaign.goals[aim := campaign.aims[0]].kind == "min":
         # Nothing beats a best of zero in what cannot be negative.
-        is_floor = beliefs.ensembles[aim].members[0].transform.lower is not None
+        is_floor = surrogates.ensembles[aim].members[0].transform.lower is not None
         logs -= np.inf if is_floor and (campaign.results[aim][rows] == 0).any() else 0.0
     return np.asarray(np.exp(logs).clip(0, 1))

@@ -27,7 +27,7 @@ def completed(data: Frame, space: Space | None, settings: Settings, notes: list[
         raise InputError("space_mismatch", name=unmatched[0])
     factors = tuple(by_name[name] for name in names)
     # What the user says of a total takes the place of the data's. Recipes gather at a limit, which is no mixture.
-    rules = [each for text in stated for each in constraints.parse(text, names)]
+    rules = constraints.parse_all(stated, names)
     mixtures = [each.text(names) for each in ties.mixtures if not any(_is_on_total(rule, each.parts) for rule in rules)]
     # One that the data never had may be a new part of the mixture, or come on top of it.
     for j, factor in enumerate(factors if mixtures else ()):
@@ -70,9 +70,7 @@ def excluded(inputs: tuple[Column, ...], points: Array, where: Frame | Space, se
     """Rows outside the ranges by more than a step, or against a constraint. A total that is missed may be rounding."""
     names = [column.name for column in inputs]
     texts = where.constraints if isinstance(where, Space) else settings.constraints
-    rules: list[constraints.Rule] = [
-        each for text in texts for each in constraints.parse(text, names) if not each.equal
-    ]
+    rules: list[constraints.Rule] = [each for each in constraints.parse_all(texts, names) if not each.equal]
     is_out = ~constraints.all_hold([*rules, *(each.among(names) for each in settings.at_most)], points)
     for j, factor in enumerate(where.factors if isinstance(where, Space) else ()):
         if inputs[j].levels:

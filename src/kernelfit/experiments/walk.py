@@ -35,7 +35,7 @@ def _on_the_source(constraint: Constraint, tied: Copy) -> Constraint:
 class Walk:
     def __init__(self, space: Space, generator: np.random.Generator) -> None:
         self._factors, self._generator = space.factors, generator
-        linear = [each for text in space.constraints for each in constraints.parse(text, space.names)]
+        linear = constraints.parse_all(space.constraints, space.names)
         self._top, self._copies = np.array([factor.count - 1 for factor in space.factors]), space.copies
         for tied in space.copies:
             self._top[tied.column] = 0

@@ -176,10 +176,12 @@ class _Learner:
     def best_level(self, course: _Course) -> float:
         """The log likelihood at the best constant rate."""
         for _ in range(_TRIAL_STEPS):
-            seen, expected = (
+            observed, expected = (
                 part[0].sum() for part in self._sensitivities(course, slice(self._order - 1, self._order))
             )
-            step = float(np.clip(math.log(max(seen, 1e-300) / max(expected, 1e-300)), -_LONGEST_STEP, _LONGEST_STEP))
+            step = float(
+                np.clip(math.log(max(observed, 1e-300) / max(expected, 1e-300)), -_LONGEST_STEP, _LONGEST_STEP)
+            )
             course = max(course, self.at(course.logs + step), key=lambda each: each.log_posterior)
         return course.log_posterior
 
@@ -203,9 +205,9 @@ class _Learner:
         if not count:
             return course
         flattened = np.where(rises > 0, ground, course.logs)
-        seen, expected = self._sensitivities(self.at(flattened, scale=course.scale), slice(min(self._order, 2)))
+        observed, expected = self._sensitivities(self.at(flattened, scale=course.scale), slice(min(self._order, 2)))
         # One break adds a term of rank one, so its best size follows in closed form.
-        ratios = seen / np.maximum(expected, 1e-300)
+        ratios = observed / np.maximum(expected, 1e-300)
         ratios[:, [0, 1, -1]] = 0.0
         labels = np.arange(1, count + 1)
         gaps = np.ravel(ndimage.maximum_position(ratios.max(axis=0), rises[self._cells], labels))
@@ -251,17 +253,17 @@ class _Learner:
         """For some rates and each gap: λᵀQ λ and its expectation, trace(Λ Q). The gradient is half the excess."""
         information = loops.run(loops.informations, 7, np.zeros(6), self._steps, course.precisions, *course.gains)
         pulls = loops.run(loops.pulls, 4, np.zeros(3), self._steps, course.weighted, *course.gains).T
-        seen = np.einsum("ken,en->kn", self._traced[which], pulls[_ROWS] * pulls[_COLUMNS]) / course.scale
-        return seen, np.einsum("ken,ne->kn", self._traced[which], information[:, :6])
+        observed = np.einsum("ken,en->kn", self._traced[which], pulls[_ROWS] * pulls[_COLUMNS]) / course.scale
+        return observed, np.einsum("ken,ne->kn", self._traced[which], information[:, :6])
 
     def _scoring_step(self, course: _Course) -> tuple[Array, float]:
         """The step, and the log of the share of the prior's volume that the readings leave."""
         rates, rises = np.exp(course.logs), np.diff(course.logs)
         parts = self._sensitivities(course, slice(self._order - 1, self._order))
-        seen, expected = (np.bincount(self._cells, part[0]) * rates for part in parts)
+        observed, expected = (np.bincount(self._cells, part[0]) * rates for part in parts)
         ties = self._walk.precisions(rises)
-        gradient = (seen - expected) / 2 + np.diff(ties * rises, prepend=0.0, append=0.0)
-        information = _INFORMATION * np.maximum(seen, expected).clip(0) + 1e-6
+        gradient = (observed - expected) / 2 + np.diff(ties * rises, prepend=0.0, append=0.0)
+        information = _INFORMATION * np.maximum(observed, expected).clip(0) + 1e-6
         pivots, _, step, _ = dptsv(information + np.append(ties, 0) + np.append(0, ties), -ties, gradient)
         occam = (np.log(ties).sum() - np.log(np.abs(pivots)).sum()) / 2
         return np.nan_to_num(step).clip(-_LONGEST_STEP, _LONGEST_STEP), float(np.fmin(occam, 0.0))

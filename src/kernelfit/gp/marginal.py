@@ -9,7 +9,7 @@ from kernelfit.arrays import Array
 from kernelfit.likelihoods.sites import Remainder
 
 
-class Estimate(NamedTuple):
+class ProfileEstimate(NamedTuple):
     """`level` is measured from the system's offset. Its precision is None where the mean is given."""
 
     level: float
@@ -20,7 +20,7 @@ class Estimate(NamedTuple):
     remainder: Remainder
 
     @classmethod
-    def of(cls, quadratic_form: Array, remainder: Remainder, amplitude: float | None) -> "Estimate":
+    def of(cls, quadratic_form: Array, remainder: Remainder, amplitude: float | None) -> "ProfileEstimate":
         """From YᵀA⁻¹Y, where Y has a second column of ones if the mean is free."""
         total, freedom = float(quadratic_form[0, 0]), remainder.n_readings
         quadratic, level, precision = total, 0.0, None

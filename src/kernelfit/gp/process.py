@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from kernelfit.arrays import Array, Indices
-from kernelfit.gp.marginal import Estimate
+from kernelfit.gp.marginal import ProfileEstimate
 from kernelfit.kernels import Kernel
 from kernelfit.likelihoods import Likelihood
 from kernelfit.likelihoods.distribution import Distribution
@@ -83,7 +83,7 @@ class GaussianProcess:
     @cached_property
     def log_likelihood(self) -> float:
         terms = self.posterior.likelihood_terms()
-        estimate = Estimate.of(terms.quadratic, self.remainder, self.amplitude / self.calibration)
+        estimate = ProfileEstimate.of(terms.quadratic, self.remainder, self.amplitude / self.calibration)
         return estimate.log_likelihood(terms.log_determinant)
 
     def finished(self, calibration: float, transform: TargetTransform) -> Self:

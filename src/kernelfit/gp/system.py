@@ -7,7 +7,7 @@ import numpy as np
 
 from kernelfit.arrays import Array, Indices
 from kernelfit.data.dataset import Dataset
-from kernelfit.gp.marginal import Estimate
+from kernelfit.gp.marginal import ProfileEstimate
 from kernelfit.gp.spec import ModelSpec
 from kernelfit.kernels import Kernel
 from kernelfit.likelihoods.sites import GaussianSites, Remainder, summarise
@@ -44,10 +44,10 @@ class LinearSystem:
         problem = Scattered.of(data.stream, partial(_problem_of_block, spec, data.resolution, offset, floor))
         return cls(spec, data, sites, problem, offset, floor)
 
-    def estimate(self, quadratic_form: Array, remainder: Remainder | None = None) -> Estimate:
-        return Estimate.of(quadratic_form, remainder or self.sites.remainder, self.spec.amplitude)
+    def estimate(self, quadratic_form: Array, remainder: Remainder | None = None) -> ProfileEstimate:
+        return ProfileEstimate.of(quadratic_form, remainder or self.sites.remainder, self.spec.amplitude)
 
-    def gradient(self, estimate: Estimate, by: Sensitivity) -> Array:
+    def gradient(self, estimate: ProfileEstimate, by: Sensitivity) -> Array:
         """Of the log likelihood, for every parameter of the model, with the sites' pseudo-readings held still."""
         spec, amplitude = self.spec, estimate.amplitude
         parts = [by.parameters, spec.kernel.pull_back_embedding(self.data.sites, by.inputs)[0]]

@@ -58,7 +58,7 @@ class Ensemble:
         lines, groups = self.direction.lines(points)
         project, on_lines = partial(self.direction.projected, points, groups), self._free_predictive(lines)
         return MonotoneDistribution(
-            free.members, free.weights, free.freedom, free.widening, on_lines=on_lines, project=project
+            free.members, free.weights, free.freedom, free.calibration, on_lines=on_lines, project=project
         )
 
     def draws(self, points: Array, count: int, generator: np.random.Generator) -> Array:

@@ -183,6 +183,11 @@ class Fitted:
                 raise InputError("log_not_positive", name=self.inputs[j].name, value=lowest)
         return points
 
+    def is_logarithmic(self, position: int) -> bool:
+        """Whether that input is best shown by its logarithm. It may still have zeros, as standards have a blank."""
+        values = np.unique(self.points[:, position])
+        return position in self.findings.log_inputs or columns.spans_decades(self.inputs[position], values)
+
     def require_numbers(self) -> None:
         if self.outcomes:
             raise InputError("outcomes_question", name=self.target.name)

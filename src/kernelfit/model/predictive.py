@@ -20,14 +20,14 @@ _TINY, _NO_WEIGHT = 1e-300, 1e-9
 class PredictiveDistribution:
     """`freedom` is the degrees of freedom behind the amplitude: few rows widen intervals, as Student's t does.
 
-    Weights are by member, or by member and point. `widening` multiplies variances, and leaves the mean alone. With a
+    Weights are by member, or by member and point. `calibration` multiplies variances, and leaves the mean alone. With a
     `pooling` of 1, what the members disagree by counts as doubt on both sides of their common mean.
     """
 
     members: Sequence[Distribution]
     weights: Array
     freedom: float | None = None
-    widening: Array | float = 1.0
+    calibration: Array | float = 1.0
     pooling: Array | float = 0.0
 
     @cached_property
@@ -37,7 +37,7 @@ class PredictiveDistribution:
             means = self._moments[:, 0]
             common = mixed(means, self.weights)
             members = [each.drawn(own, common, self.pooling) for each, own in zip(members, means, strict=True)]
-        return [each.calibrated(self.widening) for each in members] if np.any(self.widening != 1) else members
+        return [each.calibrated(self.calibration) for each in members] if np.any(self.calibration != 1) else members
 
     @cached_property
     def _moments(self) -> Array:
@@ -51,7 +51,9 @@ class PredictiveDistribution:
     def std(self, noise: bool) -> Array:
         variances = self._moments[:, 1] if noise else np.array([each.moments(noise=False)[1] for each in self.members])
         means = self._moments[:, 0]
-        return np.sqrt(_weighted(self.widening * variances + (means - mixed(means, self.weights)) ** 2, self.weights))
+        return np.sqrt(
+            _weighted(self.calibration * variances + (means - mixed(means, self.weights)) ** 2, self.weights)
+        )
 
     def interval(self, level: float, noise: bool = True) -> tuple[Array, Array]:
         score = score_of(tail_of(level), self.freedom)

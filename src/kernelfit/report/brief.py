@@ -20,7 +20,7 @@ READING = ("range", "header", "decimal", "date_order")
 _COLUMNS = ("setting", "value", "help")
 # These have a row even if nothing was said, to show that they may be.
 _OFFERED = ("maximize", "minimize", "target", "limit", "constraint", "at_most", "same", "count", "blank", "ties")
-_SETTINGS = (*_OFFERED, "input", "category", *SHEETS, *READING)
+_SETTINGS = (*_OFFERED, "input", "category", "left_out", *SHEETS, *READING)
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Brief:
     keeps_ties: bool | None = None
     sheets: Mapping[str, str] = field(default_factory=dict)  # The titles of a workbook's sheets, by their jobs.
     reading: Mapping[str, str] = field(default_factory=dict)  # The reader's options for its data sheet.
+    left_out: Sequence[str] = ()  # Runs that are not to be used, as `left_out.described` gives them.
     is_complete: bool = False  # Whether it was made with the workbook's own in view, and so leaves nothing unsaid.
 
     def over(self, stored: "Brief") -> "Brief":
@@ -72,6 +73,7 @@ def brief_table(brief: Brief, words: Words) -> tuple[list[str], list[list[Any]]]
             said["limit" if goal.kind == "range" else "target"].append(goal.text(str(name)))
     said |= {"input": [*brief.inputs], "category": [*brief.categories], "constraint": [*brief.constraints]}
     said |= {"at_most": [f"{most}: {listed(names)}" for most, names in brief.at_most], "same": [*brief.same]}
+    said["left_out"] = [*brief.left_out]
     said |= {key: [value] for key, value in (*brief.sheets.items(), *brief.reading.items(), ("count", brief.count))}
     for key, is_on in (("blank", brief.blank_is_zero), ("ties", brief.keeps_ties is not False)):
         said[key] = [words("brief_yes" if is_on else "brief_no")]
@@ -115,6 +117,7 @@ def brief_in(grid: Grid) -> Brief | None:
         _switch(said, "ties"),
         sheets,
         reading,
+        said["left_out"],
     )
 
 

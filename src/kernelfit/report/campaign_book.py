@@ -119,7 +119,9 @@ def _merged(plan: Plan, source: Source, settled: dict[str, str], options: Option
     own, stored = OwnWorkbook(source.content), source.brief.sheets
     usual = (Words(each)("sheet_suggestions") for each in LANGUAGES)
     earlier = {"suggestions": next((title for title in usual if title in own.titles), ""), **stored}
-    kept = {"brief": True, "space": source.is_space_inherited, "candidates": source.are_candidates_inherited}
+    # A complete brief was made from the workbook's own space, which would mislead if it stayed beside the new one.
+    has_space = source.is_space_inherited or source.brief.is_complete
+    kept = {"brief": True, "space": has_space, "candidates": source.are_candidates_inherited}
     for job, title in earlier.items():
         if (
             job != "data"

@@ -1,9 +1,11 @@
 """The user's own rows and columns, with predictions beside them."""
 
 import dataclasses
+import heapq
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -137,7 +139,7 @@ def own_cells(sheet: Sheet, field: Field, rows: slice | Indices = slice(None)) -
 
 def beside_rows(
     inputs: Frame, predictions: Sequence[Prediction], words: Words, table: Table | None
-) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
+) -> tuple[list[str], Iterator[Sequence[Any]]]:
     """Those of any table that the inputs came from. One that could not be used keeps its place, with the reason."""
     if table is None:
         header, cells, kept = (
@@ -158,7 +160,25 @@ def beside_rows(
     notes[kept] = _flags(inputs, predictions, words)
     notes[~kept] = [skip.reason.say(words) for skip in (table.skipped if table else ()) if skip.cell]
     header.append(f"{predictions[0].target} {flag}" if flag in header else flag)
-    return header, zip(*cells, notes.tolist(), strict=True)
+    lines = zip(*cells, notes.tolist(), strict=True)
+    return header, lines if table is None else with_asides(
+        table.sheet, table.sheet.row_numbers, lines, len(header), words
+    )
+
+
+def with_asides(
+    sheet: Sheet, numbers: Iterable[int], lines: Iterable[Sequence[Any]], width: int, words: Words
+) -> Iterator[Sequence[Any]]:
+    """Among the lines for those rows, any that were taken for titles or totals. So they keep step with the file."""
+    columns = [field.column for field in sheet.fields]
+    asides = (
+        (
+            sheet.grid.row_numbers[row],
+            [*sheet.grid.texts(row, columns), *[None] * (width - len(columns) - 1), words(why)],
+        )
+        for row, why in sorted(sheet.block.aside.items())
+    )
+    return (line for _, line in heapq.merge(zip(numbers, lines, strict=True), asides, key=itemgetter(0)))
 
 
 def for_people(

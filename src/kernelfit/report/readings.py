@@ -7,7 +7,7 @@ from kernelfit.errors import InputError
 from kernelfit.model.answers.inverse import Inverse
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import answers, typed
-from kernelfit.report.predictions import own_cells
+from kernelfit.report.predictions import own_cells, with_asides
 from kernelfit.report.subject import Curve, curves_of
 from kernelfit.report.topic import Record, Topic, cell_text
 from kernelfit.tables.file import File
@@ -67,7 +67,7 @@ def _beside_rows(table: Table, by_row: Mapping[int, Sequence[Record]], name: str
         "upper",
         words("flag"),
     ]
-    lines = []
+    lines, numbers = [], []
     for row, *cells in zip(
         sheet.row_numbers.tolist(),
         *(own_cells(sheet, field) for field in sheet.fields),
@@ -77,4 +77,5 @@ def _beside_rows(table: Table, by_row: Mapping[int, Sequence[Record]], name: str
             found = record["found"]
             ends = [None] * 3 if found is None else [found.value, found.lower, found.upper]
             lines.append([*cells, *[record["curve"]] * has_labels, *ends, cell_text(record["note"], words)])
-    return header, lines
+            numbers.append(row)
+    return header, list(map(list, with_asides(sheet, numbers, lines, len(header), words)))

@@ -121,8 +121,8 @@ def _following(plain: ModelSpec, law: NoiseLaw, scope: Scope) -> AdaptedGP:
         return adapted(plain.with_likelihood(profile=profile), _FIRST_ORDER, data)
 
     means = np.abs(summarise(data, plain.likelihood.transform).means)
-    pilot = fitted(np.maximum(ndimage.uniform_filter1d(means, 3), law.first_floor))
-    curve = pilot.solve(data).process.predictive(data.sites)
+    baseline = fitted(np.maximum(ndimage.uniform_filter1d(means, 3), law.first_floor))
+    curve = baseline.solve(data).process.predictive(data.sites)
     # A curve that took a wide peak for noise would otherwise leave that noise with no signal to follow.
     return fitted(np.maximum(np.sqrt(curve.mean**2 + curve.curve_variance), Scan(means).level / 2))
 

@@ -18,7 +18,7 @@ from kernelfit.gp.solution import Solution
 from kernelfit.model.ensemble import Ensemble
 from kernelfit.model.extrapolation import Edge, Forecast
 from kernelfit.model.findings import Backtest
-from kernelfit.search.members import Member
+from kernelfit.search.members import BaseLearner
 from kernelfit.search.moves.cycles import steady_forecaster
 from kernelfit.search.request import Scope
 from kernelfit.search.transforms import has_evident_floor
@@ -33,7 +33,7 @@ _EDGE = float(ndtri(0.975))
 _MOST_FORECAST, _SECOND_STEPS, _LEAST_SHARE = 2000, 30, 0.15
 
 
-def is_in_time(scope: Scope, members: Sequence[Member]) -> bool:
+def is_in_time(scope: Scope, members: Sequence[BaseLearner]) -> bool:
     """By the input's kind or name, or because the curve has cycles."""
     if not scope.is_curve or scope.data.stream is not None or scope.data.n_sites < scope.policy.backtest_sites:
         return False
@@ -53,7 +53,7 @@ class _Trial(NamedTuple):
 
 
 def backtest(
-    members: Sequence[Member], scope: Scope, assemble: Callable[[Sequence[Solution], Dataset], Ensemble]
+    members: Sequence[BaseLearner], scope: Scope, assemble: Callable[[Sequence[Solution], Dataset], Ensemble]
 ) -> tuple[Backtest, Forecast] | None:
     """The errors, and what they call for."""
     data, x = scope.data, scope.data.sites[:, 0]
@@ -82,7 +82,7 @@ def backtest(
     return found, Forecast(Edge(float(x[-1]), 1.0), horizon, factor, process, share)
 
 
-def _second_forecaster(leader: Member, scope: Scope) -> Member | None:
+def _second_forecaster(leader: BaseLearner, scope: Scope) -> BaseLearner | None:
     """What fits the past best often carries its trend too far. An average with a plainer model errs less."""
     cycle = next((leaf for leaf in leader.fit.spec.kernel.leaves() if leaf.n_periods), None)
     if cycle is None or not scope.is_open or not scope.policy.is_nested(scope.data) or scope.request.solver != "auto":
@@ -93,7 +93,7 @@ def _second_forecaster(leader: Member, scope: Scope) -> Member | None:
         scale = replace(scale, lower=0.0)
     proposal = scope.baseline.proposal.with_values(kernel=steady_forecaster(cycle, scope.kit).freed())
     space = space_for(proposal.with_likelihood(transform=scale), scope.data)
-    return Member(learn(space, scope.data, leader.fit.starts_for(space)[-2:], _SECOND_STEPS), "dense", scope)
+    return BaseLearner(learn(space, scope.data, leader.fit.starts_for(space)[-2:], _SECOND_STEPS), "dense", scope)
 
 
 def _share_of_second(trials: Sequence[_Trial], data: Dataset) -> float:
@@ -129,7 +129,7 @@ def _widening(distances: Array, scores: Array, horizon: float) -> float:
     return 1.0 if excess(1.0) <= 0 else most if excess(most) >= 0 else float(brentq(excess, 1.0, most, rtol=1e-3))
 
 
-def _on_the_past(member: Member, past: Dataset, scope: Scope) -> Solution:
+def _on_the_past(member: BaseLearner, past: Dataset, scope: Scope) -> Solution:
     fit = member.fit
     if isinstance(fit, AdaptedGP):
         return adapted(fit.origin, fit.order, past).solve(past)

@@ -18,7 +18,7 @@ from kernelfit.kernels import Exponential, Kernel, Matern, Metric
 from kernelfit.kernels.parameters import Role, one_or_each
 from kernelfit.likelihoods.profile import NoiseProfile
 from kernelfit.search.baseline import WORTHWHILE
-from kernelfit.search.members import Member, solvers_for
+from kernelfit.search.members import BaseLearner, solvers_for
 from kernelfit.search.probes import Probe, keeps_up, promising
 from kernelfit.search.request import Scope
 from kernelfit.search.tailored import projections
@@ -38,7 +38,7 @@ def takes(scope: Scope) -> bool:
     return scope.is_table and bool(scope.kit.numeric) and not scope.is_wide and scope.request.likelihood.is_conjugate
 
 
-def members_of_table(ranked: Sequence[FittedGP], finalists: Sequence[FittedGP], scope: Scope) -> list[Member]:
+def members_of_table(ranked: Sequence[FittedGP], finalists: Sequence[FittedGP], scope: Scope) -> list[BaseLearner]:
     generator = np.random.default_rng(scope.request.seed)
     if scope.request.kernel is not None or scope.request.along or scope.request.solver not in _FOR_ANY_KERNEL:
         chosen = finalists[: scope.policy.n_members(scope.data)]
@@ -71,16 +71,16 @@ def _structured(ranked: Sequence[FittedGP], finalist: FittedGP, scope: Scope) ->
     return [fit for fit in dict.fromkeys([finalist, *near]) if not _is_plain(fit)]
 
 
-def _members(fits: Sequence[FittedGP], scope: Scope) -> list[Member]:
+def _members(fits: Sequence[FittedGP], scope: Scope) -> list[BaseLearner]:
     flops = scope.policy.rival_flops if scope.request.solver == "auto" else PASS_FLOPS
-    return [Member(fit, solver, scope, flops) for fit in fits for solver in solvers_for(fit, scope)]
+    return [BaseLearner(fit, solver, scope, flops) for fit in fits for solver in solvers_for(fit, scope)]
 
 
-def _variations(local: Member, leader: FittedGP, probe: Probe) -> list[FittedGP]:
+def _variations(local: BaseLearner, leader: FittedGP, probe: Probe) -> list[FittedGP]:
     """With varying noise if that pays. And on the target's own scale too, where likelihood and error often disagree."""
     fit, scope = local.fit, local.scope
 
-    def continued(**noise: Any) -> Member:
+    def continued(**noise: Any) -> BaseLearner:
         space = space_for(fit.proposal.with_likelihood(**noise), scope.data)
         start, seed = fit.starts_for(space)[0], scope.request.seed
         further = stochastic.learn_from_groups(space, fit.data, [start], stochastic.FURTHER, seed)

@@ -34,7 +34,7 @@ _BLURS, _INVENTS = 5.0, 20.0
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
+class BaseLearner:
     """`solution` is on all the rows. It is made when first needed, since a member may end with no weight."""
 
     fit: FittedGP
@@ -52,7 +52,7 @@ class Member:
 
 def members_of_small(
     search: Search, board: Leaderboard | None, adaptive: Sequence[AdaptedGP], scope: Scope
-) -> list[Member]:
+) -> list[BaseLearner]:
     finalists = finalists_of(search, board, adaptive, scope)
     if search.may_miss_detail and not adaptive:
         finalists = [*(each for each in finalists if each.space is not scope.baseline.space), scope.baseline]
@@ -71,10 +71,12 @@ def members_of_small(
         fits = list(compress(fits, shares_structure(fits)))
         margins = (_INVENTS if fit in adaptive or fits[0] not in adaptive else _BLURS for fit in fits)
         fits = [fit for fit, margin in zip(fits, margins, strict=True) if fit.evidence > fits[0].evidence - margin]
-    return [Member(fit, solvers_for(fit, scope)[0], scope) for fit in _with_doubt(fits, scope)]
+    return [BaseLearner(fit, solvers_for(fit, scope)[0], scope) for fit in _with_doubt(fits, scope)]
 
 
-def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[AdaptedGP], scope: Scope) -> list[Member]:
+def members_of_large(
+    search: Search, board: Leaderboard, adaptive: Sequence[AdaptedGP], scope: Scope
+) -> list[BaseLearner]:
     """The finalists that are worth a solve of a large table."""
     finalists = _refined(finalists_of(search, board, adaptive, scope), scope, prune=True)
     if finalists and (tailored := tailored_rivals(finalists[0], scope)):
@@ -92,11 +94,11 @@ def members_of_large(search: Search, board: Leaderboard, adaptive: Sequence[Adap
         plain = next(fit for fit in search.ranked() if fit.proposal.kernel.core == scope.baseline.proposal.kernel.core)
         if solvers.setdefault(plain, solvers_for(plain, scope)) == ["state_space"]:
             chosen.append(plain)
-    members = [Member(fit, "wiener", scope) for fit in adaptive]
+    members = [BaseLearner(fit, "wiener", scope) for fit in adaptive]
     pass_flops = PASS_FLOPS if scope.request.likelihood.is_conjugate else scope.policy.rival_flops
     for fit in chosen:
         for solver in solvers[fit]:
-            members.append(Member(_through(fit, solver, scope), solver, scope, pass_flops))
+            members.append(BaseLearner(_through(fit, solver, scope), solver, scope, pass_flops))
             if solver == "low_rank" and members[-1].solution.posterior.diagnostics().kernel_error < _FAITHFUL:
                 break
     return members

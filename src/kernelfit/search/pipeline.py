@@ -27,7 +27,7 @@ from kernelfit.search.backtest import backtest, is_in_time
 from kernelfit.search.blanks import with_certainty
 from kernelfit.search.hits import hits
 from kernelfit.search.leaderboard import Leaderboard, evidence_of
-from kernelfit.search.members import Member, finalists_of, members_of_large, members_of_small
+from kernelfit.search.members import BaseLearner, finalists_of, members_of_large, members_of_small
 from kernelfit.search.outliers import screen
 from kernelfit.search.request import Request, Scope
 from kernelfit.search.resolution import with_least_errors
@@ -50,16 +50,16 @@ def fit(
     """The keywords are the policy's, for a door that needs less than everything."""
     policy = replace(policies.POLICY, tries_every_move=tries_every_move, validates=validates)
     request = request.suited_to(table, policy)
-    seen = log_inputs.logged(table, request.log_inputs) if request.log_inputs else table
+    prepared = log_inputs.logged(table, request.log_inputs) if request.log_inputs else table
     if request.kernel is None:
-        seen = _passing_over(seen, Ties.of(table.columns, table.sites).copied)
-    is_raw = Scope(request, policy, seen).may_adapt and seen.errors is None and seen.censored is None
-    seen, step = with_least_errors(seen) if is_raw else (seen, 0.0)
+        prepared = _passing_over(prepared, Ties.of(table.columns, table.sites).copied)
+    is_raw = Scope(request, policy, prepared).may_adapt and prepared.errors is None and prepared.censored is None
+    prepared, step = with_least_errors(prepared) if is_raw else (prepared, 0.0)
     with single_threaded_blas(table.n_sites <= policy.search_sites):
-        seen = seen if seen.gaps is None else with_certainty(Scope(request, policy, seen))
-        outcome = _fit(Scope(request, policy, seen), seen)
+        prepared = prepared if prepared.gaps is None else with_certainty(Scope(request, policy, prepared))
+        outcome = _fit(Scope(request, policy, prepared), prepared)
         ensemble, findings = _in_users_terms(outcome, table)
-        if not request.keeps_noise and (found := specimens_in(outcome.scope, seen)):
+        if not request.keeps_noise and (found := specimens_in(outcome.scope, prepared)):
             if request.kernel is not None:
                 findings = replace(findings, has_specimens=True)
             elif request.solver in ("auto", "dense"):
@@ -76,8 +76,8 @@ class Outcome(NamedTuple):
 
 
 def _in_users_terms(outcome: Outcome, table: Dataset) -> tuple[Ensemble, Findings]:
-    ensemble, findings, stacked, scope, seen = outcome
-    request, table = scope.request, replace(table, batches=seen.batches)
+    ensemble, findings, stacked, scope, prepared = outcome
+    request, table = scope.request, replace(table, batches=prepared.batches)
     if request.log_inputs:
         ensemble, findings = log_inputs.restored(ensemble, findings, table, request.log_inputs)
     if request.direction:
@@ -150,7 +150,7 @@ def _fit(start: Scope, table: Dataset) -> Outcome:
 
 
 def _stack(
-    members: list[Member], held: validation.HeldOut | None, board: Leaderboard | None, scope: Scope, table: Dataset
+    members: list[BaseLearner], held: validation.HeldOut | None, board: Leaderboard | None, scope: Scope, table: Dataset
 ) -> tuple[Ensemble, Findings, Stacked | None]:
     """Weighs the members, and conditions those that keep any weight. Last comes the ensemble's held-out prediction."""
     request, data, fits = scope.request, scope.data, [member.fit for member in members]
@@ -197,7 +197,7 @@ def _in_order(fits: list[FittedGP], weights: Array) -> list[int]:
     return [leader, *(place for place in order if place != leader)]
 
 
-def _findings(leader: Member, ensemble: Ensemble, scope: Scope, table: Dataset) -> Findings:
+def _findings(leader: BaseLearner, ensemble: Ensemble, scope: Scope, table: Dataset) -> Findings:
     request, data, is_kept = scope.request, scope.data, table.among(scope.data)
     is_bare, kernel = request.kernel is None or request.kernel is request.kernel.core, leader.fit.spec.kernel
     return Findings(

@@ -9,7 +9,7 @@ from kernelfit.arrays import Array, Indices
 from kernelfit.data.dataset import Dataset
 from kernelfit.gp.learning import FittedGP
 from kernelfit.likelihoods.distribution import Distribution
-from kernelfit.search.members import Member
+from kernelfit.search.members import BaseLearner
 from kernelfit.search.request import Scope
 from kernelfit.search.subsets import representative
 
@@ -29,7 +29,7 @@ class Probe(NamedTuple):
     data: Dataset
     readings: Indices
     sample: Dataset  # Of the other rows.
-    known: dict[Member, Distribution]
+    known: dict[BaseLearner, Distribution]
 
     @classmethod
     def of(cls, scope: Scope, learned: Dataset, generator: np.random.Generator) -> "Probe":
@@ -42,16 +42,16 @@ class Probe(NamedTuple):
         predicted = fit.solve(self.sample, "dense").process.median(self.data.points(self.readings))
         return float(np.abs(predicted - self.data.measured[self.readings]).mean())
 
-    def on_all(self, member: Member) -> float:
+    def on_all(self, member: BaseLearner) -> float:
         expected, measured = self._expected(member)
         return float(np.abs(expected.transform.backward(expected.mean) - measured).mean())
 
-    def log_density(self, member: Member) -> float:
+    def log_density(self, member: BaseLearner) -> float:
         """On the member's own scale of the target."""
         expected, measured = self._expected(member)
         return float(expected.log_likelihoods(expected.transform.forward(measured), None).sum())
 
-    def _expected(self, member: Member) -> tuple[Distribution, Array]:
+    def _expected(self, member: BaseLearner) -> tuple[Distribution, Array]:
         data, readings = self.data, np.sort(self.readings[:_DEAR_READINGS])
         if member not in self.known and data.stream is None and data.batches is None:
             self.known[member] = member.solution.held_out(readings)
@@ -61,7 +61,7 @@ class Probe(NamedTuple):
         return self.known[member], data.measured[readings]
 
 
-def promising(members: list[Member], probe: Probe) -> list[Member]:
+def promising(members: list[BaseLearner], probe: Probe) -> list[BaseLearner]:
     """Of those that are dear to solve, only the best on a sample. It and the neighbours' must each add to the other."""
     dear = [each for each in members if each.solver in ("dense", "cg", "low_rank")]
     near = next((each for each in members if each.solver == "neighbours"), None)
@@ -85,7 +85,7 @@ def promising(members: list[Member], probe: Probe) -> list[Member]:
     return [*(each for each in others if each is not near), best]
 
 
-def _polished(member: Member) -> Member:
+def _polished(member: BaseLearner) -> BaseLearner:
     """A few exact steps, if they can take in a fair share of the rows. Small groups miss what is faint but general."""
     fit, policy = member.fit, member.scope.policy
     # Each further family of a sum would cost as much again.
@@ -97,5 +97,5 @@ def _polished(member: Member) -> Member:
     return replace(member, fit=replace(further, data=fit.data)) if further.is_learned else member
 
 
-def keeps_up(member: Member, other: Member, probe: Probe) -> bool:
+def keeps_up(member: BaseLearner, other: BaseLearner, probe: Probe) -> bool:
     return probe.on_all(member) < _BEHIND * probe.on_all(other)

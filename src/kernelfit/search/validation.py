@@ -16,7 +16,7 @@ from kernelfit.gp.solution import Solution
 from kernelfit.kernels import Constant
 from kernelfit.likelihoods.distribution import Distribution
 from kernelfit.search.leaderboard import evidence_of
-from kernelfit.search.members import Member
+from kernelfit.search.members import BaseLearner
 from kernelfit.search.request import Scope
 from kernelfit.search.stacking import OutOfFoldPredictions, Prior
 from kernelfit.search.subsets import Scored, assign_folds, scored_readings
@@ -46,7 +46,7 @@ class HeldOut(NamedTuple):
         return HeldOut(self.predictions.keeping(members), self.evidence[members], self.folds, without)
 
 
-def by_relearning(members: Sequence[Member], scope: Scope, baseline: FittedGP) -> HeldOut:
+def by_relearning(members: Sequence[BaseLearner], scope: Scope, baseline: FittedGP) -> HeldOut:
     """Leave-one-out with parameters that were learned on all rows has already seen the row that it leaves out.
 
     So they are learned again without each fold. Each row of the fold is then predicted from all other rows with those
@@ -105,7 +105,7 @@ def _is_plain_to_see(baseline: FittedGP, scope: Scope) -> bool:
     return baseline.evidence - flat.evidence > _PLAIN_GAIN * len(baseline.best.vector)
 
 
-def by_solving(members: Sequence[Member], scope: Scope) -> HeldOut:
+def by_solving(members: Sequence[BaseLearner], scope: Scope) -> HeldOut:
     """With the parameters as they are, by each solver's own leave-one-out, or else by a solve without each fold.
 
     An adaptive kernel has a parameter for every few rows, so it is always learned again without each fold.
@@ -129,7 +129,7 @@ def by_solving(members: Sequence[Member], scope: Scope) -> HeldOut:
         again = fit.recipe(data.keep_sites(folds != fold))
         return again.solve(data, rescale=False).held_out(scored.readings[fold_of == fold])
 
-    def held_out(member: Member) -> Distribution:
+    def held_out(member: BaseLearner) -> Distribution:
         if isinstance(member.fit, AdaptedGP):
             return Distribution.joined(list(spread(partial(by_adapting, member.fit), range(needed), True)), fold_of)
         if is_direct:

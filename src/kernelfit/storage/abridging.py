@@ -4,19 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from kernelfit.model.fitted import DRAWN_ROWS, MOST_SAVED_ROWS, Fitted
+from kernelfit.model import fitted
+from kernelfit.model.fitted import Fitted
 
 
 def abridged(model: Fitted) -> Fitted:
     parts, findings = tuple(map(abridged, model.parts)), model.findings
-    if len(model.points) <= MOST_SAVED_ROWS:
+    if len(model.points) <= fitted.MOST_SAVED_ROWS:
         coefficients = None if findings.coefficients is None else model.coefficients
         return replace(model, findings=replace(findings, coefficients=coefficients), parts=parts)
     whole = model.validation
     marked = {name: np.array(getattr(findings, name), dtype=np.int64) for name in ("suspects", "wild", "lone")}
     # Half of the rows that are kept are validated ones.
     pools = np.arange(len(model.points)), np.flatnonzero(np.isfinite(whole.mean))
-    rows = np.unique(np.concatenate([*marked.values(), *(pool[:: len(pool) // DRAWN_ROWS + 1] for pool in pools)]))
+    rows = np.unique(
+        np.concatenate([*marked.values(), *(pool[:: len(pool) // fitted.DRAWN_ROWS + 1] for pool in pools)])
+    )
     findings = replace(
         findings,
         validation=replace(whole, mean=whole.mean[rows], lower=whole.lower[rows], upper=whole.upper[rows]),

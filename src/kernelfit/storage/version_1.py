@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.gp.marginal import Estimate
+from kernelfit.gp.marginal import ProfileEstimate
 from kernelfit.model.fitted import Fitted
 from kernelfit.model.validation import score
 from kernelfit.solvers.interface import Posterior
@@ -31,7 +31,7 @@ def completed(model: Fitted, old: Keys) -> Fitted:
     recorded = learned.get("log_likelihood")
     if recorded is None and leader.level_variance is not None:
         terms = leader.posterior.likelihood_terms()
-        about_offset = Estimate.of(terms.quadratic[:1, :1], leader.remainder, leader.amplitude)
+        about_offset = ProfileEstimate.of(terms.quadratic[:1, :1], leader.remainder, leader.amplitude)
         recorded = about_offset.log_likelihood(terms.log_determinant)
     if recorded is not None and math.isfinite(leader.log_likelihood):
         # Version 1 kept the total, and none of the terms that the solver does not see.

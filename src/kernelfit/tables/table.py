@@ -1,6 +1,5 @@
 """Giving columns their roles, and keeping the rows that have all of them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,31 +11,21 @@ from numpy.typing import NDArray
 from kernelfit.arrays import Indices, Mask
 from kernelfit.data.columns import Column
 from kernelfit.data.frames import Frame, WithBounds, blank_among, is_blank
-from kernelfit.data.labels import tidy
 from kernelfit.data.outcomes import Outcomes
 from kernelfit.errors import InputError
 from kernelfit.memory import require_library
-from kernelfit.tables.asides import is_statistic
 from kernelfit.tables.blanks import taking_blanks
 from kernelfit.tables.cells import as_text
 from kernelfit.tables.fields import Field
 from kernelfit.tables.header import are_pairs
 from kernelfit.tables.sheet import Sheet, Wanted
+from kernelfit.tables.usable import last_numbers, usable
 from kernelfit.words import Remark, abridged
 from kernelfit.words.shell import printable, quoted
 
 if TYPE_CHECKING:
     import polars as pl
 
-_COUNTER = re.compile(
-    r"(sample|specimen|run|exp(eriment)?\.?|test|trial|row|record|data|試料|サンプル|実験|試験|通し|行)?[ _]?"
-    r"(no\.?|nr\.?|number|id|#|index|idx|番号|連番)?|unnamed: ?\d+|column [a-z]+|[a-z]+列",
-    re.IGNORECASE,
-)
-
-
-# A column that is mostly empty is an input only from so many values, and this share of the rows.
-_LEAST_VALUES, _LEAST_SHARE = 2, 0.02
 _LISTED_OUTCOMES = 6
 
 
@@ -268,55 +257,6 @@ def _rows_of_each(targets: list[Field], errors: list[Field]) -> list[Mask]:
     return [field.readable & (errors[j % len(errors)].readable if errors else True) for j, field in enumerate(targets)]
 
 
-def usable(sheet: Sheet, taken: Sequence[Field], needed: int, blanks: bool = False) -> tuple[list[Field], list[Remark]]:
-    """The other columns, less remarks, sample names and row numbers, as far as `needed` columns remain.
-
-    With `blanks`, a column of numbers is kept though it is mostly empty.
-    """
-    free = [field for field in sheet.fields if field not in taken and field.readable.any()]
-    remarks = []
-    tests = {
-        "read_names": _names_samples,
-        "read_counter": _counts_rows,
-        "read_sparse": _is_aside if blanks else _is_sparse,
-    }
-    if not sheet.block.header:
-        del tests["read_counter"]
-    for reason, test in tests.items():
-        for field in [field for field in free if not field.is_stated and test(field)]:
-            if len(free) > needed:
-                free.remove(field)
-                remarks.append(Remark(reason, name=field.name))
-    return free, remarks
-
-
-def _is_sparse(field: Field) -> bool:
-    return bool(field.readable.mean() < 0.5)
-
-
-def _is_aside(field: Field) -> bool:
-    """A calculation beside the table, such as the mean of each set of replicates, would give the target away."""
-    is_input = field.heading.parts and not is_statistic(field.name) and field.readable.sum() >= _LEAST_VALUES
-    return _is_sparse(field) and not (is_input and field.readable.mean() >= _LEAST_SHARE)
-
-
-def _names_samples(field: Field) -> bool:
-    if not field.is_text:
-        return False
-    labels = field.values[field.readable][:20_000]
-    return bool(not 1 < len(np.unique(labels)) <= 0.8 * len(labels)) or _is_sparse(field)
-
-
-def _counts_rows(field: Field) -> bool:
-    """It takes the name as well: 1, 2, 3 under "day" or "cycle" is an input."""
-    if field.values.dtype.kind != "f" or not _COUNTER.fullmatch(tidy(field.name)):
-        return False
-    numbers = field.values[field.readable]
-    if not field.heading.parts:
-        return bool((np.diff(numbers) == 1).all())
-    return bool((numbers % 1 == 0).all() and len(np.unique(numbers)) > 0.8 * len(numbers))
-
-
 class TargetNeeded(InputError):
     """The table was read, but it does not say which column is the target."""
 
@@ -331,11 +271,6 @@ def _which_target(sheet: Sheet, inputs: list[Field], free: list[Field]) -> Input
     stated = [text for field in inputs for text in ("--x", field.name)] + sheet.options.flags()
     command = quoted(["kernelfit", "fit", sheet.source, *stated, "--y", likeliest])
     return TargetNeeded("which_target", name=likeliest, listing=listing, command=command)
-
-
-def last_numbers(fields: Sequence[Field]) -> Field:
-    """The likeliest target."""
-    return next((field for field in reversed(fields) if field.values.dtype.kind == "f"), fields[-1])
 
 
 def _named(sheet: Sheet, name: str) -> Field:

@@ -60,7 +60,7 @@ class Words:
         if self.door == "page" and f"option_{name}" in catalogue():
             label, choice = self(f"option_{name}"), f"choice_{name}_{value}"
             shown = self(choice) if choice in catalogue() else value
-            return self("control_value" if shown else "control", label=label, value=shown)
+            return self("control_value" if value else "control", label=label, value=shown)
         if value:
             return f"{name}={value}" if name == "header" else f"{name}={value!r}"
         return _KEYWORDS.get(name, f"`{name}=`")

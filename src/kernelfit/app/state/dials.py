@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelfit.data.columns import Column
-from kernelfit.kernels import Family, Periodic
+from kernelfit.kernels import Family
 from kernelfit.kernels.parameters import Role, one_or_each
 
 # How far a slider goes either way from its start, as a factor. Its box takes any value.
@@ -34,9 +34,11 @@ class Dial:
 def dials_of(family: Family, columns: Sequence[Column], reach: float | None = None) -> list[Dial]:
     dials = [Dial(name, getattr(family, name), choices=tuple(sorted(own))) for name, own in family.choices.items()]
     active = [columns[j] for j in family.columns(len(columns))]
+    # Beside a period, the length scale is a pure number.
+    has_period = any(each.role is Role.PERIOD for each in family.parameters().values())
     for name, parameter in family.parameters().items():
         values, factor = np.ravel(parameter.value).tolist(), reach or _REACH.get(parameter.role, _USUAL_REACH)
-        is_length = parameter.role is Role.PERIOD or (name == LENGTH_SCALE and not isinstance(family, Periodic))
+        is_length = parameter.role is Role.PERIOD or (name == LENGTH_SCALE and not has_period)
         has_own = len(values) == len(active) <= _MOST_OWN_DIALS
         starts = dict(enumerate(values)) if has_own else {None: math.exp(np.log(values).mean())}
         for place, start in starts.items():

@@ -51,7 +51,7 @@ def ranges_of(space: Space) -> tuple[Range, ...]:
 
 @dataclass(frozen=True)
 class Draft:
-    """Beside a table, no aims means its first target, and an input with no range has that of its data."""
+    """Beside a table, no aims means its targets, and an input with no range has that of its data."""
 
     aims: tuple[Aim, ...] = ()
     ranges: tuple[Range, ...] = ()
@@ -113,11 +113,8 @@ class Order:
 
     @property
     def aims(self) -> tuple[Aim, ...]:
-        return (
-            self.draft.aims
-            or tuple(Aim(str(name)) for name in (self.setup.roles.y[:1] if self.setup else ()))
-            or (Aim(),)
-        )
+        targets = self.setup.roles.y if self.setup else ()
+        return self.draft.aims or tuple(Aim(str(name)) for name in targets) or (Aim(),)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -173,7 +170,7 @@ class Order:
         remarks += [
             Remark("skip_row", row=skip.row, reason=skip.reason) for each in tables for skip in each.skipped[:10]
         ]
-        return Proposal(planned, found.source, [*planned.outlook.remarks, *planned.notes, *remarks], self)
+        return Proposal(planned, found.source, [*planned.convergence.remarks, *planned.notes, *remarks], self)
 
     def _where(self, stored: Stored) -> tuple[File | None, Space | None, list[str]]:
         """What is as the workbook has it is left to the workbook, whose sheet for it then stays."""

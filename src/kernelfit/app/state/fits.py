@@ -1,13 +1,14 @@
 """A table with all that was said of it, and the fits that came of that."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 from kernelfit.api.choices import Choices
+from kernelfit.data.columns import joined
 from kernelfit.data.labels import tidy
 from kernelfit.errors import InputError
 from kernelfit.model.fitted import Fitted
@@ -123,6 +124,12 @@ class Fit:
     @cached_property
     def command(self) -> str:
         return self.setup.command() if self.setup else ""
+
+    @cached_property
+    def columns(self) -> Hashable:
+        """Fits that agree in this are asked the same questions, at the same point."""
+        inputs = joined([model.inputs for model in self.models])
+        return tuple((each.name, each.kind, each.levels) for each in inputs), tuple(each.label for each in self.models)
 
     def overview(self, words: Words) -> Overview:
         if words not in self._overviews:

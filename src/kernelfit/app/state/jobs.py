@@ -74,10 +74,16 @@ class Jobs:
 async def in_thread(work: Callable[[], Result]) -> Result:
     try:
         return await asyncio.to_thread(work)
-    except (InputError, Superseded):
+    except Superseded:
         raise
-    except MemoryError:
-        raise InputError("out_of_memory") from None
     except Exception as error:
-        logging.getLogger(__name__).exception("The work failed.")
-        raise InputError("app_failed", error=repr(error)) from None
+        raise explained(error) from None
+
+
+def explained(error: Exception) -> InputError:
+    if isinstance(error, InputError):
+        return error
+    if isinstance(error, MemoryError):
+        return InputError("out_of_memory")
+    logging.getLogger(__name__).error("The work failed.", exc_info=error)
+    return InputError("app_failed", error=repr(error))

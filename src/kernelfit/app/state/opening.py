@@ -10,13 +10,13 @@ from kernelfit import storage
 from kernelfit.api.campaigns import Stored, read_space
 from kernelfit.app.state import roles as columns
 from kernelfit.app.state.drafts import Draft
-from kernelfit.app.state.fits import Fit, Setup
+from kernelfit.app.state.fits import Fit, Form, Setup
 from kernelfit.app.state.workspace import Slot, Workspace
 from kernelfit.errors import InputError
-from kernelfit.report import typed
+from kernelfit.report import left_out, typed
 from kernelfit.tables.file import File
 from kernelfit.tables.sheet import Sheet
-from kernelfit.tables.table import usable
+from kernelfit.tables.usable import usable
 from kernelfit.words import Remark
 
 
@@ -93,14 +93,21 @@ def _data(workspace: Workspace, file: File) -> Read:
         notices = [Remark("app_roles_kept")]
         notices += [Remark("app_left_out_dropped")] if before.roles.left_out and not is_same else []
     elif stored.brief.goals and sheet.has([str(name) for name, _ in stored.brief.goals]):
-        setup, draft = Setup(file, sheet, columns.of_campaign(stored, sheet)), Draft.stored_in(stored, sheet)
-        notices = [Remark("app_campaign_read")]
+        form = before.form if before and _names(before.sheet) == _names(sheet) else Form()
+        setup, draft = Setup(file, sheet, columns.of_campaign(stored, sheet), form), Draft.stored_in(stored, sheet)
+        lost = left_out.found(sheet, stored.brief.left_out)[1]
+        notices = [Remark("app_campaign_read"), *(Remark("next_left_out_gone", text=text) for text in lost)]
     else:
         roles, notices = columns.guessed(sheet)
         setup = Setup(file, sheet, roles)
     setup = replace(setup, file=stored.data)
 
     def take() -> None:
+        edited, last = workspace.order.draft, workspace.proposal
+        is_unsaved = (
+            draft is not None and last is not None and edited not in (last.order.draft, workspace.read_draft, draft)
+        )
+        workspace.unsaved_draft, workspace.read_draft = edited if is_unsaved else None, draft
         workspace.use(setup, tuple(notices))
         workspace.is_target_guessed = any(each.key == "app_guessed" for each in notices)
         workspace.draft, workspace.starts_fresh = draft or workspace.draft, False

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -61,7 +62,7 @@ class Playground:
     @cached_property
     def family(self) -> Family:
         leaves = self._solution.system.spec.kernel.leaves()
-        return next(leaf for leaf in leaves if isinstance(leaf, Family) and leaf.reads == "numbers")
+        return cast(Family, next(leaf for leaf in leaves if leaf.reads == "numbers"))
 
     @cached_property
     def ridge(self) -> Dial:

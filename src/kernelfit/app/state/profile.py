@@ -11,6 +11,7 @@ import numpy as np
 from kernelfit.arrays import Array
 from kernelfit.data.columns import Column, joined
 from kernelfit.data.frames import Frame
+from kernelfit.errors import InputError
 from kernelfit.model.answers.profiler import Profiler, Trace, typical_point
 from kernelfit.model.fitted import Fitted
 from kernelfit.model.optimum import optimum
@@ -71,9 +72,9 @@ class Profile:
 
     @cached_property
     def is_slow(self) -> bool:
-        self.panels(self.start, self.leading, Request())
+        self.panels(self.start, self.leading, [Request()] * len(self.profilers))
         began = time.perf_counter()
-        self.panels(self.start, self.leading, Request())
+        self.panels(self.start, self.leading, [Request()] * len(self.profilers))
         return time.perf_counter() - began > _PATIENCE
 
     def moved(self, point: Point, position: int, value: float, is_typed: bool) -> Point:
@@ -82,6 +83,8 @@ class Profile:
         values[position] = value
         held = list(dict.fromkeys([position, *point.typed])) if is_typed else [position]
         for parts, total, _ in ties.mixtures:
+            if is_typed and position in parts and not 0 <= value <= total:
+                raise InputError("app_part", total=total)
             while len(own := [j for j in held if j in parts]) > 1 and (
                 len(own) == len(parts) or values[own].sum() > total
             ):
@@ -106,9 +109,11 @@ class Profile:
         others = (j for j in self.free if self.columns[j].name != along)
         return {self.columns[j].name: self.columns[j].decode_one(point.values[j]) for j in others}
 
-    def panels(self, point: Point, positions: Sequence[int], request: Request, is_sketch: bool = False) -> list[Panels]:
+    def panels(
+        self, point: Point, positions: Sequence[int], requests: Sequence[Request], is_sketch: bool = False
+    ) -> list[Panels]:
         found, frame = [], self.frame(point)
-        for profiler in self.profilers:
+        for profiler, request in zip(self.profilers, requests, strict=True):
             model, own = profiler.model, _recoded(np.array(point.values), self.columns, profiler.model.inputs)
             traces = (
                 (profiler.sketches if is_sketch else profiler.traces)(own, positions, request.level)

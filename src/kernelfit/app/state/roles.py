@@ -1,20 +1,26 @@
 """The roles of a table's columns: a first guess, and what each choice in the table does to them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from kernelfit.api.campaigns import Stored
+from kernelfit.data.labels import tidy
 from kernelfit.errors import InputError
+from kernelfit.report import left_out
 from kernelfit.tables.roles import Roles
 from kernelfit.tables.samples import COLUMNS, PAIRS
 from kernelfit.tables.sheet import Sheet, Wanted
-from kernelfit.tables.table import Table, TargetNeeded, last_numbers, usable
+from kernelfit.tables.table import Table, TargetNeeded
+from kernelfit.tables.usable import last_numbers, usable
 from kernelfit.words import Remark, abridged
 
 # In the order of the menu. "only_input" and "further_target" are ways to become an input or a target.
 CHOICES = ("input", "only_input", "category", "target", "further_target", "sample", "error", "group", "unused")
 _INPUTS, _LISTED = ("input", "category"), 10
+# Each row that is left out is listed. For more, the table's own range is the way.
+_MOST_IN_A_RANGE = 200
 
 
 def layout_of(roles: Roles) -> str:
@@ -109,7 +115,8 @@ def of_campaign(stored: Stored, sheet: Sheet) -> Roles:
     assigned = dict.fromkeys(names(space[0].names if space else brief.inputs), "input")
     assigned |= dict.fromkeys(names(brief.categories), "category")
     assigned |= dict.fromkeys(names([name for name, _ in brief.goals]), "target")
-    roles = _with(Roles(blank_is_zero=brief.blank_is_zero), sheet, assigned)
+    rows = tuple(map(str, left_out.found(sheet, brief.left_out)[0]))
+    roles = _with(Roles(blank_is_zero=brief.blank_is_zero, left_out=rows), sheet, assigned)
     return roles if roles.x else with_every_input(roles, sheet)
 
 
@@ -118,6 +125,16 @@ def toggled(roles: Roles, cell: str) -> Roles:
     own = {cell, row_of(cell)}
     rest = tuple(each for each in roles.left_out if each not in own)
     return replace(roles, left_out=rest if len(rest) < len(roles.left_out) else (*rest, cell))
+
+
+def places_in(text: str, sheet: Sheet) -> list[str]:
+    """Rows and cells as they are typed, such as "B12, 5-7"."""
+    found: list[str] = []
+    for part in re.findall(r"[^\s,、]+", tidy(text).upper()):
+        ends, rows = re.fullmatch(r"(\d+)[-~〜:](\d+)", part), sheet.row_numbers
+        within = rows[(rows >= int(ends[1])) & (rows <= int(ends[2]))].tolist() if ends else []
+        found += map(str, within) if 0 < len(within) <= _MOST_IN_A_RANGE else [part]
+    return found
 
 
 def row_of(cell: str) -> str:

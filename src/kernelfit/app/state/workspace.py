@@ -12,7 +12,6 @@ from kernelfit.app.state import roles as columns
 from kernelfit.app.state.drafts import FROM_NOTHING, Draft, Order, Proposal
 from kernelfit.app.state.fits import Fit, Form, Setup
 from kernelfit.app.state.jobs import Jobs, Result, Superseded
-from kernelfit.data.labels import tidy
 from kernelfit.errors import InputError
 from kernelfit.tables.file import File
 from kernelfit.tables.roles import Roles
@@ -41,6 +40,8 @@ class Workspace:
     fit: Fit | None = None
     draft: Draft = field(default_factory=Draft)
     fresh_draft: Draft = FROM_NOTHING
+    read_draft: Draft | None = None  # As the last workbook had it.
+    unsaved_draft: Draft | None = None  # Edits that no workbook has, and that opening one has replaced.
     starts_fresh: bool = True
     proposal: Proposal | None = None
     controls: dict[Hashable, Any] = field(default_factory=dict)  # The values of all the lesser controls.
@@ -119,7 +120,7 @@ class Workspace:
             self.set_roles(replace(roles, left_out=setup.roles.left_out), notices)
 
     def leave_out(self, typed: list[str]) -> None:
-        places = tuple(dict.fromkeys(each for text in typed for each in tidy(text).upper().replace(",", " ").split()))
+        places = tuple(dict.fromkeys(each for text in typed for each in columns.places_in(text, self.opened.sheet)))
         with self.reporting():
             self.opened.sheet.leaving_out(places)
             self.set_roles(replace(self.opened.roles, left_out=places))

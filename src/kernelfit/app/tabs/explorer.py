@@ -17,8 +17,8 @@ from kernelfit.app.widgets.layers import Axis
 from kernelfit.arrays import Array
 from kernelfit.data.columns import Column
 from kernelfit.errors import InputError
-from kernelfit.kernels import Family, Kernel, Periodic
-from kernelfit.kernels.parameters import each
+from kernelfit.kernels import Family, Kernel
+from kernelfit.kernels.parameters import Role
 from kernelfit.report import explorer, spreadsheet
 from kernelfit.report.style import colours, heat_colours
 from kernelfit.tables.cells import typed_points
@@ -86,8 +86,8 @@ def _exhibit(view: View, name: str) -> None:
 
 def _drawings(family: Family, words: Words, values: Mapping[Dial, float]) -> list[Drawing]:
     kernel, own = _kernel(family, values), turned(family, values)
-    stated = own.period if isinstance(own, Periodic) else own.length_scale if own.is_radial else None
-    length = float(each(stated)[0])
+    lengths = (each.value for each in own.parameters().values() if each.role in (Role.DISTANCE, Role.PERIOD))
+    length = float(np.ravel(next(lengths, 1.0))[0])
     # The axis moves in tens, so that within each the change of shape can be seen.
     grid = explorer.GRID * 10.0 ** round(math.log10(length))
     x, (shape, label), draws = Axis("x", grid), explorer.shape(kernel, grid), explorer.draws(kernel, grid)

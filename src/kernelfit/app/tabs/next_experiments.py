@@ -6,7 +6,8 @@ from typing import Any
 
 from nicegui import ui
 
-from kernelfit.app.state.drafts import DIRECTIONS, RELATIONS, Aim, Order, Proposal, Range
+from kernelfit.app.state.drafts import DIRECTIONS, RELATIONS, Aim, Draft, Order, Proposal, Range
+from kernelfit.app.state.fits import Form
 from kernelfit.app.tabs import columns
 from kernelfit.app.view import Value, View
 from kernelfit.app.widgets import controls, files, texts
@@ -14,7 +15,7 @@ from kernelfit.experiments.acquisition import METHODS
 from kernelfit.experiments.constraints import AtMost
 from kernelfit.report import campaign_book, campaign_figure, page, suggestions
 from kernelfit.tables.file import File
-from kernelfit.tables.table import usable
+from kernelfit.tables.usable import usable
 from kernelfit.words import abridged
 
 _WAYS = (*DIRECTIONS, *RELATIONS)
@@ -49,6 +50,8 @@ def _form(view: View) -> None:
     workspace, words = view.workspace, view.words
     if workspace.order.setup is not None:
         columns.notices(view)
+        view.optional(lambda: workspace.unsaved_draft, partial(_unsaved, view))
+        view.optional(lambda: workspace.opened.form != Form(), lambda _: texts.cautions([words("app_form_unused")]))
     texts.heading(words("app_goal"))
     _rows(
         view,
@@ -71,6 +74,14 @@ def _form(view: View) -> None:
     ):
         view.part(lambda: workspace.order.inputs, partial(_further_rules, view))
     controls.text(view, words("app_count"), _drafted(view, "count"))
+
+
+def _unsaved(view: View, draft: Draft) -> None:
+    with controls.line().classes("caution unsaved"):
+        ui.label(view.words("app_unsaved"))
+        controls.button(
+            view.words("app_unsaved_back"), partial(view.workspace.changed, draft=draft, unsaved_draft=None)
+        )
 
 
 def _if_shown(view: View, purpose: str) -> str | None:

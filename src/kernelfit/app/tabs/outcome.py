@@ -20,7 +20,12 @@ from kernelfit.words import Words, abridged
 
 def show(view: View, fit: Fit) -> None:
     overview = fit.overview(view.words)
-    texts.heading(view.words("app_outcome"))
+    heading = texts.heading("")
+    view.watch(
+        heading,
+        lambda: view.workspace.is_fit_stale,
+        lambda own: heading.set_text(view.words("app_outcome_stale" if own else "app_outcome")),
+    )
     which_fit(view)
     for number, subject in enumerate(overview.subjects):
         later = partial(_later, view, fit, number)
@@ -29,6 +34,8 @@ def show(view: View, fit: Fit) -> None:
         later("topics", partial(_topics, overview, subject), partial(texts.topics, words=view.words))
         later("method", partial(results.method, subject), partial(_method, view, fit, number, subject))
     _files(view, fit, overview)
+    # It stays at the foot of the window. Above, it would push a chart away from under the pointer.
+    staleness(view, "at-foot")
 
 
 def _later(
@@ -38,7 +45,6 @@ def _later(
 
 
 def which_fit(view: View) -> None:
-    """Which one is shown, and whether it is out of date."""
     workspace, words = view.workspace, view.words
 
     def choose(fits: tuple[Fit, ...]) -> None:
@@ -50,6 +56,12 @@ def which_fit(view: View) -> None:
             )
             controls.choice(view, words("app_fits"), labels, chosen, "w-full")
 
+    view.part(lambda: workspace.fits, choose)
+
+
+def staleness(view: View, classes: str = "") -> None:
+    workspace, words = view.workspace, view.words
+
     def stale(is_stale: bool) -> None:
         if is_stale:
             with controls.line().classes("caution").props("role=status"):
@@ -57,8 +69,7 @@ def which_fit(view: View) -> None:
                 controls.button(words("app_fit_again"), workspace.fit_table)
                 controls.quiet_button(words("app_restore"), workspace.restore)
 
-    view.part(lambda: workspace.fits, choose)
-    view.part(lambda: workspace.is_fit_stale, stale, "stale")
+    view.part(lambda: workspace.is_fit_stale, stale, f"stale {classes}")
 
 
 def _label(number: int, fit: Fit, words: Words) -> str:

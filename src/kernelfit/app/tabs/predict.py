@@ -45,6 +45,7 @@ def _of_fit(view: View, fit: Fit | None) -> None:
         files.state(view, "data")
         return
     outcome.which_fit(view)
+    outcome.staleness(view)
     subjects = fit.overview(words).subjects
     view.later(
         "headlines", (fit, words), lambda: [results.trust(each)[0] for each in subjects], lambda own: texts.note(*own)
@@ -61,7 +62,7 @@ def _for_file(view: View, fit: Fit) -> None:
 
     def key() -> tuple[File | None, Request]:
         slot = workspace.accepted("points")
-        return slot and slot.file, profiler.request(view, fit)._replace(derivative=derivative.get())
+        return slot and slot.file, profiler.request(view, fit.models)._replace(derivative=derivative.get())
 
     def start(own: tuple[File | None, Request]) -> None:
         file, request = own
@@ -111,7 +112,7 @@ def _rows(view: View, name: str, predicted: Predicted) -> None:
 def _ahead(view: View, fit: Fit) -> None:
     words, subject = view.words, fit.overview(view.words).subjects[0]
     column = subject.curves[0].section.column
-    box, span = view.control(("ahead box", fit), ""), view.control(("ahead", fit), "")
+    box, span = view.control(("ahead box", fit.columns), ""), view.control(("ahead", fit.columns), "")
 
     def work(text: str, request: Request) -> tuple[Predicted, Drawing]:
         inputs = typed.points(fit.models, (), text)
@@ -141,4 +142,4 @@ def _ahead(view: View, fit: Fit) -> None:
             )
             controls.text(view, words("option_ahead"), box, "w-56", example).on("keydown.enter", go)
             controls.button(words("app_forecast_button"), go)
-        view.part(lambda: (span.get(), profiler.request(view, fit)), start)
+        view.part(lambda: (span.get(), profiler.request(view, fit.models)), start)

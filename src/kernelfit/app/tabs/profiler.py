@@ -30,7 +30,8 @@ from kernelfit.words import Words
 LEVELS = (0.8, 0.9, 0.95, 0.99)
 # Seconds of rest after which sketched bands are replaced by exact ones.
 _REST = 0.3
-Moment = tuple[Point, Request]
+_ROOM = 0.25
+Moment = tuple[Point, list[Request]]
 
 
 def _sets(fit: Fit, words: Words) -> dict[str, Sequence[Fitted]]:
@@ -46,14 +47,19 @@ def chosen(view: View, fit: Fit) -> Value:
     return view.control(("curve", fit), 0)
 
 
-def request(view: View, fit: Fit) -> Request:
+def limits(view: View, model: Fitted) -> Value:
+    return view.control(("limits", model.target.name), (-math.inf, math.inf))
+
+
+def request(view: View, models: Sequence[Fitted]) -> Request:
     """A specification is of one target."""
-    limits = view.control(("limits", fit), (-math.inf, math.inf)).get()
-    return Request(view.control("level", 0.95).get(), False, limits if any(map(math.isfinite, limits)) else None)
+    own = limits(view, models[0]).get()
+    is_stated = is_one_target(models) and any(map(math.isfinite, own))
+    return Request(view.control("level", 0.95).get(), False, own if is_stated else None)
 
 
-def has_limits(fit: Fit) -> bool:
-    return len({each.target.name for each in fit.models}) == 1 and not fit.models[0].outcomes
+def is_one_target(models: Sequence[Fitted]) -> bool:
+    return len({each.target.name for each in models}) == 1 and not models[0].outcomes
 
 
 def show(view: View, fit: Fit, below: Callable[[Profile, Value], object]) -> None:
@@ -64,7 +70,7 @@ def show(view: View, fit: Fit, below: Callable[[Profile, Value], object]) -> Non
         controls.choice(view, label, dict(enumerate(sets)), chosen(view, fit), "w-64")
 
     def build(profile: Profile) -> None:
-        point = view.control(("point", fit), profile.start)
+        point = view.control(("point", fit.columns, tuple(each.levels for each in profile.columns)), profile.start)
         with ui.element().classes("part profiler"):
             _Profiler(view, fit, profile, point)
         below(profile, point)
@@ -80,7 +86,7 @@ class _Profiler:
         self.readouts = [self._readout(model) for model in profile.models]
         self._settings()
         names = [column.name for column in profile.columns]
-        shown = view.control(("panels", fit), tuple(names[j] for j in profile.leading))
+        shown = view.control(("panels", fit.columns), tuple(names[j] for j in profile.leading))
         if len(profile.leading) < len(profile.free):
             controls.choices(view, self.words("app_panels"), [names[j] for j in profile.free], shown, "w-full")
             texts.note(self.words("app_panels_help"))
@@ -91,8 +97,10 @@ class _Profiler:
 
     def _readout(self, model: Fitted) -> tuple[ui.label, ui.label]:
         with controls.line().classes("verdict"):
-            with ui.element().classes("grow").props("aria-live=polite"):
+            with ui.element().classes("readout").props("aria-live=polite"):
                 value, remark = ui.label("…").classes("headline prediction"), texts.note("").classes("remark")
+            for side in () if model.outcomes else (0, 1):
+                self._limit(model, side)
             for key, sign in (("app_go_highest", 1.0), ("app_go_lowest", -1.0)):
                 controls.quiet_button(self.words(key), partial(self._go_to_best, model, sign))
         return value, remark
@@ -103,29 +111,25 @@ class _Profiler:
                 await self.view.workspace.jobs.run("best", "answer", partial(self.profile.best, model, sign))
             )
 
-    def _settings(self) -> None:
-        view, words, target = self.view, self.words, self.profile.models[0].target
-        limits = view.control(("limits", self.fit), (-math.inf, math.inf))
+    def _limit(self, model: Fitted, side: int) -> None:
+        stated, target = limits(self.view, model), model.target
 
-        def take(side: int, text: str) -> None:
-            own = list(limits.get())
+        def take(text: str) -> None:
+            own = list(stated.get())
             own[side] = float(typed.value(target, text)[0]) if text.strip() else (-math.inf, math.inf)[side]
-            limits.put(specification(*own) if any(map(math.isfinite, own)) else tuple(own))
+            stated.put(specification(*own) if any(map(math.isfinite, own)) else tuple(own))
 
-        def text(side: int) -> str:
-            return target.show(own, 12) if math.isfinite(own := limits.get()[side]) else ""
+        def text() -> str:
+            return target.show(own, 12) if math.isfinite(own := stated.get()[side]) else ""
 
+        label = self.words(("app_at_least", "app_at_most")[side])
+        sliders.box(self.view, label, text, take).classes("w-32", remove="w-full").props("bg-color=white")
+
+    def _settings(self) -> None:
+        levels = {each: f"{each:.0%}" for each in LEVELS}
         with controls.line():
-            controls.choice(
-                view,
-                words("option_level"),
-                {each: f"{each:.0%}" for each in LEVELS},
-                view.control("level", 0.95),
-                "w-36",
-            )
-            for side, key in enumerate(("app_at_least", "app_at_most")) if has_limits(self.fit) else ():
-                sliders.box(view, words(key), partial(text, side), partial(take, side)).classes("w-40", remove="w-full")
-            controls.quiet_button(words("app_go_typical"), lambda: self.point.put(self.profile.start))
+            controls.choice(self.view, self.words("option_level"), levels, self.view.control("level", 0.95), "w-36")
+            controls.quiet_button(self.words("app_go_typical"), lambda: self.point.put(self.profile.start))
 
     def _panels(self, positions: list[int]) -> None:
         view, profile = self.view, self.profile
@@ -136,7 +140,7 @@ class _Profiler:
                     self._panel(j, 300 if len(positions) == 1 else 210 if len(profile.models) == 1 else 160)
 
         def moment() -> Moment:
-            return self.point.get(), request(view, self.fit)
+            return self.point.get(), [request(view, [each]) for each in profile.models]
 
         def work(own: Moment, is_sketch: bool) -> list[Panels]:
             return profile.panels(own[0], positions, own[1], is_sketch)
@@ -175,10 +179,10 @@ class _Profiler:
         self.point.put(self.profile.moved(self.point.get(), position, value, is_typed))
 
     def _draw(self, positions: list[int], moment: Moment, found: list[Panels]) -> None:
-        words, (point, asked) = self.words, moment
+        words, (point, requests) = self.words, moment
         for number, (model, (traces, there)) in enumerate(zip(self.profile.models, found, strict=True)):
             estimate = Estimate(there.mean.item(), there.lower.item(), there.upper.item())
-            value, remark = self.readouts[number]
+            (value, remark), asked = self.readouts[number], requests[number]
             value.text = f"{target_label(model, words)}: {cell_text(estimate, words)}"
             said = [words("app_chance_interval" if model.outcomes else "app_interval", level=asked.level)]
             said += [] if there.chance is None else [words("app_chance", chance=percent(float(there.chance[0])))]
@@ -186,10 +190,13 @@ class _Profiler:
             remark.text = " ".join([*said, words("app_outside") if is_outside else ""])
             ends = np.array([model.target.low, model.target.high])
             up = plots.axis_of(model.target, model.measured, target_label(model, words))
-            reach = [ends, *(each.mean for each in traces), there.lower, there.upper]
+            # A band that flares far past the data is cut off, or the curves would be squeezed flat.
+            room = ends + _ROOM * model.target.span * np.array([-1, 1])
+            bands = (np.append(each.lower, each.upper).clip(*room) for each in traces)
+            reach = [ends, *(each.mean for each in traces), *(() if up.is_log else bands), there.lower, there.upper]
             up = replace(up, values=np.concatenate(reach), is_log=up.is_log and there.lower[0] > 0)
             for j, trace in zip(positions, traces, strict=True):
-                across = replace(self.across[j], title="", values=trace.settings)
+                across = replace(self.across[j], values=trace.settings)
                 drawn = _layers(trace, across, up, point.values[j], estimate.value, asked.specification)
                 options = layers.chart_options(across, up, drawn, has_legend=False)
                 options["grid"]["bottom"] = 24
@@ -197,9 +204,8 @@ class _Profiler:
 
 
 def _across(profile: Profile, position: int) -> Axis:
-    model = profile.models[0]
-    axis = plots.axis_of(profile.columns[position], model.points[:, position])
-    return replace(axis, is_log=axis.is_log or position in model.findings.log_inputs)
+    column = profile.columns[position]
+    return Axis("", np.empty(0), column, column.low > 0 and profile.models[0].is_logarithmic(position))
 
 
 def _rounded(column: Column, value: float, is_log: bool) -> float:

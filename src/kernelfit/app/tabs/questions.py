@@ -24,10 +24,10 @@ _SHOWN_ROWS = 300
 
 def show(view: View, fit: Fit, profile: Profile, point: Value) -> None:
     workspace, words = view.workspace, view.words
-    asked, is_curve = view.control(("asked", fit), ()), bool(fit.overview(words).subjects[0].curves)
+    asked, is_curve = view.control(("asked", fit.columns), ()), bool(fit.overview(words).subjects[0].curves)
     numbers = [profile.columns[j].name for j in profile.free if not profile.columns[j].levels]
-    along = view.control(("along", fit), next(iter(numbers), ""))
-    boxes = {key: view.control((key, fit), "") for key in ("reading", "start", "finish")}
+    along = view.control(("along", fit.columns), next(iter(numbers), ""))
+    boxes = {key: view.control((key, fit.columns), "") for key in ("reading", "start", "finish")}
 
     def where() -> dict[str, Any]:
         """Among several inputs, a question is about the panel of one."""
@@ -35,9 +35,9 @@ def show(view: View, fit: Fit, profile: Profile, point: Value) -> None:
 
     async def ask(question: Callable[[], Asked]) -> None:
         with workspace.reporting():
-            own = replace(question(), level=profiler.request(view, fit).level)
+            own = replace(question(), level=profiler.request(view, fit.models).level)
             await workspace.computed(
-                ("answer", fit, len(asked.get())), (own, words), partial(own.topics, fit.models, words), "answer"
+                ("answer", len(asked.get())), (fit, own, words), partial(own.topics, fit.models, words), "answer"
             )
             workspace.to_reveal = "asked"
             asked.put((*asked.get(), own))
@@ -48,7 +48,7 @@ def show(view: View, fit: Fit, profile: Profile, point: Value) -> None:
         return str(text)
 
     def limits() -> Asked:
-        if (own := profiler.request(view, fit).specification) is None:
+        if (own := profiler.request(view, fit.models).specification) is None:
             raise InputError("app_no_limits")
         return Asked(specification=own)
 
@@ -61,7 +61,7 @@ def show(view: View, fit: Fit, profile: Profile, point: Value) -> None:
     with controls.line():
         button("maximum", partial(Asked, signs=(1.0,)))
         button("minimum", partial(Asked, signs=(-1.0,)))
-        if profiler.has_limits(fit):
+        if profiler.is_one_target(fit.models):
             button("chance", limits)
         if numbers and not fit.models[0].outcomes:
             button("line", partial(Asked, line=True))
@@ -83,17 +83,25 @@ def show(view: View, fit: Fit, profile: Profile, point: Value) -> None:
 
         def of_file() -> tuple[File | None, str | None, float]:
             slot = workspace.accepted("readings")
-            return slot and slot.file, None if is_curve else along.get(), profiler.request(view, fit).level
+            return slot and slot.file, None if is_curve else along.get(), profiler.request(view, fit.models).level
 
         view.part(of_file, partial(_readings, view, fit), "readings")
-    view.part(asked.get, partial(_answers, view, fit), "asked")
+
+    def at_level() -> list[Asked]:
+        return [replace(each, level=profiler.request(view, fit.models).level) for each in asked.get()]
+
+    def has_moved(own: Asked) -> bool:
+        return own.along is not None and own.at != profile.held(point.get(), own.along)
+
+    view.part(at_level, partial(_answers, view, fit, has_moved), "asked")
 
 
-def _answers(view: View, fit: Fit, asked: tuple[Asked, ...]) -> None:
+def _answers(view: View, fit: Fit, has_moved: Callable[[Asked], bool], asked: list[Asked]) -> None:
     words = view.words
     for number, own in reversed(list(enumerate(asked))):
+        view.optional(partial(has_moved, own), lambda _: texts.cautions([words("app_moved")]))
         show = partial(texts.topics, words=words, level=own.level)
-        view.later(("answer", fit, number), (own, words), partial(own.topics, fit.models, words), show, "answer")
+        view.later(("answer", number), (fit, own, words), partial(own.topics, fit.models, words), show, "answer")
 
     def content(path: Path) -> bytes:
         rows: list[list[Any]] = []

@@ -13,8 +13,8 @@ from kernelfit.words import Words
 _ROWS_ON_A_PAGE, _SKIPPED_ROWS = 15, 10
 
 
-def heading(text: str, level: int = 2) -> None:
-    TextElement(tag=f"h{level}", text=text)
+def heading(text: str, level: int = 2) -> TextElement:
+    return TextElement(tag=f"h{level}", text=text)
 
 
 def note(*sentences: str) -> ui.label:

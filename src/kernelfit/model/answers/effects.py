@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.data.columns import spans_decades
 from kernelfit.model import insight
 from kernelfit.model.answers.turns import turns
 from kernelfit.model.estimate import DRAWS, Estimate, score_of, tail_of
@@ -44,7 +43,7 @@ def settings_of(model: Fitted, position: int, count: int) -> Array:
     column = model.inputs[position]
     if column.levels:
         return np.arange(len(column.levels), dtype=np.float64)
-    is_logarithmic = column.low > 0 and spans_decades(column, model.points[:, position])
+    is_logarithmic = column.low > 0 and model.is_logarithmic(position)
     settings: Array = (np.geomspace if is_logarithmic else np.linspace)(column.low, column.high, count)
     return settings.round().clip(column.low, column.high) if column.kind == "date" and column.span > count else settings
 

@@ -24,12 +24,15 @@ class Trace(NamedTuple):
 
 
 def typical_point(model: Fitted) -> Array:
-    """The median of each number and the commonest level of each category, with the ties kept."""
+    """The median of each number and the commonest level of each category. Of a mixture, the recipe nearest to those."""
     points = model.points[:: len(model.points) // 20_000 + 1]
     point = np.median(points, axis=0)
     for j, column in enumerate(model.inputs):
         if column.levels:
             point[j] = np.bincount(points[:, j].clip(0).astype(np.int64)).argmax()
+    for mixture in model.ties.mixtures:
+        recipes = points[:, mixture.parts]
+        point[list(mixture.parts)] = recipes[np.abs(recipes - point[list(mixture.parts)]).sum(axis=1).argmin()]
     return np.asarray(model.ties.kept(point[None])[0])
 
 

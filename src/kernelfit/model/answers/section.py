@@ -9,7 +9,7 @@ import numpy as np
 
 from kernelfit.arguments import one_of, shown
 from kernelfit.arrays import Array
-from kernelfit.data.columns import Column, spans_decades
+from kernelfit.data.columns import Column
 from kernelfit.data.frames import as_frame
 from kernelfit.errors import InputError, unknown_name
 from kernelfit.model.ensemble import Ensemble
@@ -76,8 +76,7 @@ class Section:
     @cached_property
     def is_logarithmic(self) -> bool:
         """Whether even steps along it are by a factor."""
-        is_stated = self.along in self.model.findings.log_inputs
-        return self.column.low > 0 and (is_stated or spans_decades(self.column, self.sites))
+        return self.column.low > 0 and self.model.is_logarithmic(self.along)
 
     def place(self, value: object) -> float:
         """What a user gave as a value of the input."""

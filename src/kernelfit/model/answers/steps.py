@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelfit.arrays import Array
-from kernelfit.data.columns import spans_decades
 from kernelfit.model.answers.section import Outline, Section
 from kernelfit.model.answers.turns import crossings, is_ripple, usual_slope
 from kernelfit.model.estimate import Estimate, sure_score, tail_of
@@ -63,7 +62,7 @@ class _Axis:
 
     def __init__(self, section: Section) -> None:
         self._section, sites, (x, mean, std) = section, section.sites, section.outline
-        self._is_logarithmic = section.is_logarithmic or spans_decades(section.column, sites)
+        self._is_logarithmic = section.model.is_logarithmic(section.along)
         if self._is_logarithmic:
             sites = sites[sites > 0]
             x, mean, std = (each[x >= sites[0]] for each in (x, mean, std))

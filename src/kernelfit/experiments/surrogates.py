@@ -49,7 +49,7 @@ class Doubt(NamedTuple):
 
 
 @dataclass(eq=False)
-class Beliefs:
+class Surrogates:
     """There are no `ensembles` while some result has too little to learn from."""
 
     mistyped: Mask
@@ -71,8 +71,8 @@ class Beliefs:
         return bool(self.ensembles) if campaign.measured else any(gate.classifier for gate in self.gates)
 
 
-def learned(campaign: Campaign, tried: Tried, request: Request) -> Beliefs:
-    found = Beliefs(np.zeros(len(campaign.rows), dtype=bool))
+def learned(campaign: Campaign, tried: Tried, request: Request) -> Surrogates:
+    found = Surrogates(np.zeros(len(campaign.rows), dtype=bool))
     found.outcomes = {name: _gate(tried, campaign.results[name], request) for name in campaign.wanted}
     if campaign.failed.any():
         found.success = _gate(tried, np.where(campaign.is_done, ~campaign.failed, np.nan), request)
@@ -106,7 +106,9 @@ def _gate(tried: Tried, passed: Array, request: Request) -> Gate:
     )
 
 
-def _ensemble(name: str, campaign: Campaign, tried: Tried, denied: Mask, request: Request, found: Beliefs) -> Ensemble:
+def _ensemble(
+    name: str, campaign: Campaign, tried: Tried, denied: Mask, request: Request, found: Surrogates
+) -> Ensemble:
     """A far reading that is better than all the ordinary ones is learned from in full, unless its repeats deny it."""
     measured, utility, sites = campaign.results[name], campaign.utility(name), number_rows(tried.points)
     known, is_aim = np.isfinite(measured) & ~denied, name in campaign.aims
@@ -132,11 +134,11 @@ def _ensemble(name: str, campaign: Campaign, tried: Tried, denied: Mask, request
         aside, wild = aside & ~is_hopeful, np.zeros_like(wild)
         ensemble = fitted(known & ~aside, keep_all=True)[0]
     best = int(np.where(known & ~aside, utility, -np.inf).argmax())
-    others = utility[known & ~aside & (sites != sites[best])]
-    believed = float(campaign.goals[name].utility(ensemble.typical(tried.points[[best]]))[0])
-    stands_out = is_aim and (is_hopeful.any() or _stands_out(utility[best], others))
-    is_taken_for_noise = stands_out and believed < (utility[best] + np.median(others)) / 2
-    if needs_local_model := is_taken_for_noise or (stands_out and is_piled.any()):
+    is_other = known & ~aside & (sites != sites[best])
+    stands_out = is_aim and (is_hopeful.any() or _stands_out(utility[best], utility[is_other]))
+    if needs_local_model := stands_out and (
+        is_piled.any() or _takes_for_noise(ensemble, name, campaign, tried, best, is_other)
+    ):
         ensemble = fitted(
             known & ~aside, kernel=_local(tried, request), likelihood=GaussianNoise(reading=_SLIGHT_NOISE)
         )[0]
@@ -149,7 +151,13 @@ def _ensemble(name: str, campaign: Campaign, tried: Tried, denied: Mask, request
     return ensemble
 
 
-def _denied(name: str, campaign: Campaign, sites: Indices, found: Beliefs) -> Mask:
+def _takes_for_noise(ensemble: Ensemble, name: str, campaign: Campaign, tried: Tried, best: int, others: Mask) -> bool:
+    """Whether the model gives the best row less than half of its lead."""
+    utility, believed = campaign.utility(name), campaign.goals[name].utility(ensemble.typical(tried.points[[best]]))
+    return bool(believed[0] < (utility[best] + np.median(utility[others])) / 2)
+
+
+def _denied(name: str, campaign: Campaign, sites: Indices, found: Surrogates) -> Mask:
     """The best row, if it stands out and its repeats have less than half of its lead."""
     utility = campaign.utility(name)
     best, known = int(utility.argmax()), np.isfinite(utility)
