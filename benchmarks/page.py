@@ -13,13 +13,13 @@ from playwright.sync_api import expect
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from browsing import new_user
 
-WATCH = """selector => {
+WATCH = """() => {
+    const last = getElement([...document.querySelectorAll('.nicegui-echart')].at(-1)).chart;
     window.followed = new Promise(done => document.addEventListener('pointerdown', press => {
-        const watcher = new MutationObserver(() => {
-            watcher.disconnect();
+        last.on('rendered', function drawn() {
+            last.off('rendered', drawn);
             requestAnimationFrame(() => setTimeout(() => done(performance.now() - press.timeStamp)));
         });
-        watcher.observe(document.querySelector(selector), {childList: true, characterData: true, subtree: true});
     }, {once: true, capture: true}));
 }"""
 
@@ -53,13 +53,13 @@ def fitting():
 
 
 def delays(work, user, pressed, watched, rest):
-    """Of presses at alternate ends of an element, so many seconds apart."""
+    """Of presses at alternate ends of an element, so many seconds apart, until the last chart is drawn."""
     expect(user[watched].first).to_contain_text(":")
     user.rests()
     size, found = user[pressed].first.bounding_box(), []
     for step in range(30):
         time.sleep(rest)
-        user.page.evaluate(WATCH, watched)
+        user.page.evaluate(WATCH)
         share = 0.35 + 0.4 * (step % 2) + 0.005 * step
         user[pressed].first.click(position={"x": share * size["width"], "y": size["height"] / 2})
         found.append(user.page.evaluate("followed"))

@@ -13,14 +13,15 @@ def test_a_trace_is_the_prediction_and_a_sketch_is_exact_at_the_point(seed):
     X = generator.random((60, 3))
     model = kernelfit.fit(X, np.exp(2 * X[:, 0] + np.sin(4 * X[:, 1]) + generator.normal(0, 0.05, 60)), "matern")
     point, profiler = generator.uniform(0.2, 0.8, 3), Profiler(model)
-    for j, (trace, sketch) in enumerate(
-        zip(profiler.traces(point, range(3)), profiler.sketches(point, range(3)), strict=True)
-    ):
-        points = np.where(np.arange(3) == j, trace.settings[:, None], point)
-        np.testing.assert_allclose(trace[1:], [model.predict(points), *model.interval(points)], rtol=1e-7)
-        here = trace.settings.tolist().index(point[j])
-        np.testing.assert_allclose(np.array(sketch)[:, here], np.array(trace)[:, here], rtol=1e-7)
-        np.testing.assert_allclose(sketch.mean, trace.mean, rtol=0.02)
+    for moved in (0, 0, 1):
+        # On a setting of its trace, where a sketch can be seen to be exact.
+        point[moved] = profiler.traces(point, [moved])[0].settings[here := generator.integers(10, 30)]
+        sketches, traces = Profiler(model).traces(point, range(3), may_sketch=True), profiler.traces(point, range(3))
+        np.testing.assert_allclose(np.array(sketches[moved])[:, here], np.array(traces[moved])[:, here], rtol=1e-7)
+        for j, (trace, sketch) in enumerate(zip(traces, sketches, strict=True)):
+            points = np.where(np.arange(3) == j, trace.settings[:, None], point)
+            np.testing.assert_allclose(trace[1:], [model.predict(points), *model.interval(points)], rtol=1e-7)
+            np.testing.assert_allclose(sketch.mean, trace.mean, rtol=0.02)
 
 
 def test_the_typical_point_keeps_a_mixture_and_takes_the_commonest_level(rng):

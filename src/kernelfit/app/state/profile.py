@@ -21,7 +21,7 @@ from kernelfit.report.subject import leading_inputs
 # Of more inputs than the first number, the second number have panels at first.
 _MOST_PANELS, _LEADING_PANELS = 12, 8
 # Traces that take longer than this, in seconds, are sketched while an input moves.
-_PATIENCE = 0.03
+_PATIENCE = 0.02
 
 
 class Point(NamedTuple):
@@ -72,7 +72,8 @@ class Profile:
 
     @cached_property
     def is_slow(self) -> bool:
-        self.panels(self.start, self.leading, [Request()] * len(self.profilers))
+        """The first call loads what it needs, at another level so that the second cannot be answered from it."""
+        self.panels(self.start, self.leading, [Request(0.5)] * len(self.profilers))
         began = time.perf_counter()
         self.panels(self.start, self.leading, [Request()] * len(self.profilers))
         return time.perf_counter() - began > _PATIENCE
@@ -115,11 +116,7 @@ class Profile:
         found, frame = [], self.frame(point)
         for profiler, request in zip(self.profilers, requests, strict=True):
             model, own = profiler.model, _recoded(np.array(point.values), self.columns, profiler.model.inputs)
-            traces = (
-                (profiler.sketches if is_sketch else profiler.traces)(own, positions, request.level)
-                if positions
-                else []
-            )
+            traces = profiler.traces(own, positions, request.level, is_sketch)
             traces = [
                 each._replace(settings=_codes(each.settings, model.inputs[j], self.columns[j]))
                 for j, each in zip(positions, traces, strict=True)

@@ -58,7 +58,22 @@ const kernelfit = {
     return { type: "polygon", shape: { points }, style: { fill: api.visual("color"), opacity: itemPayload.opacity } };
   },
 
-  // The chart forgets with each change that a drag is to zoom.
+  amend(changes) {
+    for (const [id, own] of Object.entries(changes)) {
+      const element = getElement(Number(id));
+      if (!element) continue;
+      // They wait in order for a chart that is still being set up.
+      (element.waiting ??= []).push(own);
+      const apply = () => {
+        if (element.unmounted) return;
+        if (!element.chart?.getModel()) return setTimeout(apply, 10);
+        for (const each of element.waiting.splice(0)) element.chart.setOption(each);
+      };
+      apply();
+    }
+  },
+
+  // The chart forgets with each new drawing that a drag is to zoom.
   zoomByDragging(id) {
     const chart = getElement(id)?.chart;
     if (!chart || chart.zoomingModel === chart.getModel()) return;

@@ -11,7 +11,8 @@ from nicegui import ui
 from kernelfit.app.state.fits import Fit
 from kernelfit.app.state.profile import Panels, Point, Profile
 from kernelfit.app.view import Value, View
-from kernelfit.app.widgets import controls, layers, plots, sliders, texts
+from kernelfit.app.widgets import canvas, controls, layers, plots, sliders, texts
+from kernelfit.app.widgets.canvas import Canvas
 from kernelfit.app.widgets.layers import Axis
 from kernelfit.arguments import specification
 from kernelfit.arrays import Array
@@ -81,8 +82,11 @@ def show(view: View, fit: Fit, below: Callable[[Profile, Value], object]) -> Non
 class _Profiler:
     def __init__(self, view: View, fit: Fit, profile: Profile, point: Value) -> None:
         self.view, self.words, self.fit, self.profile, self.point = view, view.words, fit, profile, point
-        self.plots: dict[tuple[int, int], ui.echart] = {}
+        self.plots: dict[tuple[int, int], Canvas] = {}
         self.across = {j: _across(profile, j) for j in profile.leading}
+        self.heights = [
+            plots.axis_of(each.target, each.measured, target_label(each, self.words)) for each in profile.models
+        ]
         self.readouts = [self._readout(model) for model in profile.models]
         self._settings()
         names = [column.name for column in profile.columns]
@@ -160,8 +164,8 @@ class _Profiler:
                 value.put(_rounded(column, float(np.clip(place / axis.scale, stops[0], stops[-1])), axis.is_log))
 
         for number, model in enumerate(self.profile.models):
-            plot = self.plots[number, position] = ui.echart({}).style(f"height: {height}px")
-            plot.props.update({"role": "img", "aria-label": f"{model.target.name} / {column.name}"})
+            self.plots[number, position] = Canvas(f"{model.target.name} / {column.name}", height)
+            plot = self.plots[number, position].element
             for name in ("pointerdown", "pointermove"):
                 handler = f"event => kernelfit.drag({plot.id}, event, emit)"
                 plot.on(name, lambda event: dragged(event.args), js_handler=handler, throttle=0.02)
@@ -179,7 +183,7 @@ class _Profiler:
         self.point.put(self.profile.moved(self.point.get(), position, value, is_typed))
 
     def _draw(self, positions: list[int], moment: Moment, found: list[Panels]) -> None:
-        words, (point, requests) = self.words, moment
+        words, (point, requests), drawings = self.words, moment, {}
         for number, (model, (traces, there)) in enumerate(zip(self.profile.models, found, strict=True)):
             estimate = Estimate(there.mean.item(), there.lower.item(), there.upper.item())
             (value, remark), asked = self.readouts[number], requests[number]
@@ -189,7 +193,7 @@ class _Profiler:
             is_outside = there.beyond_range[0] or any(each[0] for each in there.unseen.values())
             remark.text = " ".join([*said, words("app_outside") if is_outside else ""])
             ends = np.array([model.target.low, model.target.high])
-            up = plots.axis_of(model.target, model.measured, target_label(model, words))
+            up = self.heights[number]
             # A band that flares far past the data is cut off, or the curves would be squeezed flat.
             room = ends + _ROOM * model.target.span * np.array([-1, 1])
             bands = (np.append(each.lower, each.upper).clip(*room) for each in traces)
@@ -200,7 +204,8 @@ class _Profiler:
                 drawn = _layers(trace, across, up, point.values[j], estimate.value, asked.specification)
                 options = layers.chart_options(across, up, drawn, has_legend=False)
                 options["grid"]["bottom"] = 24
-                self.plots[number, j].options.update(options)
+                drawings[self.plots[number, j]] = options
+        canvas.draw(drawings)
 
 
 def _across(profile: Profile, position: int) -> Axis:

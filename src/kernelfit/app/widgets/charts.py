@@ -10,7 +10,8 @@ import numpy as np
 from nicegui import ui
 
 from kernelfit.app.view import Value, View
-from kernelfit.app.widgets import controls, texts
+from kernelfit.app.widgets import canvas, controls, texts
+from kernelfit.app.widgets.canvas import Canvas
 from kernelfit.app.widgets.layers import Axis, Layer, chart_options
 
 # The zoom's own buttons are kept out of sight: ours can be reached by keyboard.
@@ -49,7 +50,7 @@ class Chart:
 
     def draw(self, drawing: Drawing) -> None:
         self._drawing = drawing
-        self._plot.options.update(chart_options(*self._shown))
+        canvas.draw({self._canvas: chart_options(*self._shown) | _ZOOMING})
 
     @property
     def _shown(self) -> Drawing:
@@ -66,8 +67,8 @@ class Chart:
         with controls.line() as tools:
             texts.heading(title, 3)
             ui.space()
-        self._plot = plot = ui.echart(chart_options(*shown) | _ZOOMING).style(f"height: {height}px")
-        plot.props.update({"role": "img", "aria-label": title})
+        self._canvas = Canvas(title, height, chart_options(*shown) | _ZOOMING)
+        plot = self._canvas.element
         plot.on("chart:rendered", js_handler=f"() => kernelfit.zoomByDragging({plot.id})")
         if clicked is not None:
             plot.on(

@@ -1,6 +1,6 @@
 """The prediction at one point, and as each input leaves that point."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -40,50 +40,62 @@ def typical_point(model: Fitted) -> Array:
 class Profiler:
     model: Fitted
     _settings: dict[int, Array] = field(default_factory=dict)
+    # By input, its last exact trace and what that depends on. Moving an input does not change its own.
+    _last: dict[int, tuple[Hashable, Trace]] = field(default_factory=dict)
 
-    def settings(self, position: int, value: float) -> Array:
+    def traces(
+        self, point: Array, positions: Sequence[int], level: float = 0.95, may_sketch: bool = False
+    ) -> list[Trace]:
+        """A sketch is exact at the point and at a few settings, and between those its band only follows the curve."""
+        settings = {j: self._settings_for(j, point[j]) for j in positions}
+        keys = {j: (level, np.delete(point, j).tobytes(), *settings[j][[0, -1]]) for j in positions}
+        found = {j: last[1] for j in positions if (last := self._last.get(j)) and last[0] == keys[j]}
+        if wanted := {j: settings[j] for j in positions if j not in found}:
+            new = (self._sketches if may_sketch else self._exact)(point, wanted, level)
+            self._last.update({} if may_sketch else {j: (keys[j], trace) for j, trace in new.items()})
+            found |= new
+        return [found[j] for j in positions]
+
+    def _settings_for(self, position: int, value: float) -> Array:
         """Over the input's range, and on to the value. A lone number is followed through its every peak."""
         model, column = self.model, self.model.inputs[position]
         if position not in self._settings:
             is_lone = not column.levels and sum(not each.levels for each in model.inputs) == 1
-            self._settings[position] = (
-                Section(model, position, typical_point(model)).grid
-                if is_lone
-                else settings_of(model, position, _SETTINGS)
-            )
-        within = self._settings[position]
-        if column.levels:
-            return within
-        return np.union1d(within, np.linspace(value, np.clip(value, column.low, column.high), _WAY_OUT))
+            section = Section(model, position, typical_point(model))
+            self._settings[position] = section.grid if is_lone else settings_of(model, position, _SETTINGS)
+        if column.levels or column.low <= value <= column.high:
+            return self._settings[position]
+        return np.union1d(
+            self._settings[position], np.linspace(value, np.clip(value, column.low, column.high), _WAY_OUT)
+        )
 
-    def traces(self, point: Array, positions: Sequence[int], level: float = 0.95) -> list[Trace]:
-        return self._along(point, positions, [self.settings(j, point[j]) for j in positions], level)
-
-    def sketches(self, point: Array, positions: Sequence[int], level: float = 0.95) -> list[Trace]:
-        """Exact at the point and at a few settings. Between those, the band follows the curve, which costs far less."""
-        fine = [self.settings(j, point[j]) for j in positions]
-        few = [
-            np.union1d(own[np.linspace(0, len(own) - 1, _SKETCHED_SETTINGS).astype(int)], point[j])
-            for j, own in zip(positions, fine, strict=True)
-        ]
-        found = []
-        for j, settings, (places, *exact) in zip(
-            positions, fine, self._along(point, positions, few, level), strict=True
-        ):
-            curve = self.model.ensemble.typical(self._points(point, j, settings))
-            there = np.interp(places, settings, curve)
-            found.append(Trace(settings, *(curve + np.interp(settings, places, own - there) for own in exact)))
+    def _sketches(self, point: Array, settings: Mapping[int, Array], level: float) -> dict[int, Trace]:
+        """The curve costs far less than its variance does."""
+        few = {
+            j: np.union1d(own[np.linspace(0, len(own) - 1, _SKETCHED_SETTINGS).astype(int)], point[j])
+            for j, own in settings.items()
+        }
+        curves, found = _parted(self.model.ensemble.typical(self._points(point, settings)), settings), {}
+        for j, (places, *exact) in self._exact(point, few, level).items():
+            there = np.interp(places, settings[j], curves[j])
+            found[j] = Trace(settings[j], *(curves[j] + np.interp(settings[j], places, own - there) for own in exact))
         return found
 
-    def _along(self, point: Array, positions: Sequence[int], settings: Sequence[Array], level: float) -> list[Trace]:
-        points = np.vstack([self._points(point, j, own) for j, own in zip(positions, settings, strict=True)])
-        predictive = self.model.predictive(points)
+    def _exact(self, point: Array, settings: Mapping[int, Array], level: float) -> dict[int, Trace]:
+        predictive = self.model.predictive(self._points(point, settings))
         rows = np.array([predictive.mean, *predictive.interval(level, not self.model.outcomes)])
-        parts = np.split(rows, np.cumsum(list(map(len, settings)))[:-1], axis=1)
-        return [Trace(own, *part) for own, part in zip(settings, parts, strict=True)]
+        return {j: Trace(settings[j], *own) for j, own in _parted(rows, settings).items()}
 
-    def _points(self, point: Array, position: int, settings: Array) -> Array:
-        """The other parts of a mixture make room."""
-        points = np.repeat(point[None], len(settings), axis=0)
-        points[:, position] = settings
-        return self.model.ties.kept(points, [position])
+    def _points(self, point: Array, settings: Mapping[int, Array]) -> Array:
+        """All the traces' in one matrix, as a call costs more than a point. The other parts of a mixture make room."""
+        parts = []
+        for j, own in settings.items():
+            points = np.repeat(point[None], len(own), axis=0)
+            points[:, j] = own
+            parts.append(self.model.ties.kept(points, [j]))
+        return np.vstack(parts)
+
+
+def _parted(values: Array, settings: Mapping[int, Array]) -> dict[int, Array]:
+    ends = np.cumsum(list(map(len, settings.values())))
+    return dict(zip(settings, np.split(values, ends[:-1], axis=-1), strict=True))
