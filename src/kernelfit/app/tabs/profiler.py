@@ -157,7 +157,7 @@ class _Profiler:
     def _panel(self, position: int, height: int) -> None:
         view, column, axis = self.view, self.profile.columns[position], self.across[position]
         value = Value(lambda: self.point.get().values[position], partial(self._move, position, False))
-        stops = _stops(column, axis.is_log)
+        stops = _stops(column, axis)
 
         def dragged(place: float | None) -> None:
             if place is not None:
@@ -200,8 +200,9 @@ class _Profiler:
             reach = [ends, *(each.mean for each in traces), *(() if up.is_log else bands), there.lower, there.upper]
             up = replace(up, values=np.concatenate(reach), is_log=up.is_log and there.lower[0] > 0)
             for j, trace in zip(positions, traces, strict=True):
-                across = replace(self.across[j], values=trace.settings)
-                drawn = _layers(trace, across, up, point.values[j], estimate.value, asked.specification)
+                across, here = self.across[j], point.values[j]
+                across = replace(across, values=np.append(trace.settings[trace.settings >= across.values[0]], here))
+                drawn = _layers(trace, across, up, here, estimate.value, asked.specification)
                 options = layers.chart_options(across, up, drawn, has_legend=False)
                 options["grid"]["bottom"] = 24
                 drawings[self.plots[number, j]] = options
@@ -209,21 +210,25 @@ class _Profiler:
 
 
 def _across(profile: Profile, position: int) -> Axis:
-    column = profile.columns[position]
-    return Axis("", np.empty(0), column, column.low > 0 and profile.models[0].is_logarithmic(position))
+    """Its one value is the least that it shows, as a log axis cannot reach a blank at zero."""
+    model, column = profile.models[0], profile.columns[position]
+    is_log, values = model.is_logarithmic(position), model.points[:, position]
+    return Axis("", np.array([values[values > 0].min() if is_log else column.low]), column, is_log)
 
 
 def _rounded(column: Column, value: float, is_log: bool) -> float:
     """To a thousandth of the range, in round numbers."""
-    digits = 0 if column.levels else 3 - math.ceil(math.log10(value if is_log else column.span))
-    return round(value, digits) if column.levels else float(np.clip(round(value, digits), column.low, column.high))
+    if column.levels:
+        return float(round(value))
+    digits = 3 - math.ceil(math.log10((value if is_log else column.span) or 1.0))
+    return float(np.clip(round(value, max(digits, 0) if column.kind == "date" else digits), column.low, column.high))
 
 
-def _stops(column: Column, is_log: bool) -> Array:
+def _stops(column: Column, axis: Axis) -> Array:
     if column.levels:
         return np.arange(float(len(column.levels)))
-    even = (np.geomspace if is_log else np.linspace)(column.low, column.high, sliders.STOPS)
-    return np.unique([column.low, column.high, *(_rounded(column, each, is_log) for each in even[1:-1].tolist())])
+    even = (np.geomspace if axis.is_log else np.linspace)(axis.values[0], column.high, sliders.STOPS)
+    return np.unique([column.low, column.high, *(_rounded(column, each, axis.is_log) for each in even[:-1].tolist())])
 
 
 def _layers(
@@ -238,7 +243,7 @@ def _layers(
         ]
     else:
         drawn = [layers.band("", settings, lower, upper), layers.line("", settings, mean)]
-    ends, here = settings[[0, -1]], np.array([value])
+    ends, here = settings[[0, -1]] if x.kind == "category" else np.array(x.ends), np.array([value])
     drawn += [layers.line("", ends, np.full(2, each), "#666", 1, True) for each in limits or () if math.isfinite(each)]
     drawn.append(layers.line("", np.repeat(here, 2), np.array(y.ends), RED, 1.5, True))
     return [*drawn, layers.dots("", here, np.array([height]), colour=RED, symbolSize=10, z=6)]

@@ -41,7 +41,7 @@ class Axis:
         return self.column is not None and self.kind == "number" and is_positive
 
     def suits_log(self, readings: Array) -> bool:
-        return self.column is not None and self.column.low > 0 and spans_decades(self.column, readings)
+        return self.column is not None and spans_decades(self.column, readings)
 
     @property
     def scale(self) -> float:

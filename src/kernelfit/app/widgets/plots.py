@@ -81,9 +81,8 @@ def axis_of(column: Column, readings: Array, title: str = "", more: Sequence[Arr
     """Logarithmic if the readings span decades."""
     axis = Axis(title or column.name, readings, column)
     if axis.suits_log(readings):
-        return replace(
-            axis, is_log=True, values=np.concatenate([readings, *(own[own >= readings.min()] for own in more)])
-        )
+        least = readings[readings > 0].min()
+        return replace(axis, is_log=True, values=np.concatenate([readings, *(own[own >= least] for own in more)]))
     return replace(axis, values=np.concatenate([readings, *more]))
 
 
@@ -128,6 +127,8 @@ def of_fit(fit: Fit, subject: Subject, whole: Table | None, grids: Sequence[Arra
         name = _measured(len(own.cells), each.n_rows, words) if is_lone else each.label
         clouds.append(Cloud(name, INK if is_lone else colour, own, own.measured, own.expected))
     x, y = (np.concatenate([getattr(cloud, name) for cloud in clouds]) for name in "xy")
+    if model.outcomes and not curves:
+        return _of_outcomes(clouds, subject)
     if curves:
         others = _curve_layers(subject, grids or [curve.section.grid for curve in curves]) + _peak_labels(subject)
         across = axis_of(curves[0].section.column, x, more=[each.x for each in others])
@@ -145,6 +146,22 @@ def of_fit(fit: Fit, subject: Subject, whole: Table | None, grids: Sequence[Arra
         "", np.sort(along.finite[along.finite > 0] if along.is_log else along.finite)[[0, -1]], np.zeros(2), width=1
     )
     return Plot(across, up, clouds, others), Plot(along, Axis(words("residual"), sizes), misses, [zero])
+
+
+def _of_outcomes(clouds: Sequence[Cloud], subject: Subject) -> tuple[Plot, Plot]:
+    """Each row's outcome against the chance that it was given."""
+    words, model = subject.words, subject.model
+    assert model.outcomes is not None
+    chance, levels = (
+        Axis(target_label(model, words), np.array([0.0, 1.0])),
+        (model.outcomes.other, model.outcomes.counted),
+    )
+    outcome = Axis(
+        model.target.name, np.arange(2.0), Column(model.target.name, "category", 0.0, 1.0, tuple(map(str, levels)))
+    )
+    turned = [cloud._replace(x=cloud.y, y=cloud.x) for cloud in clouds]
+    misses = [cloud._replace(y=cloud.y - cloud.x) for cloud in turned]
+    return Plot(chance, outcome, turned), Plot(chance, Axis(words("residual"), np.array([-1.0, 1.0])), misses)
 
 
 def _curve_layers(subject: Subject, grids: Sequence[Array]) -> list[Layer]:

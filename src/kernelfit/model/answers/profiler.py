@@ -62,7 +62,10 @@ class Profiler:
         if position not in self._settings:
             is_lone = not column.levels and sum(not each.levels for each in model.inputs) == 1
             section = Section(model, position, typical_point(model))
-            self._settings[position] = section.grid if is_lone else settings_of(model, position, _SETTINGS)
+            found = section.grid if is_lone else settings_of(model, position, _SETTINGS)
+            if model.is_logarithmic(position) and not column.low:
+                found = np.union1d(found, np.geomspace(section.sites[1], column.high, _SETTINGS))
+            self._settings[position] = found
         if column.levels or column.low <= value <= column.high:
             return self._settings[position]
         return np.union1d(
