@@ -67,6 +67,8 @@ def test_the_profiler_follows_typing_and_dragging_and_a_second_file_is_predicted
     expect(user[".predictions tbody tr"]).to_have_count(10)
     found = pd.read_excel(user.download("more-predictions.xlsx"))
     np.testing.assert_allclose(found[["hard mean", "cost mean"]], models.predict(X[:7]))
+    user.press("Open it as a table to fit instead")
+    expect(user.menu("Role of heat")).to_contain_text("Target")
 
 
 def test_a_calibration_answers_for_typed_readings_a_file_and_a_specification(user):

@@ -15,6 +15,7 @@ from kernelfit.app.state.workspace import Slot, Workspace
 from kernelfit.errors import InputError
 from kernelfit.report import left_out, typed
 from kernelfit.tables.file import File
+from kernelfit.tables.roles import Roles
 from kernelfit.tables.sheet import Sheet
 from kernelfit.tables.usable import usable
 from kernelfit.words import Remark
@@ -28,11 +29,14 @@ class Read(NamedTuple):
     take: Callable[[], object]
 
 
-async def offer(workspace: Workspace, purpose: str, file: File) -> None:
+async def offer(workspace: Workspace, purpose: str, file: File, is_to_fit: bool = False) -> None:
+    """`is_to_fit` says so of a table that would pass for points to predict at."""
+    reader = partial(_data, may_be_points=False) if is_to_fit else READERS[purpose]
+
     def work() -> tuple[Read | None, Slot]:
         try:
             is_model = storage.is_model(Path(file.name), file.content)
-            read = (_model if is_model else READERS[purpose])(workspace, file)
+            read = (_model if is_model else reader)(workspace, file)
         except InputError as error:
             return None, _slot(file, None)._replace(refusal=error.remark)
         return read, _slot(file, read.sheet) if read.sheet else Slot(file, [], [])
@@ -75,49 +79,36 @@ def _model(workspace: Workspace, file: File) -> Read:
     return Read("model", None, take)
 
 
-def _data(workspace: Workspace, file: File) -> Read:
+def _data(workspace: Workspace, file: File, may_be_points: bool = True) -> Read:
     stored, before = Stored.of(file), workspace.setup
     assert stored.data is not None
-    sheet = stored.data.sheet([name for name, _ in stored.brief.goals])
+    sheet = stored.data.sheet(goals := [str(name) for name, _ in stored.brief.goals])
     is_again = before is not None and before.file.content == file.content
-    if not (is_again or stored.brief.goals) and _holds_only_points(sheet, workspace.fit):
+    if may_be_points and not (is_again or goals) and _holds_only_points(sheet, workspace.fit):
         return _points(workspace, file)
-    draft: Draft | None = None
-    notices: list[Remark] = []
-    if before and _names(before.sheet) == _names(sheet) and (is_again or not stored.brief.goals):
-        # The numbers of rows mean nothing in another file or sheet.
-        is_same = is_again and (sheet.grid.sheet, sheet.area) == (before.sheet.grid.sheet, before.sheet.area)
-        setup = Setup(
-            file, sheet, replace(before.roles, left_out=before.roles.left_out if is_same else ()), before.form
-        )
-        notices = [Remark("app_roles_kept")]
-        notices += [Remark("app_left_out_dropped")] if before.roles.left_out and not is_same else []
-    elif stored.brief.goals and sheet.has([str(name) for name, _ in stored.brief.goals]):
-        form = before.form if before and _names(before.sheet) == _names(sheet) else Form()
-        setup, draft = Setup(file, sheet, columns.of_campaign(stored, sheet), form), Draft.stored_in(stored, sheet)
+    alike, draft = before if before and _names(before.sheet) == _names(sheet) else None, None
+    if alike and (is_again or not goals):
+        roles, notices = _carried_over(alike, sheet, is_again)
+    elif goals and sheet.has(goals):
+        roles, draft = columns.of_campaign(stored, sheet), Draft.stored_in(stored, sheet)
         lost = left_out.found(sheet, stored.brief.left_out)[1]
         notices = [Remark("app_campaign_read"), *(Remark("next_left_out_gone", text=text) for text in lost)]
     else:
         roles, notices = columns.guessed(sheet)
-        setup = Setup(file, sheet, roles)
-    setup = replace(setup, file=stored.data)
+    setup = Setup(stored.data, sheet, roles, alike.form if alike else Form())
+    return Read("data", sheet, partial(workspace.open, setup, notices, draft))
 
-    def take() -> None:
-        edited, last = workspace.order.draft, workspace.proposal
-        is_unsaved = (
-            draft is not None and last is not None and edited not in (last.order.draft, workspace.read_draft, draft)
-        )
-        workspace.unsaved_draft, workspace.read_draft = edited if is_unsaved else None, draft
-        workspace.use(setup, tuple(notices))
-        workspace.is_target_guessed = any(each.key == "app_guessed" for each in notices)
-        workspace.draft, workspace.starts_fresh = draft or workspace.draft, False
-        workspace.tab = workspace.tab if workspace.tab in ("next", "play") else "fit"
 
-    return Read("data", sheet, take)
+def _carried_over(before: Setup, sheet: Sheet, is_same_file: bool) -> tuple[Roles, list[Remark]]:
+    """The numbers of rows mean nothing in another file or sheet."""
+    is_same = is_same_file and (sheet.grid.sheet, sheet.area) == (before.sheet.grid.sheet, before.sheet.area)
+    if is_same or not before.roles.left_out:
+        return before.roles, [Remark("app_roles_kept")]
+    return replace(before.roles, left_out=()), [Remark("app_roles_kept"), Remark("app_left_out_dropped")]
 
 
 def _names(sheet: Sheet) -> list[str]:
-    return [field.name for field in sheet.fields] if sheet.block.header else [""] * len(sheet.fields)
+    return [field.name for field in sheet.fields]
 
 
 def _holds_only_points(sheet: Sheet, fit: Fit | None) -> bool:
@@ -151,4 +142,10 @@ def _space(workspace: Workspace, file: File) -> Read:
     return Read("space", None, partial(workspace.redraft, **vars(draft)))
 
 
-READERS = {"data": _data, "points": _points, "readings": _readings, "candidates": _candidates, "space": _space}
+READERS: dict[str, Callable[[Workspace, File], Read]] = {
+    "data": _data,
+    "points": _points,
+    "readings": _readings,
+    "candidates": _candidates,
+    "space": _space,
+}

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -39,12 +39,16 @@ class Panels(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Profile:
     profilers: Sequence[Profiler]
+    is_slow: bool = False
 
     @classmethod
     def of(cls, models: Sequence[Fitted]) -> "Profile":
         found = cls([Profiler(model) for model in models])
-        found.is_slow  # noqa: B018
-        return found
+        # The first call loads what it needs, at another level so that the second cannot be answered from it.
+        found.panels(found.start, found.leading, [Request(0.5)] * len(models))
+        began = time.perf_counter()
+        found.panels(found.start, found.leading, [Request()] * len(models))
+        return replace(found, is_slow=time.perf_counter() - began > _PATIENCE)
 
     @property
     def models(self) -> list[Fitted]:
@@ -69,14 +73,6 @@ class Profile:
     @cached_property
     def start(self) -> Point:
         return Point(tuple(_recoded(typical_point(self.models[0]), self.models[0].inputs, self.columns).tolist()))
-
-    @cached_property
-    def is_slow(self) -> bool:
-        """The first call loads what it needs, at another level so that the second cannot be answered from it."""
-        self.panels(self.start, self.leading, [Request(0.5)] * len(self.profilers))
-        began = time.perf_counter()
-        self.panels(self.start, self.leading, [Request()] * len(self.profilers))
-        return time.perf_counter() - began > _PATIENCE
 
     def moved(self, point: Point, position: int, value: float, is_typed: bool) -> Point:
         """The other parts of a mixture make room. Those that were just typed stay, while any other can make it."""

@@ -153,11 +153,25 @@ class Workspace:
     def restore(self) -> None:
         """The table and the choices from which the fit was made."""
         assert self.fit is not None and self.fit.setup is not None
-        self.use(self.fit.setup, ())
+        self._use(self.fit.setup, ())
         self.slots["data"] = self.controls["slot", self.fit]
         self.changed()
 
-    def use(self, setup: Setup, notices: tuple[Remark, ...]) -> None:
+    def open(self, setup: Setup, notices: list[Remark], stored: Draft | None) -> None:
+        """`stored` is what a campaign's workbook says."""
+        edited = self.order.draft
+        is_unsaved = stored and self.proposal and edited not in (self.proposal.order.draft, self.read_draft, stored)
+        self.unsaved_draft, self.read_draft = edited if is_unsaved else None, stored
+        self._use(setup, tuple(notices))
+        self.is_target_guessed = any(each.key == "app_guessed" for each in notices)
+        self.draft, self.starts_fresh = stored or self.draft, False
+        self.tab = self.tab if self.tab in ("next", "play") else "fit"
+
+    def close(self, purpose: str) -> None:
+        self.slots.pop(purpose, None)
+        self.changed()
+
+    def _use(self, setup: Setup, notices: tuple[Remark, ...]) -> None:
         """A draft belongs to its columns, and comes back with them."""
         before, after = (each and tuple(field.name for field in each.sheet.fields) for each in (self.setup, setup))
         self.controls["draft", before] = self.draft

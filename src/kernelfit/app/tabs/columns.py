@@ -1,14 +1,17 @@
 """The table as it was understood, with a role over each column, and a plot of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from nicegui import ui
 
 from kernelfit.app.state import roles as column_roles
+from kernelfit.app.state.fits import Form, Setup
 from kernelfit.app.view import Value, View
 from kernelfit.app.widgets import controls, plots, texts
 from kernelfit.app.widgets.charts import Chart, Drawing
+from kernelfit.errors import InputError
 from kernelfit.report.predictions import own_cells
 from kernelfit.report.spreadsheet import as_plain_text
 from kernelfit.tables.fields import Field
@@ -75,27 +78,22 @@ def _grid(view: View, sheet: Sheet, fields: Sequence[Field]) -> None:
         for column, role in zip(grid.columns[1:], roles, strict=True):
             column["role"] = column["headerClasses"] = f"role-{role}"
 
-    def mark(_: object) -> None:
-        """The cells that cost a row."""
+    def unusable(setup: Setup) -> list[list[str]]:
+        """In each row, the cells that cost it. Why there is no table at all is told below."""
         try:
-            used = (
-                {field.column: field for field in view.workspace.opened.table().used}
-                if len(sheet.row_numbers) <= 20_000
-                else {}
-            )
-        except ValueError:
+            used = {field.column: field for field in setup.table().used}
+        except InputError:
             used = {}
-        for place, record in enumerate(grid.rows):
-            own = [
-                f"c{j}"
-                for j, each in enumerate(fields, 1)
-                if each.column in used and not used[each.column].readable[place]
-            ]
+        readable = {f"c{j}": used[each.column].readable for j, each in enumerate(fields, 1) if each.column in used}
+        return [[name for name, own in readable.items() if not own[place]] for place in range(len(numbers))]
+
+    def mark(_: object, found: list[list[str]]) -> None:
+        for record, own in zip(grid.rows, found, strict=True):
             if own or "skipped" in record:
                 record["skipped"] = ["c0", *own] if own else []
 
     view.watch(grid, lambda: [_role(view, field.name) for field in fields], colour)
-    view.watch(grid, lambda: view.workspace.opened.roles, mark)
+    view.follow(grid, lambda: replace(workspace.opened, form=Form()), unusable, mark)
     if len(sheet.row_numbers) > _SHOWN_ROWS:
         texts.note(words("app_first_rows", shown=_SHOWN_ROWS, rows=len(sheet.row_numbers)))
 
@@ -125,16 +123,15 @@ def _about_columns(view: View) -> None:
 def _understood(view: View, key: object) -> None:
     setup = view.workspace.opened
 
-    def work() -> Table:
+    def work() -> tuple[Table, list[str]]:
         table = setup.table(with_left_out=True)
-        table.skipped  # noqa: B018
-        return table
+        return table, texts.about_reading(table, view.words)
 
-    def show(table: Table) -> None:
-        texts.reading(table, view.words)
-        _plot(view, table)
+    def show(found: tuple[Table, list[str]]) -> None:
+        texts.reading(found[1])
+        _plot(view, found[0])
 
-    view.later("table", key, work, show, "read")
+    view.later("table", (key, view.words), work, show, "read")
 
 
 def _plot(view: View, table: Table) -> None:

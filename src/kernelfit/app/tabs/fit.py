@@ -33,8 +33,8 @@ def _opening(view: View, is_empty: bool) -> None:
         with controls.line():
             files.opens(view, "data", controls.button(words("app_open"), icon="folder_open"))
             with ui.dropdown_button(words("app_examples"), auto_close=True).props("flat no-caps"):
-                for key, name in _EXAMPLES.items():
-                    ui.item(words(key), on_click=partial(_example, view, name))
+                for key in _EXAMPLES:
+                    ui.item(words(key), on_click=partial(_example, view, key))
         files.state(view, "data")
         return
     texts.heading(words("app_headline"), 1)
@@ -45,8 +45,8 @@ def _opening(view: View, is_empty: bool) -> None:
     files.state(view, "data")
     with controls.line():
         ui.label(words("app_try"))
-        for key, name in _EXAMPLES.items():
-            controls.button(words(key), partial(_example, view, name))
+        for key in _EXAMPLES:
+            controls.button(words(key), partial(_example, view, key))
     with ui.element().classes("features"):
         for key in _FEATURES:
             with ui.element():
@@ -55,8 +55,12 @@ def _opening(view: View, is_empty: bool) -> None:
     texts.note(words("app_privacy"))
 
 
-async def _example(view: View, name: str) -> None:
-    await opening.offer(view.workspace, "data", File(name, (resources("kernelfit") / "examples" / name).read_bytes()))
+async def _example(view: View, key: str) -> None:
+    """The simulated ones get their header in the user's language."""
+    content = (resources("kernelfit") / "examples" / (name := _EXAMPLES[key])).read_bytes()
+    if name.startswith("simulated"):
+        content = b"\n".join([view.words(f"{key}_header").encode("utf-8-sig"), *content.splitlines()[1:]])
+    await opening.offer(view.workspace, "data", File(name, content))
 
 
 def _table(view: View) -> None:

@@ -16,7 +16,7 @@ from kernelfit.experiments.constraints import AtMost
 from kernelfit.report import campaign_book, campaign_figure, page, suggestions
 from kernelfit.tables.file import File
 from kernelfit.tables.usable import usable
-from kernelfit.words import abridged
+from kernelfit.words import Remark, abridged
 
 _WAYS = (*DIRECTIONS, *RELATIONS)
 # More inputs than this have too many ranges to edit here. A file of ranges serves for them.
@@ -218,7 +218,7 @@ def _proposal(view: View, proposal: Proposal) -> None:
 
     def content() -> bytes:
         made, said = campaign_book.workbook_bytes(plan, source, words)
-        workspace.message = next(iter(said), None)
+        workspace.message = Remark("verbatim", text=" ".join(each.say(words) for each in said)) if said else None
         return made
 
     texts.heading(words("sheet_suggestions"))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from nicegui import ui
 
+from kernelfit.app.state import opening
 from kernelfit.app.state.fits import Fit
 from kernelfit.app.tabs import outcome, profiler, questions
 from kernelfit.app.view import View
@@ -72,6 +73,9 @@ def _for_file(view: View, fit: Fit) -> None:
                 table = typed.points_in(file, fit.models)
                 return _predicted(view, fit.models, table.inputs, request, table)
 
+            with controls.line():
+                controls.quiet_button(words("app_fit_instead"), partial(opening.offer, workspace, "data", file, True))
+                controls.quiet_button(words("app_close_file"), partial(workspace.close, "points"))
             view.later("points", (fit, own, words), work, partial(_rows, view, f"{stem(file.name)}-predictions"))
 
     with ui.element().classes("part predictions"):
@@ -94,7 +98,7 @@ def _predicted(view: View, models: Sequence[Fitted], inputs: Frame, request: Req
 def _rows(view: View, name: str, predicted: Predicted) -> None:
     words, (inputs, found, table, shown) = view.words, predicted
     if table is not None:
-        texts.reading(table, words)
+        texts.reading(texts.about_reading(table, words))
     if count := int(predictions.beyond_range(found).sum()):
         texts.cautions([words("outside_count", count=count)])
     texts.table(*shown, page=10)

@@ -112,17 +112,20 @@ def _answers(view: View, fit: Fit, has_moved: Callable[[Asked], bool], asked: li
         return spreadsheet.table_bytes(path, None, rows)
 
     if asked:
-        controls.download(view, name := fit.file_name("answers.xlsx"), partial(content, Path(name)))
+        with controls.line():
+            controls.download(view, name := fit.file_name("answers.xlsx"), partial(content, Path(name)))
+            controls.quiet_button(words("app_clear_answers"), partial(view.control(("asked", fit.columns)).put, ()))
 
 
 def _readings(view: View, fit: Fit, key: tuple[File | None, str | None, float]) -> None:
     words, (file, along, level) = view.words, key
     if file is None:
         return
+    controls.quiet_button(words("app_close_file"), partial(view.workspace.close, "readings"))
 
     def show(found: tuple[Table, Topic, readings.Rows]) -> None:
         table, topic, rows = found
-        texts.reading(table, words)
+        texts.reading(texts.about_reading(table, words))
         first = replace(topic, records=topic.records[:_SHOWN_ROWS])
         texts.table(first.header(words), first.rows(words), page=10)
         if len(topic.records) > _SHOWN_ROWS:

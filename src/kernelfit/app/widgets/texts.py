@@ -26,11 +26,15 @@ def cautions(sentences: Iterable[str]) -> None:
         ui.label(each).classes("caution")
 
 
-def reading(table: Table, words: Words) -> None:
-    note(*results.reading(table, words)).classes("reading")
-    if table.skipped:
-        heading = words("skip_heading", count=len(table.skipped))
-        note(" / ".join([heading, *results.skipped_rows(table, words, _SKIPPED_ROWS)])).classes("skipped-rows")
+def about_reading(table: Table, words: Words) -> list[str]:
+    """What was read, and any rows that were not."""
+    skipped = [words("skip_heading", count=len(table.skipped)), *results.skipped_rows(table, words, _SKIPPED_ROWS)]
+    return [" ".join(results.reading(table, words)), *([" / ".join(skipped)] if table.skipped else [])]
+
+
+def reading(paragraphs: Sequence[str]) -> None:
+    for each in paragraphs:
+        note(each).classes("reading")
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], page: int = _ROWS_ON_A_PAGE) -> ui.table:
