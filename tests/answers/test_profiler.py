@@ -15,13 +15,13 @@ def test_a_trace_is_the_prediction_and_a_sketch_is_exact_at_the_point(seed):
     point, profiler = generator.uniform(0.2, 0.8, 3), Profiler(model)
     for moved in (0, 0, 1):
         # On a setting of its trace, where a sketch can be seen to be exact.
-        point[moved] = profiler.traces(point, [moved])[0].settings[here := generator.integers(10, 30)]
+        point[moved] = profiler.traces(point, [moved])[0].settings[here := 2 * generator.integers(5, 15)]
         sketches, traces = Profiler(model).traces(point, range(3), may_sketch=True), profiler.traces(point, range(3))
-        np.testing.assert_allclose(np.array(sketches[moved])[:, here], np.array(traces[moved])[:, here], rtol=1e-7)
+        np.testing.assert_allclose(np.array(sketches[moved])[:, here // 2], np.array(traces[moved])[:, here], rtol=1e-7)
         for j, (trace, sketch) in enumerate(zip(traces, sketches, strict=True)):
             points = np.where(np.arange(3) == j, trace.settings[:, None], point)
             np.testing.assert_allclose(trace[1:], [model.predict(points), *model.interval(points)], rtol=1e-7)
-            np.testing.assert_allclose(sketch.mean, trace.mean, rtol=0.02)
+            np.testing.assert_allclose(sketch.mean, trace.mean[::2], rtol=0.02)
 
 
 def test_the_typical_point_keeps_a_mixture_and_takes_the_commonest_level(rng):

@@ -204,7 +204,9 @@ class _Profiler:
                 across = replace(across, values=np.append(trace.settings[trace.settings >= across.values[0]], here))
                 drawn = _layers(trace, across, up, here, estimate.value, asked.specification)
                 options = layers.chart_options(across, up, drawn, has_legend=False)
-                options["grid"]["bottom"] = 24
+                # Each part that a chart has takes time at every move, and so does fitting the plot to its labels.
+                del options["legend"], options["tooltip"]
+                options["grid"] |= {"bottom": 24, "outerBoundsMode": "none"} if up.has_short_ticks else {"bottom": 24}
                 drawings[self.plots[number, j]] = options
         canvas.draw(drawings)
 

@@ -55,6 +55,12 @@ class Axis:
         low, high = low - margin, high + margin
         return (float(np.exp(low)), float(np.exp(high))) if self.is_log else (low, high)
 
+    @property
+    def has_short_ticks(self) -> bool:
+        """Whether they have four digits or so, for which the usual margin has room."""
+        low, high = self.ends
+        return not self.is_log and high - low > 0.1 and max(-low, high) < min(1e4, 300 * (high - low))
+
     def options(self) -> Options:
         shared = {
             "name": shortened(self.title, _LONGEST_TITLE),

@@ -73,9 +73,17 @@ class Profiler:
         )
 
     def _sketches(self, point: Array, settings: Mapping[int, Array], level: float) -> dict[int, Trace]:
-        """The curve costs far less than its variance does."""
+        """The curve costs far less than its variance does, and among several inputs half of its settings do."""
+        is_one_of_several = sum(not each.levels for each in self.model.inputs) > 1
+        settings = {
+            j: np.append(own[:-1:2], own[-1]) if is_one_of_several and not self.model.inputs[j].levels else own
+            for j, own in settings.items()
+        }
+        # Each level of a category has a band of its own.
         few = {
-            j: np.union1d(own[np.linspace(0, len(own) - 1, _SKETCHED_SETTINGS).astype(int)], point[j])
+            j: own
+            if self.model.inputs[j].levels
+            else np.union1d(own[np.linspace(0, len(own) - 1, _SKETCHED_SETTINGS).astype(int)], point[j])
             for j, own in settings.items()
         }
         curves, found = _parted(self.model.ensemble.typical(self._points(point, settings)), settings), {}
