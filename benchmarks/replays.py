@@ -97,5 +97,5 @@ def alone(work, *arguments):
         return work(*arguments)
 
 
-# A peer's replays take an hour, and never change. They are kept if this variable names a folder.
+# A peer's replays are slow, and never change. They are kept if this variable names a folder.
 remembered = joblib.Memory(os.environ.get("PEER_REPLAYS"), verbose=0).cache(replay)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page, expect, sync_playwright
 
-expect.set_options(timeout=int(os.environ.get("W", 60_000)))
+expect.set_options(timeout=60_000)
 
 
 @contextmanager

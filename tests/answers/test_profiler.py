@@ -29,3 +29,12 @@ def test_the_typical_point_keeps_a_mixture_and_takes_the_commonest_level(rng):
     X = {**dict(zip("abc", parts.T, strict=True)), "lot": np.array([*"pqrr" * 7, *"rr"])}
     point = typical_point(kernelfit.fit(X, parts[:, 0] + rng.normal(0, 0.01, 30), "gaussian"))
     assert point[:3].sum() == pytest.approx(1) and point[3] == 2
+
+
+def test_a_point_among_several_inputs_is_predicted_and_drawn(run, folder, rng):
+    X = rng.random((30, 2))
+    (model := kernelfit.fit({"a": X[:, 0], "b": X[:, 1]}, X @ [1, 2] + rng.normal(0, 0.01, 30), "linear")).save(
+        "m.kfit"
+    )
+    outcome = run("predict", "m.kfit", "--at", "a=0.31234", "b=0.5")
+    assert f"{model.predict([[0.31234, 0.5]])[0]:.3f}" in outcome.out and (folder / "prediction.png").exists()

@@ -115,3 +115,20 @@ def test_the_next_round_reads_the_same_one_of_two_like_sheets(run):
     book.save("a-next.xlsx")
     assert run("suggest", "a-next.xlsx", "--json").json["pending"] == [10]
     assert openpyxl.load_workbook("a-next2.xlsx")["Suggestions"]["A5"].value == "mine"
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_a_result_far_from_what_the_last_round_expected_is_named(run, rng, language):
+    heat, time = rng.integers(30, 100, (2, 14)).astype(float)
+
+    def truth(heat, time):
+        return 80 - (heat - 70) ** 2 / 60 - (time - 50) ** 2 / 90
+
+    write_columns("runs.csv", heat=heat, time=time, y=truth(heat, time) + rng.normal(0, 0.3, 14))
+    assert run("suggest", "runs.csv", "--maximize", "y", "-n", 2, "--lang", language).status == 0
+    book = openpyxl.load_workbook("runs-next.xlsx")
+    for (heat, time, result), slip in zip(book.active["A16:C17"], (1, 0.1), strict=True):
+        result.value = slip * truth(heat.value, time.value)
+    book.save("runs-next.xlsx")
+    notes = [note for note in run("suggest", "runs-next.xlsx", "--json").json["notes"] if "last round expected" in note]
+    assert len(notes) == 1 and "row 17" in notes[0]

@@ -90,6 +90,13 @@ def test_a_calibration_answers_for_typed_readings_a_file_and_a_specification(use
     user.sees(f"specification is {model.chance([5], low=0.55)[0]:.1%}", ".remark")
     user.type("From", 0)
     user.sees("Fill in 'To' first", ".message")
+    user.sees("Row 3 q", ".readings")
+    user.go_to("Fit")
+    user.open(write_columns("other.csv", t=np.arange(9.0), u=np.arange(9.0) ** 1.5))
+    user.sees("other.csv", ".reading")
+    user.fit()
+    user.go_to("Predict")
+    user.sees("was opened for a fit of other columns", ".readings")
 
 
 def test_a_series_is_forecast(user):

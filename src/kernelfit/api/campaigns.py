@@ -15,7 +15,7 @@ from kernelfit.experiments.campaign import Campaign
 from kernelfit.experiments.goals import Goal
 from kernelfit.experiments.results import Results, read_results
 from kernelfit.experiments.space import Factor, Space
-from kernelfit.report import left_out
+from kernelfit.report import last_round, left_out
 from kernelfit.report.brief import Brief, brief_in
 from kernelfit.report.campaign_book import Source
 from kernelfit.report.space_table import SPACE_COLUMNS, space_in
@@ -112,6 +112,8 @@ def gather(
     spare = usable(table.sheet, table.sheet.find([*campaign.inputs, *campaign.goals]), 0)[0]
     if spare and not said.inputs:
         remarks.append(Remark("next_unused", names=abridged([field.name for field in spare], _LISTED)))
+    for grid in (each for each in stored.sheets if each.sheet == brief.sheets.get("suggestions")):
+        remarks += last_round.surprises(grid, campaign)
     table = replace(table, remarks=(*table.remarks, *remarks))
     return Gathered(
         campaign, table, listed.inputs if listed else where, listed, replace(source, brief=brief, sheet=table.sheet)

@@ -91,7 +91,7 @@ def profile(axes: Axes, model: Fitted, point: Array, position: int) -> None:
         axes.plot(along, mean, color=BLUE)
         label_axis(axes.xaxis, column, model.points[:, position] if point[position] > 0 else None)
         x = drawable(column, point[[position]])
-    axes.plot(x, mean[settings == point[position]], "o", color=ORANGE, zorder=5)
+    axes.plot(x, model.mean(point[None]), "o", color=ORANGE, zorder=5)
 
 
 def contour(axes: Axes, model: Fitted, first: int, second: int) -> QuadContourSet | QuadMesh:

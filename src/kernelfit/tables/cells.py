@@ -171,7 +171,7 @@ def typed_points(text: str, most: int) -> list[list[float]]:
     """Points typed as "(0,0), (1,1)" or "0, 0; 1, 1". Those of one input may be "1, 2, 3" or "linspace(0, 10, 5)"."""
     text = tidy(text).replace("、", ",")
     is_spaced, bracketed = text.startswith("linspace"), r"[(\[]([^()\[\]]*)[)\]]"
-    points = re.findall(bracketed, text) or text.split(";" if ";" in text else ",")
+    points = re.findall(bracketed, text) or re.split(";" if ";" in text else "[, ]", text)
     cells = [[number(part.strip()) for part in point.split(",")] for point in points if point.strip()]
     found = [[cell.value for cell in point if cell] for point in cells]
     has_strays = re.search(bracketed, text) and re.search(r"\w", re.sub(bracketed, "", text.removeprefix("linspace")))

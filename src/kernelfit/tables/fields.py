@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from kernelfit.arrays import Array, Indices, Mask
 from kernelfit.data import labels
 from kernelfit.data.columns import Column
+from kernelfit.data.frames import kind_of
 from kernelfit.data.labels import tidy
 from kernelfit.errors import InputError
 from kernelfit.tables import dates
@@ -288,7 +289,7 @@ def typed_values(column: Column, text: str) -> NDArray[Any]:
     found = FieldReader(
         Grid.of_rows([[text]]), np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64), Options()
     ).read(Heading(column.name, ()), 0)
-    if found.objection or found.is_text or not found.readable[0]:
+    if found.objection or kind_of(found.values) != column.kind or not found.readable[0]:
         raise InputError("bad_typed_value", text=text, name=column.name, example=column.show(column.high))
     return found.values
 

@@ -17,6 +17,7 @@ from kernelfit.report.space_table import space_from_rows, space_rows
 from kernelfit.report.spreadsheet import as_plain_text
 from kernelfit.tables.file import File, stem
 from kernelfit.tables.sheet import Sheet
+from kernelfit.tables.table import Table
 from kernelfit.words import Remark
 
 DIRECTIONS, RELATIONS = ("max", "min"), ("=", "<", ">")
@@ -102,6 +103,7 @@ class Proposal(NamedTuple):
     source: campaign_book.Source
     remarks: list[Remark]
     order: "Order"
+    candidates: Table | None
 
 
 @dataclass(frozen=True)
@@ -170,7 +172,9 @@ class Order:
         remarks += [
             Remark("skip_row", row=skip.row, reason=skip.reason) for each in tables for skip in each.skipped[:10]
         ]
-        return Proposal(planned, found.source, [*planned.convergence.remarks, *planned.notes, *remarks], self)
+        return Proposal(
+            planned, found.source, [*planned.convergence.remarks, *planned.notes, *remarks], self, found.candidates
+        )
 
     def _where(self, stored: Stored) -> tuple[File | None, Space | None, list[str]]:
         """What is as the workbook has it is left to the workbook, whose sheet for it then stays."""

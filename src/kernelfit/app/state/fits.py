@@ -131,6 +131,10 @@ class Fit:
         inputs = joined([model.inputs for model in self.models])
         return tuple((each.name, each.kind, each.levels) for each in inputs), tuple(each.label for each in self.models)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(each.name for model in self.models for each in (*model.inputs, model.target)))
+
     def overview(self, words: Words) -> Overview:
         if words not in self._overviews:
             self._overviews[words] = (

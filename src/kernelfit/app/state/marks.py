@@ -52,19 +52,22 @@ def left_out_rows(table: Table, target: str, places: Sequence[str | int]) -> Ind
     return np.flatnonzero(is_out)
 
 
-def texts_of(table: Table, target: str, rows: Indices, words: Words) -> list[str]:
-    """The row's number and name, its inputs and its reading."""
-    sheet, roles = table.sheet, table.roles
-    unused = (field for field in sheet.fields if field.name not in roles and field.readable.any())
+def titles_of(table: Table, rows: Indices, words: Words) -> list[str]:
+    """Each row's number, and its name if the sheet has a column of those."""
+    sheet, used = table.sheet, {field.column for field in table.used}
+    unused = (field for field in sheet.fields if field.column not in used and field.readable.any())
     naming = next((field for field in unused if field.is_text or field is sheet.fields[0]), None)
-    names = (
-        own_cells(sheet, naming, np.searchsorted(sheet.row_numbers, table.rows[rows])) if naming else [""] * len(rows)
-    )
-    titles = [
-        f"{words('app_row', row=row)}  {as_plain_text(name)}" for row, name in zip(table.rows[rows], names, strict=True)
+    numbers = table.rows[rows]
+    names = own_cells(sheet, naming, np.searchsorted(sheet.row_numbers, numbers)) if naming else [""] * len(rows)
+    return [
+        f"{words('app_row', row=row)}  {as_plain_text(name)}".strip() for row, name in zip(numbers, names, strict=True)
     ]
+
+
+def texts_of(table: Table, target: str, rows: Indices, words: Words) -> list[str]:
+    """With its inputs and its reading."""
     shown = {**dict(list(table.inputs.items())[:_LISTED_INPUTS]), target: table.targets[target]}
-    return _texts(titles, {name: values[rows].tolist() for name, values in shown.items()})
+    return _texts(titles_of(table, rows, words), {name: values[rows].tolist() for name, values in shown.items()})
 
 
 def _texts(titles: Sequence[str], columns: dict[str, list[object]]) -> list[str]:

@@ -48,7 +48,7 @@ async def offer(workspace: Workspace, purpose: str, file: File, is_to_fit: bool 
             workspace.slots[purpose] = slot._replace(earlier=workspace.accepted(purpose))
             workspace.to_reveal = f"file-{purpose}"
         else:
-            workspace.slots[read.purpose] = slot
+            workspace.slots[read.purpose] = slot._replace(opened_for=workspace.fit.names if workspace.fit else ())
             read.take()
 
 

@@ -26,6 +26,7 @@ class Slot(NamedTuple):
     areas: list[str]
     refusal: Remark | None = None
     earlier: "Slot | None" = None
+    opened_for: tuple[str, ...] = ()  # The columns of the fit that was shown then.
 
 
 @dataclass(eq=False)

@@ -6,6 +6,7 @@ from typing import Any
 
 from nicegui import ui
 
+from kernelfit.app.state import marks
 from kernelfit.app.state.drafts import DIRECTIONS, RELATIONS, Aim, Draft, Order, Proposal, Range
 from kernelfit.app.state.fits import Form
 from kernelfit.app.tabs import columns
@@ -210,7 +211,7 @@ def _further_rules(view: View, inputs: tuple[str, ...]) -> None:
 
 
 def _proposal(view: View, proposal: Proposal) -> None:
-    workspace, words, (plan, source, remarks, order) = view.workspace, view.words, proposal
+    workspace, words, (plan, source, remarks, order, listed) = view.workspace, view.words, proposal
 
     def stale(is_stale: bool) -> None:
         if is_stale:
@@ -223,12 +224,19 @@ def _proposal(view: View, proposal: Proposal) -> None:
 
     texts.heading(words("sheet_suggestions"))
     view.part(lambda: workspace.order != order, stale, "stale")
-    texts.table(*suggestions.shown_table(plan, words)).classes("suggestions")
+    header, rows = suggestions.shown_table(plan, words)
+    if listed is not None and plan.index is not None:
+        titles = marks.titles_of(listed, plan.index, words)
+        header, rows = (
+            [words("sheet_candidates"), *header],
+            [[title, *row] for title, row in zip(titles, rows, strict=True)],
+        )
+    texts.table(header, rows).classes("suggestions")
     with controls.line():
         controls.download(view, order.file_name, content)
         texts.note(words("app_fill_in"))
     for each in remarks:
-        ui.label(each.say(words)).classes("remark")
+        ui.label(each.say(words)).classes("caution" if each.key == "next_unexpected" else "remark")
     if len(plan.campaign.aims) > 1 and plan.is_modelled:
         texts.heading(words("next_pareto"), 3)
         texts.table(*suggestions.pareto_table(plan))

@@ -10,6 +10,7 @@ from nicegui import ui
 
 from kernelfit.app.state import opening
 from kernelfit.app.state.fits import Fit
+from kernelfit.app.state.workspace import Slot
 from kernelfit.app.tabs import outcome, profiler, questions
 from kernelfit.app.view import View
 from kernelfit.app.widgets import controls, files, plots, texts
@@ -18,7 +19,7 @@ from kernelfit.data.frames import Frame
 from kernelfit.model.fitted import Fitted
 from kernelfit.report import predictions, results, spreadsheet, typed
 from kernelfit.report.predictions import Prediction, Request
-from kernelfit.tables.file import File, stem
+from kernelfit.tables.file import stem
 from kernelfit.tables.table import Table
 
 _SHOWN_ROWS = 300
@@ -61,13 +62,14 @@ def _for_file(view: View, fit: Fit) -> None:
     workspace, words = view.workspace, view.words
     derivative = view.control("derivative", False)
 
-    def key() -> tuple[File | None, Request]:
+    def key() -> tuple[Slot | None, Request]:
         slot = workspace.accepted("points")
-        return slot and slot.file, profiler.request(view, fit.models)._replace(derivative=derivative.get())
+        return slot, profiler.request(view, fit.models)._replace(derivative=derivative.get())
 
-    def start(own: tuple[File | None, Request]) -> None:
-        file, request = own
-        if file is not None:
+    def start(own: tuple[Slot | None, Request]) -> None:
+        slot, request = own
+        if slot is not None:
+            file = slot.file
 
             def work() -> Predicted:
                 table = typed.points_in(file, fit.models)
@@ -76,7 +78,8 @@ def _for_file(view: View, fit: Fit) -> None:
             with controls.line():
                 controls.quiet_button(words("app_fit_instead"), partial(opening.offer, workspace, "data", file, True))
                 controls.quiet_button(words("app_close_file"), partial(workspace.close, "points"))
-            view.later("points", (fit, own, words), work, partial(_rows, view, f"{stem(file.name)}-predictions"))
+            if files.is_for(view, "points", fit):
+                view.later("points", (fit, own, words), work, partial(_rows, view, f"{stem(file.name)}-predictions"))
 
     with ui.element().classes("part predictions"):
         texts.heading(words("app_for_file"))

@@ -7,8 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from kernelfit.app.state import marks
 from kernelfit.app.state.fits import Fit
 from kernelfit.app.state.profile import Profile
+from kernelfit.app.state.workspace import Slot
 from kernelfit.app.tabs import profiler
 from kernelfit.app.view import Value, View
 from kernelfit.app.widgets import controls, files, texts
@@ -16,7 +20,7 @@ from kernelfit.errors import InputError
 from kernelfit.report import readings, spreadsheet
 from kernelfit.report.asking import Asked
 from kernelfit.report.topic import Topic, as_table
-from kernelfit.tables.file import File, stem
+from kernelfit.tables.file import stem
 from kernelfit.tables.table import Table
 
 _SHOWN_ROWS = 300
@@ -81,9 +85,9 @@ def show(view: View, fit: Fit, profile: Profile, point: Value) -> None:
             texts.note(words("app_along_help"))
         files.state(view, "readings")
 
-        def of_file() -> tuple[File | None, str | None, float]:
+        def of_file() -> tuple[Slot | None, str | None, float]:
             slot = workspace.accepted("readings")
-            return slot and slot.file, None if is_curve else along.get(), profiler.request(view, fit.models).level
+            return slot, None if is_curve else along.get(), profiler.request(view, fit.models).level
 
         view.part(of_file, partial(_readings, view, fit), "readings")
 
@@ -117,16 +121,21 @@ def _answers(view: View, fit: Fit, has_moved: Callable[[Asked], bool], asked: li
             controls.quiet_button(words("app_clear_answers"), partial(view.control(("asked", fit.columns)).put, ()))
 
 
-def _readings(view: View, fit: Fit, key: tuple[File | None, str | None, float]) -> None:
-    words, (file, along, level) = view.words, key
-    if file is None:
+def _readings(view: View, fit: Fit, key: tuple[Slot | None, str | None, float]) -> None:
+    words, (slot, along, level) = view.words, key
+    if slot is None:
         return
+    file = slot.file
     controls.quiet_button(words("app_close_file"), partial(view.workspace.close, "readings"))
+    if not files.is_for(view, "readings", fit):
+        return
 
     def show(found: tuple[Table, Topic, readings.Rows]) -> None:
         table, topic, rows = found
         texts.reading(texts.about_reading(table, words))
-        first = replace(topic, records=topic.records[:_SHOWN_ROWS])
+        records = topic.records[:_SHOWN_ROWS]
+        titles = marks.titles_of(table, np.searchsorted(table.rows, [each["row"] for each in records]), words)
+        first = replace(topic, records=[{**each, "row": title} for each, title in zip(records, titles, strict=True)])
         texts.table(first.header(words), first.rows(words), page=10)
         if len(topic.records) > _SHOWN_ROWS:
             texts.note(words("app_first_rows", shown=_SHOWN_ROWS, rows=len(topic.records)))

@@ -7,9 +7,10 @@ from typing import Any
 from nicegui import ui
 
 from kernelfit.app.state import opening
+from kernelfit.app.state.fits import Fit
 from kernelfit.app.state.workspace import Slot
 from kernelfit.app.view import Value, View
-from kernelfit.app.widgets import controls
+from kernelfit.app.widgets import controls, texts
 from kernelfit.tables.options import DATE_ORDERS
 from kernelfit.words import catalogue
 
@@ -28,6 +29,15 @@ def opens(view: View, purpose: str, button: ui.button) -> ui.button:
 def state(view: View, purpose: str) -> None:
     """Of the last file that was offered for the purpose."""
     view.part(lambda: view.workspace.slots.get(purpose), partial(_state, view, purpose), f"file-{purpose}")
+
+
+def is_for(view: View, purpose: str, fit: Fit) -> bool:
+    """A file with no header would suit any model, so it serves only for the columns that it was opened for."""
+    slot = view.workspace.accepted(purpose)
+    if slot is not None and slot.opened_for != fit.names:
+        texts.cautions([view.words("app_other_fit", name=slot.file.name)])
+        return False
+    return True
 
 
 def _state(view: View, purpose: str, slot: Slot | None) -> None:
