@@ -12,7 +12,7 @@ from kernelfit.arrays import Array
 from kernelfit.data.columns import Column, joined
 from kernelfit.data.frames import Frame
 from kernelfit.errors import InputError
-from kernelfit.model.answers.profiler import Profiler, Trace, typical_point
+from kernelfit.model.answers.profiler import Profiler, Trace
 from kernelfit.model.fitted import Fitted
 from kernelfit.model.optimum import optimum
 from kernelfit.report.predictions import Prediction, Request
@@ -72,7 +72,7 @@ class Profile:
 
     @cached_property
     def start(self) -> Point:
-        return Point(tuple(_recoded(typical_point(self.models[0]), self.models[0].inputs, self.columns).tolist()))
+        return Point(tuple(_recoded(self.profilers[0].typical, self.models[0].inputs, self.columns).tolist()))
 
     def moved(self, point: Point, position: int, value: float, is_typed: bool) -> Point:
         """The other parts of a mixture make room. Those that were just typed stay, while any other can make it."""
@@ -87,8 +87,10 @@ class Profile:
             ):
                 held.remove(own[-1])
         found = Point(tuple(ties.kept(values[None], held)[0].tolist()), tuple(held) if is_typed else ())
+        frame = self.frame(found)
         for model in self.models:
-            model.encode(self.frame(found))
+            # Raises if the model cannot take the value, before the point moves there.
+            model.encode(frame)
         return found
 
     def best(self, model: Fitted, sign: float) -> Point:

@@ -94,8 +94,7 @@ def _grid(view: View, sheet: Sheet, fields: Sequence[Field]) -> None:
 
     view.watch(grid, lambda: [_role(view, field.name) for field in fields], colour)
     view.follow(grid, lambda: replace(workspace.opened, form=Form()), unusable, mark)
-    if len(sheet.row_numbers) > _SHOWN_ROWS:
-        texts.note(words("app_first_rows", shown=_SHOWN_ROWS, rows=len(sheet.row_numbers)))
+    texts.first_rows(_SHOWN_ROWS, len(sheet.row_numbers), words)
 
 
 def _role(view: View, name: str) -> str:

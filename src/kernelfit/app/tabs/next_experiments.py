@@ -179,8 +179,7 @@ def _ranges(view: View, drafted: Sequence[Range]) -> None:
             ui.label(each.name).classes("w-44")
             _range(view, each, Value(partial(get, each), put))
     texts.note(view.words("app_ranges_drafted"), view.words("app_ranges_help"))
-    if len(drafted) > _MOST_RANGES:
-        texts.note(view.words("app_first_rows", shown=_MOST_RANGES, rows=len(drafted)))
+    texts.first_rows(_MOST_RANGES, len(drafted), view.words)
 
 
 def _range(view: View, drafted: Range | None, value: Value) -> None:

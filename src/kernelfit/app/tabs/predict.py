@@ -54,7 +54,7 @@ def _of_fit(view: View, fit: Fit | None) -> None:
     )
     view.part(profiler.chosen(view, fit).get, lambda _: profiler.show(view, fit, partial(questions.show, view, fit)))
     _for_file(view, fit)
-    if fit.overview(words).subjects[0].curves:
+    if subjects[0].curves:
         _ahead(view, fit)
 
 
@@ -105,8 +105,7 @@ def _rows(view: View, name: str, predicted: Predicted) -> None:
     if count := int(predictions.beyond_range(found).sum()):
         texts.cautions([words("outside_count", count=count)])
     texts.table(*shown, page=10)
-    if len(found[0].mean) > _SHOWN_ROWS:
-        texts.note(words("app_first_rows", shown=_SHOWN_ROWS, rows=len(found[0].mean)))
+    texts.first_rows(_SHOWN_ROWS, len(found[0].mean), words)
 
     def content(path: Path) -> bytes:
         return spreadsheet.table_bytes(path, *predictions.beside_rows(inputs, found, words, table))

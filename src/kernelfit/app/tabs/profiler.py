@@ -83,7 +83,7 @@ class _Profiler:
     def __init__(self, view: View, fit: Fit, profile: Profile, point: Value) -> None:
         self.view, self.words, self.fit, self.profile, self.point = view, view.words, fit, profile, point
         self.plots: dict[tuple[int, int], Canvas] = {}
-        self.across = {j: _across(profile, j) for j in profile.leading}
+        self.across: dict[int, Axis] = {}
         self.heights = [
             plots.axis_of(each.target, each.measured, target_label(each, self.words)) for each in profile.models
         ]
@@ -203,11 +203,7 @@ class _Profiler:
                 across, here = self.across[j], point.values[j]
                 across = replace(across, values=np.append(trace.settings[trace.settings >= across.values[0]], here))
                 drawn = _layers(trace, across, up, here, estimate.value, asked.specification)
-                options = layers.chart_options(across, up, drawn, has_legend=False)
-                # Each part that a chart has takes time at every move, and so does fitting the plot to its labels.
-                del options["legend"], options["tooltip"]
-                options["grid"] |= {"bottom": 24, "outerBoundsMode": "none"} if up.has_short_ticks else {"bottom": 24}
-                drawings[self.plots[number, j]] = options
+                drawings[self.plots[number, j]] = layers.panel_options(across, up, drawn)
         canvas.draw(drawings)
 
 

@@ -137,8 +137,7 @@ def _readings(view: View, fit: Fit, key: tuple[Slot | None, str | None, float]) 
         titles = marks.titles_of(table, np.searchsorted(table.rows, [each["row"] for each in records]), words)
         first = replace(topic, records=[{**each, "row": title} for each, title in zip(records, titles, strict=True)])
         texts.table(first.header(words), first.rows(words), page=10)
-        if len(topic.records) > _SHOWN_ROWS:
-            texts.note(words("app_first_rows", shown=_SHOWN_ROWS, rows=len(topic.records)))
+        texts.first_rows(_SHOWN_ROWS, len(topic.records), words)
         name = f"{stem(file.name)}-found.xlsx"
         controls.download(view, name, partial(spreadsheet.table_bytes, Path(name), *rows))
 

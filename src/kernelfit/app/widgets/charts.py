@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from nicegui import ui
 
-from kernelfit.app.view import Value, View
+from kernelfit.app.view import View
 from kernelfit.app.widgets import canvas, controls, texts
 from kernelfit.app.widgets.canvas import Canvas
 from kernelfit.app.widgets.layers import Axis, Layer, chart_options
@@ -77,7 +77,7 @@ class Chart:
         with tools:
             for name, axis, is_log in zip("xy", (shown.x, shown.y), self._logs, strict=True):
                 if axis.may_be_log:
-                    self._log_switch(words(f"app_log_{name}"), is_log)
+                    controls.switch(self._view, words(f"app_log_{name}"), is_log).classes("help mr-2")
             for key, (icon, factor) in _ZOOMS.items():
                 _tool(words(key), icon, f"kernelfit.zoom({plot.id}, {factor})")
             _tool(words("app_save_image"), "photo_camera", f"kernelfit.save({plot.id}, {json.dumps(file_name)})")
@@ -86,9 +86,6 @@ class Chart:
             np.count_nonzero(shown.x.is_log & (each.x <= 0) | shown.y.is_log & (each.y <= 0)) for each in dotted
         ):
             texts.note(words("app_log_hides", count=hidden))
-
-    def _log_switch(self, label: str, is_log: Value) -> None:
-        controls.switch(self._view, label, is_log).classes("help mr-2")
 
 
 def _tool(label: str, icon: str, action: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from kernelfit.arrays import Array
-from kernelfit.data.columns import Column, spans_decades
+from kernelfit.data.columns import Column
 from kernelfit.report.style import BLUE, INK, SKY, shortened
 
 Options = dict[str, Any]
@@ -39,9 +39,6 @@ class Axis:
     def may_be_log(self) -> bool:
         is_positive = 2 * int(np.count_nonzero(self.finite > 0)) > len(self.finite)
         return self.column is not None and self.kind == "number" and is_positive
-
-    def suits_log(self, readings: Array) -> bool:
-        return self.column is not None and spans_decades(self.column, readings)
 
     @property
     def scale(self) -> float:
@@ -155,21 +152,33 @@ def diagonal(name: str, values: Array) -> Layer:
     return line(name, ends, ends, width=1)
 
 
-def chart_options(x: Axis, y: Axis, layers: Sequence[Layer], has_legend: bool = True) -> Options:
+def _plot_options(x: Axis, y: Axis, layers: Sequence[Layer], grid: Options, x_ticks: int, y_gap: int) -> Options:
+    return {
+        "animation": False,
+        "useUTC": True,
+        "textStyle": {"fontFamily": "system-ui, 'Yu Gothic UI', Meiryo, sans-serif"},
+        "grid": {"right": 16, **grid},
+        "xAxis": {**x.options(), "splitNumber": x_ticks},
+        "yAxis": {**y.options(), "nameGap": y_gap},
+        "series": [each.options(x, y) for each in layers],
+    }
+
+
+def chart_options(x: Axis, y: Axis, layers: Sequence[Layer]) -> Options:
     kinds: dict[str, str] = {}
     for each in layers:
         if each.name and len(each.x):
             kinds.setdefault(each.name, each.look["type"])
     legend = [{"name": name, **_LEGEND_MARKS.get(kind, {})} for name, kind in kinds.items()]
     return {
-        "animation": False,
-        "useUTC": True,
-        "textStyle": {"fontFamily": "system-ui, 'Yu Gothic UI', Meiryo, sans-serif"},
-        "grid": {"left": 72 if has_legend else 60, "right": 16, "top": 40 if has_legend else 10, "bottom": 46},
-        "legend": {"show": has_legend, "type": "scroll", "top": 4, "left": 56, "itemWidth": 20, "data": legend},
+        **_plot_options(x, y, layers, {"left": 72, "top": 40, "bottom": 46}, x_ticks=8, y_gap=50),
+        "legend": {"show": True, "type": "scroll", "top": 4, "left": 56, "itemWidth": 20, "data": legend},
         # Drawn as text, where the default would be HTML.
         "tooltip": {"renderMode": "richText", ":formatter": "point => point.name", "confine": True},
-        "xAxis": {**x.options(), "splitNumber": 8 if has_legend else 4},
-        "yAxis": {**y.options(), "nameGap": 50 if has_legend else 40},
-        "series": [each.options(x, y) for each in layers],
     }
+
+
+def panel_options(x: Axis, y: Axis, layers: Sequence[Layer]) -> Options:
+    """Bare, as a legend, a tooltip and fitting the plot to its labels each take time at every move."""
+    unfitted = {"outerBoundsMode": "none"} if y.has_short_ticks else {}
+    return _plot_options(x, y, layers, {"left": 60, "top": 10, "bottom": 24, **unfitted}, x_ticks=4, y_gap=40)

@@ -14,7 +14,7 @@ from kernelfit.app.widgets import layers
 from kernelfit.app.widgets.charts import Drawing
 from kernelfit.app.widgets.layers import Axis, Layer, Options
 from kernelfit.arrays import Array, Mask
-from kernelfit.data.columns import Column
+from kernelfit.data.columns import Column, spans_decades
 from kernelfit.data.frames import is_blank
 from kernelfit.report.panels import thinned
 from kernelfit.report.style import BLUE, INK, RED, SKY, colours
@@ -80,7 +80,7 @@ class Plot:
 def axis_of(column: Column, readings: Array, title: str = "", more: Sequence[Array] = ()) -> Axis:
     """Logarithmic if the readings span decades."""
     axis = Axis(title or column.name, readings, column)
-    if axis.suits_log(readings):
+    if spans_decades(column, readings):
         least = readings[readings > 0].min()
         return replace(axis, is_log=True, values=np.concatenate([readings, *(own[own >= least] for own in more)]))
     return replace(axis, values=np.concatenate([readings, *more]))

@@ -44,6 +44,12 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], page: int = _ROW
     return shown.props("dense flat bordered").classes("wrapped")
 
 
+def first_rows(shown: int, rows: int, words: Words) -> None:
+    """Says so, if only the first rows are shown."""
+    if rows > shown:
+        note(words("app_first_rows", shown=shown, rows=rows))
+
+
 def topics(found: Sequence[Topic], words: Words, level: float = 0.95) -> None:
     for topic in found:
         with ui.element().classes(f"part topic-{topic.key}"):

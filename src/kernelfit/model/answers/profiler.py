@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,10 @@ class Profiler:
     # By input, its last exact trace and what that depends on. Moving an input does not change its own.
     _last: dict[int, tuple[Hashable, Trace]] = field(default_factory=dict)
 
+    @cached_property
+    def typical(self) -> Array:
+        return typical_point(self.model)
+
     def traces(
         self, point: Array, positions: Sequence[int], level: float = 0.95, may_sketch: bool = False
     ) -> list[Trace]:
@@ -61,7 +66,7 @@ class Profiler:
         model, column = self.model, self.model.inputs[position]
         if position not in self._settings:
             is_lone = not column.levels and sum(not each.levels for each in model.inputs) == 1
-            section = Section(model, position, typical_point(model))
+            section = Section(model, position, self.typical)
             found = section.grid if is_lone else settings_of(model, position, _SETTINGS)
             if model.is_logarithmic(position) and not column.low:
                 found = np.union1d(found, np.geomspace(section.sites[1], column.high, _SETTINGS))
